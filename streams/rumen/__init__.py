@@ -1,0 +1,1 @@
+"""Rumen learns from a pgvector memory store as each change lands."""

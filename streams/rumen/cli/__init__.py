@@ -1,0 +1,1 @@
+"""The commands. Modules here import lazily, so that `rumen --help` stays quick."""

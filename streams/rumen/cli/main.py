@@ -1,0 +1,29 @@
+"""The `rumen` command."""
+
+import sys
+
+import typer
+
+from rumen.cli import memories, stack
+from rumen.cli.output import warn
+from rumen.errors import RumenError
+
+app = typer.Typer(
+    help="Rumen learns from a memory store as each change lands.",
+    epilog="Example: rumen demo",
+    no_args_is_help=True,
+    add_completion=False,
+    # Rich triples the time to print help, and its tracebacks can show stored text.
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for commands in (stack, memories):
+    app.add_typer(commands.app)
+
+
+def main() -> None:
+    try:
+        app(prog_name="rumen")
+    except RumenError as error:
+        warn(f"rumen: {error}")
+        sys.exit(error.exit_code)

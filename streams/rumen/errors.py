@@ -1,0 +1,21 @@
+"""Errors that people read. Each message names the cause and the fix."""
+
+
+class RumenError(Exception):
+    """Something failed or is unhealthy."""
+
+    exit_code = 1
+
+
+class BadInputError(RumenError):
+    """A setting, an argument or a file is wrong."""
+
+    exit_code = 2
+
+
+class NotRunningError(RumenError):
+    """A service that Rumen needs does not answer. Trying again later may work."""
+
+
+class OverBudgetError(RumenError):
+    """The ledger refused to reserve a cost. The message names the cap."""

@@ -1,0 +1,1 @@
+"""Fetches and supervises Postgres, Kafka and Connect on one machine."""

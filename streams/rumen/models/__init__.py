@@ -1,0 +1,1 @@
+"""Everything that reaches a model: the writer and the embedders."""

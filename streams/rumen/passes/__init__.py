@@ -1,0 +1,1 @@
+"""What Rumen does with a change: plain async functions over pure rules."""

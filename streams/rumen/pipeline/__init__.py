@@ -1,0 +1,1 @@
+"""Topics, the dispatcher and the agents: everything that speaks Kafka."""

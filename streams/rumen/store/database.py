@@ -1,0 +1,85 @@
+"""Connections. Nothing here outlives a transaction, so a transaction pooler may sit in between."""
+
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import psycopg
+from psycopg.rows import DictRow, class_row, dict_row
+
+from rumen.errors import BadInputError, NotRunningError, RumenError
+from rumen.settings import Settings
+
+Connection = psycopg.AsyncConnection[DictRow]
+Params = Mapping[str, Any]
+Row = TypeVar("Row")
+
+
+def connection_options(settings: Settings) -> dict[str, Any]:
+    return {
+        "autocommit": True,
+        "prepare_threshold": None,
+        "row_factory": dict_row,
+        "application_name": "rumen",
+        "client_encoding": "utf8",
+        "connect_timeout": max(2, settings.db_connect_timeout_ms // 1000),
+    }
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Turns the driver's errors into messages that name the fix."""
+    try:
+        yield
+    except psycopg.OperationalError as error:
+        cause = str(error).partition("\n")[0]
+        raise NotRunningError(
+            f"The store does not answer ({cause}). Run `rumen up --detach`, or check DATABASE_URL."
+        ) from None
+    except (psycopg.errors.UndefinedTable, psycopg.errors.InvalidSchemaName) as error:
+        raise RumenError(
+            f"The store lacks a table ({error.diag.message_primary}). "
+            "Run `rumen up`, or `rumen attach` on an outside store."
+        ) from None
+
+
+def store_url(settings: Settings) -> str:
+    url = settings.url("DATABASE_URL")
+    try:
+        psycopg.conninfo.conninfo_to_dict(url)
+    except psycopg.ProgrammingError:
+        raise BadInputError(
+            "DATABASE_URL must look like postgresql://user:password@host:5432/name."
+        ) from None
+    return url
+
+
+@asynccontextmanager
+async def connect(settings: Settings) -> AsyncIterator[Connection]:
+    """One connection, for a command that runs and ends."""
+    with plain_errors():
+        async with await Connection.connect(store_url(settings), **connection_options(settings)) as conn:
+            yield conn
+
+
+@cache
+def queries(name: str) -> dict[str, str]:
+    """The statements of `sql/NAME.sql`, each under the name on its `-- name:` line."""
+    blocks = (Path(__file__).parent / "sql" / f"{name}.sql").read_text("utf-8").split("-- name: ")[1:]
+    return {title.strip(): body for title, _, body in (block.partition("\n") for block in blocks)}
+
+
+async def fetch(conn: Connection, query: str, params: Params | None = None) -> list[DictRow]:
+    return await (await conn.execute(query, params)).fetchall()
+
+
+async def fetch_as(conn: Connection, row: type[Row], query: str, params: Params | None = None) -> list[Row]:
+    async with conn.cursor(row_factory=class_row(row)) as cursor:
+        return await (await cursor.execute(query, params)).fetchall()
+
+
+async def fetch_column(conn: Connection, query: str, params: Params | None = None) -> list[Any]:
+    async with conn.cursor(row_factory=psycopg.rows.scalar_row) as cursor:
+        return await (await cursor.execute(query, params)).fetchall()

@@ -1,5 +1,6 @@
 """Connections. Nothing here outlives a transaction, so a transaction pooler may sit in between."""
 
+import re
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from functools import cache
@@ -66,9 +67,15 @@ async def connect(settings: Settings) -> AsyncIterator[Connection]:
 
 @cache
 def queries(name: str) -> dict[str, str]:
-    """The statements of `sql/NAME.sql`, each under the name on its `-- name:` line."""
+    """The statements of `sql/NAME.sql`, each under the name on its `-- name:` line.
+
+    `@word` in a statement stands for the fragment of that name in `sql/fragments.sql`.
+    """
     blocks = (Path(__file__).parent / "sql" / f"{name}.sql").read_text("utf-8").split("-- name: ")[1:]
-    return {title.strip(): body for title, _, body in (block.partition("\n") for block in blocks)}
+    return {
+        title.strip(): re.sub(r"@(\w+)", lambda found: queries("fragments")[found[1]], body)
+        for title, _, body in (block.partition("\n") for block in blocks)
+    }
 
 
 async def fetch(conn: Connection, query: str, params: Params | None = None) -> list[DictRow]:

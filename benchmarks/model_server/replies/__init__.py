@@ -1,0 +1,1 @@
+"""One module per task, named after it, with `reply(item) -> dict`."""

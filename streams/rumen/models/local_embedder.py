@@ -1,0 +1,55 @@
+"""Runs the local model in threads, with a lane of its own for urgent text."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+from rumen.models.local_model import download_local_model
+from rumen.models.metering import Meter
+from rumen.models.vectors import Vector
+
+if TYPE_CHECKING:
+    from rumen.models.minilm import MiniLM
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class LocalEmbedder:
+    name = "all-MiniLM-L6-v2-quantized@384"
+    dimensions = 384
+
+    def __init__(self) -> None:
+        # Threads start only when there is work for them.
+        self._bulk = ThreadPoolExecutor(_usable_cores(), "embed-bulk")
+        self._urgent = ThreadPoolExecutor(_usable_cores(), "embed-urgent")
+        self._loading = threading.Lock()
+        self._model: MiniLM | None = None
+
+    async def warm(self) -> None:
+        await self._loaded()
+
+    async def embed(self, texts: Sequence[str], meter: Meter, *, urgent: bool) -> list[Vector | None]:
+        """Free, so the meter is not used."""
+        model, loop = await self._loaded(), asyncio.get_running_loop()
+        lane = self._urgent if urgent else self._bulk
+        return await asyncio.gather(*(loop.run_in_executor(lane, model.embed, text) for text in texts))
+
+    async def close(self) -> None:
+        for lane in (self._bulk, self._urgent):
+            lane.shutdown(wait=False, cancel_futures=True)
+        self._model = None
+
+    async def _loaded(self) -> "MiniLM":
+        return self._model or await asyncio.to_thread(self._load)
+
+    def _load(self) -> "MiniLM":
+        from rumen.models.minilm import MiniLM
+
+        with self._loading:
+            self._model = self._model or MiniLM(download_local_model())
+            return self._model

@@ -1,0 +1,55 @@
+"""What the gateway needs from each provider's API."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from pydantic import BaseModel
+
+from rumen.models.attempt import Answer, RawResponse
+
+Schema = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The parameters that servers disagree on."""
+
+    enforce_schema: bool = True
+    """Send the reply's schema as a parameter, for the server to hold the model to."""
+    describe_schema: bool = False
+    """Put it in the system message, for a server that does not show it to the model."""
+    old_limit_name: bool = False
+    """Say `max_tokens` instead of `max_completion_tokens`. Chat completions only."""
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    user: str
+    schema: Schema
+    max_output_tokens: int
+    dialect: Dialect
+
+
+class Completion(Answer):
+    @abstractmethod
+    def text(self) -> str: ...
+
+    @abstractmethod
+    def was_cut_off(self) -> bool: ...
+
+
+class Writer(Protocol):
+    @property
+    def completion_type(self) -> type[Completion]: ...
+
+    @property
+    def sdk_error(self) -> type[Exception]: ...
+
+    def schema(self, reply_type: type[BaseModel]) -> Schema:
+        """In the subset of JSON Schema that this API takes."""
+
+    async def send(self, request: Request) -> RawResponse: ...
+
+    async def close(self) -> None: ...

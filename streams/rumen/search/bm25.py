@@ -1,24 +1,62 @@
-"""BM25 as two sparse vectors, whose inner product is the score."""
+"""BM25 as two sparse vectors, whose inner product is the score.
 
+Document weights are stored, so a change to them or to `terms` needs a new generation of the index.
+"""
+
+import hashlib
 import math
-import zlib
 from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 
-from rumen.text.terms import terms
+from rumen.text.sentences import title_of
+from rumen.text.terms import is_weak, terms
 
 TERM_SPACE = 1_000_000_000
+"""The most dimensions that a pgvector sparsevec may have."""
+MOST_TERMS = 16_000
+"""The most entries that it may have."""
+
+_K1 = 2.0
+_B = 0.75
+_PIVOT_TERMS = 60
+"""Stands in for the mean length, which would move with the store: about a paragraph."""
+_WEAK_WEIGHT = 0.25
+_UNSEEN_DOCUMENTS = 1_000
+"""Added to the store's size. Without it, what the only two memories share would count as common."""
 
 
 def document_weights(text: str) -> dict[int, float]:
-    counts = Counter(zlib.crc32(term.encode()) % TERM_SPACE + 1 for term in terms(text))
-    damping = 1.2 * (0.25 + 0.75 * counts.total() / 60)
-    return {term: count * 2.2 / (count + damping) for term, count in counts.most_common(16_000)}
+    """Each term's number, from 1 to `TERM_SPACE`, with its saturated, length-normalised frequency."""
+    counts = Counter(terms(text))
+    damping = _K1 * (1 - _B + _B * counts.total() / _PIVOT_TERMS)
+    counts.update(terms(title_of(text)))  # A title counts twice.
+    return {
+        _term_number(term): (_WEAK_WEIGHT if is_weak(term) else 1) * count * (_K1 + 1) / (count + damping)
+        for term, count in counts.most_common(MOST_TERMS)
+    }
 
 
 def query_weights(
     weights: Mapping[int, float], frequencies: Mapping[int, int], documents: int
 ) -> dict[int, float]:
-    raw = {t: w * math.log((documents + 200) / max(1, frequencies.get(t, 1))) for t, w in weights.items()}
-    own_score = sum(raw[term] * weight for term, weight in weights.items())
-    return {term: weight / own_score for term, weight in raw.items()}
+    """Turns a text's document weights into a query that scores 1 against that text.
+
+    `frequencies` says how many of the index's `documents` hold each term. Rarity counts twice, for the query
+    and for the document as in a tf-idf cosine, so that a shared template cannot outweigh a shared subject.
+    """
+    unscaled = {
+        term: weight * _rarity(frequencies.get(term, 0), documents) ** 2 for term, weight in weights.items()
+    }
+    own_score = sum(unscaled[term] * weight for term, weight in weights.items())
+    return {term: weight / own_score for term, weight in unscaled.items()}
+
+
+def _rarity(frequency: int, documents: int) -> float:
+    # The two counts may be read at different moments, so neither is trusted to bound the other.
+    return math.log((max(documents, frequency) + _UNSEEN_DOCUMENTS) / max(frequency, 1))
+
+
+@lru_cache(maxsize=20_000)
+def _term_number(term: str) -> int:
+    return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=8).digest()) % TERM_SPACE + 1

@@ -1,33 +1,64 @@
 """Splits text in any script into the terms that the keyword index holds."""
 
+import re
 import unicodedata
 from functools import lru_cache
+from itertools import pairwise
 
 import regex
 import Stemmer
 
-_STOP_WORDS = frozenset(
-    """a about above after again all also am an and any are aren as at be because been before being below
-    between both but by can cannot could couldn d did didn do does doesn doing don during each few for from
-    further had hadn has hasn have haven having he her here hers him his how i if in into is isn it its itself
-    just ll m me more most my no nor not now of on once only or other our ours re s same she should shouldn so
-    some such t than that the their theirs them then there these they this those through to too until us ve
-    very was wasn we were weren what when where which while who whom why will with would wouldn you your
-    yours""".split()  # noqa: SIM905
-)
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]"
-_UNSPACED_RUN = regex.compile(rf"{_UNSPACED}+")
-_WORD = regex.compile(r"[\p{L}\p{N}\p{M}]+")
-_ACCENT = regex.compile(r"[\u0300-\u036f]")
+from rumen.text.redaction import REDACTED
+from rumen.text.vocabulary import COMMON_WORDS, STOP_WORDS
+
+_LONGEST_WORD = 100
+"""Characters. What follows is cut, which bounds the cache of words."""
+
+# Korean has spaces, but glues its particles onto words.
+_UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&\w]"
+_UNSPACED_RUN = regex.compile(rf"{_UNSPACED}+", regex.V1)
+_CHARACTER = regex.compile(r".\p{M}*")
+_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}_]*(?:(?<=\d)\.\d+)*")
+_ASCII_WORD = re.compile(r"[A-Za-z0-9]\w*(?:(?<=\d)\.\d+)*", re.ASCII)  # The same, several times faster.
+_PART_BOUNDARY = regex.compile(r"_+|(?<=\p{Ll})(?=\p{Lu})|(?<=[\p{Lu}\d])(?=\p{Lu}\p{Ll}{2})")
+# Accents, optional Hebrew and Arabic vowels, soft hyphens and variation selectors. Other marks spell words.
+_IGNORED = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u0652\u00ad\ufe00-\ufe0f]")
+_STROKED_LETTERS = str.maketrans("øłđı", "oldi")
+_HIRAGANA = regex.compile(r"\p{Hiragana}+")
 
 
 def terms(text: str) -> list[str]:
-    return [term for token in text.replace("[redacted]", " ").split() for term in _token_terms(token)]
+    """Every occurrence of every term: stems, identifiers whole and by part, and pairs of characters."""
+    text = text.replace(REDACTED, " ")
+    if text.isascii():
+        words, runs = _ASCII_WORD.findall(text), []
+    else:
+        text = unicodedata.normalize("NFC", _IGNORED.sub("", unicodedata.normalize("NFKD", text)))
+        words, runs = _WORD.findall(_UNSPACED_RUN.sub(" ", text)), _UNSPACED_RUN.findall(text)
+    found = [term for word in words for term in _word_terms(word[:_LONGEST_WORD])]
+    for run in runs:
+        characters = _CHARACTER.findall(run)
+        found += characters
+        found += map("".join, pairwise(characters))
+    return found
 
 
-@lru_cache(maxsize=50_000)
-def _token_terms(token: str) -> tuple[str, ...]:
-    token = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", token).casefold()))
-    words = [word for word in _WORD.findall(_UNSPACED_RUN.sub(" ", token)) if word not in _STOP_WORDS]
-    pairs = [run[at : at + 2] for run in _UNSPACED_RUN.findall(token) for at in range(len(run))]
-    return (*Stemmer.Stemmer("english").stemWords(words), *pairs)
+@lru_cache(maxsize=20_000)
+def is_weak(term: str) -> bool:
+    """Whether sharing this term is, in any store, little evidence that two texts are related."""
+    if term in _COMMON_TERMS or _HIRAGANA.fullmatch(term):  # Hiragana mostly spells grammar.
+        return True
+    return bool(_UNSPACED_RUN.match(term) and _CHARACTER.fullmatch(term))
+
+
+@lru_cache(maxsize=20_000)
+def _word_terms(word: str) -> tuple[str, ...]:
+    parts = [part.casefold().translate(_STROKED_LETTERS) for part in _PART_BOUNDARY.split(word) if part]
+    if len(parts) > 1:
+        parts.append("".join(parts))
+    # A stemmer must not be shared between threads, and costs little to make.
+    stemmer = Stemmer.Stemmer("english", 0)
+    return tuple(stemmer.stemWords([part for part in parts if part not in STOP_WORDS]))
+
+
+_COMMON_TERMS = frozenset(terms(COMMON_WORDS))

@@ -1,3 +1,151 @@
+"""Commands that put memories in and take them out."""
+
+import sys
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
 import typer
 
+from rumen.cli.output import AsJson, Yes, print_json, say, warn
+from rumen.errors import BadInputError
+from rumen.text.limits import MAX_RECORD_CHARACTERS
+
+if TYPE_CHECKING:
+    from rumen.store.database import Connection
+
 app = typer.Typer()
+Result = TypeVar("Result")
+
+
+def _on_store(operation: "Callable[[Connection], Awaitable[Result]]") -> Result:
+    import asyncio
+
+    from rumen.settings import load_settings
+    from rumen.store.database import connect
+
+    async def run() -> Result:
+        async with connect(load_settings()) as conn:
+            return await operation(conn)
+
+    return asyncio.run(run())
+
+
+@app.command("import", epilog="Example: mnestra export > memories.jsonl && rumen import memories.jsonl")
+def import_(
+    files: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE...", help="JSON Lines or a JSON array, gzipped or not. `-` is stdin."),
+    ],
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Load memories from files. Only `content` is required, and loading a file twice adds nothing."""
+    from rumen.cli.importing import FileImport
+    from rumen.settings import load_settings
+
+    job = FileImport(files, load_settings(), yes=yes)
+    _on_store(job.load)
+    job.report(as_json=as_json)
+
+
+@app.command(epilog="Example: rumen export --project billing --since 2025-01-31 > billing.jsonl")
+def export(
+    project: Annotated[str | None, typer.Option(help="Only this project.")] = None,
+    since: Annotated[str | None, typer.Option(help="Only memories created at or after this date.")] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Changes nothing: the output is JSON Lines.")
+    ] = False,
+) -> None:
+    """Write memories to stdout as JSON Lines, with forgotten ones and privacy tags."""
+    from contextlib import aclosing
+
+    from rich.console import Console
+
+    from rumen.store.memories import export_lines
+    from rumen.text.dates import parse_date
+
+    try:
+        start = None if since is None else parse_date(since)
+    except ValueError as error:
+        raise BadInputError(f"--since {error}.") from None
+
+    async def write(conn: "Connection") -> int:
+        count = 0
+        async with aclosing(export_lines(conn, project=project, since=start)) as lines:
+            async for line in lines:
+                output.write(f"{line}\n".encode())
+                count += 1
+        output.flush()
+        return count
+
+    output, on_screen = sys.stdout.buffer, sys.stdout.isatty()
+    with Console(stderr=True, quiet=on_screen).status("Exporting"):
+        count = _on_store(write)
+    warn(f"Exported {count:,} {'memory' if count == 1 else 'memories'}.")
+
+
+@app.command(epilog='Example: rumen remember "Retry webhooks with an idempotency key" --project billing')
+def remember(
+    text: Annotated[str, typer.Argument(help="What to remember. `-` reads it from stdin.")],
+    project: Annotated[str, typer.Option(help="The project that it belongs to.")] = "global",
+    category: Annotated[str | None, typer.Option(help="Such as technical, workflow or debugging.")] = None,
+    source_type: Annotated[
+        str, typer.Option("--type", help="Such as fact, decision, preference, bug_fix or architecture.")
+    ] = "fact",
+    tags: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--tag", help="A privacy tag, which keeps Rumen from reading the memory. May be repeated."
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add one memory, less its <private> blocks, and print its id."""
+    from rumen.store import memories
+
+    content = _read_stdin() if text == "-" else text
+    memory = _on_store(
+        lambda conn: memories.remember(
+            conn,
+            content,
+            project=project,
+            category=category,
+            source_type=source_type,
+            privacy_tags=tags or (),
+        )
+    )
+    if as_json:
+        print_json(memory)
+        return
+    if not memory.added:
+        warn(f"This text is already there, in project {memory.project}. Nothing was added.")
+    say(str(memory.id))
+
+
+def _read_stdin() -> str:
+    try:
+        text = typer.get_text_stream("stdin", encoding="utf-8-sig").read(MAX_RECORD_CHARACTERS + 1)
+    except UnicodeError:
+        raise BadInputError(
+            "Standard input is not UTF-8 text. Convert it, as with `iconv -t UTF-8`."
+        ) from None
+    if len(text) > MAX_RECORD_CHARACTERS:
+        raise BadInputError(
+            "Standard input is too long for one memory. For a file of many, use `rumen import -`."
+        )
+    return text
+
+
+@app.command(epilog="Example: rumen forget 1a2b3c4d")
+def forget(
+    memory_id: Annotated[str, typer.Argument(metavar="ID", help="A memory's id, or its first 8 digits.")],
+    as_json: AsJson = False,
+) -> None:
+    """Forget one memory. The row is archived, and whatever Rumen derived from it is withdrawn."""
+    from rumen.store import memories
+
+    memory = _on_store(lambda conn: memories.forget(conn, memory_id))
+    if as_json:
+        print_json(memory)
+    else:
+        say(f"Forgot {memory.id}." if memory.changed else f"{memory.id} was already forgotten.")

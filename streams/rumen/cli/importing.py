@@ -1,0 +1,117 @@
+"""`rumen import` as its user meets it: the files, the one question, progress and the summary."""
+
+import sys
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
+
+from rumen.cli.output import confirm, print_json, say, warn
+from rumen.errors import BadInputError
+from rumen.settings import Settings
+from rumen.store.database import Connection
+from rumen.store.importing import Outcome, import_records
+from rumen.text.record_files import Entry, Problem, read_records
+
+_OUTCOMES: dict[Outcome, str] = {
+    "added": "added",
+    "present": "already there",
+    "copies": "skipped as copies of another memory's text",
+    "changed": "skipped because the store has other text under the same id",
+    "forgotten": "skipped because the same text was forgotten or superseded",
+    "bad": "not loaded",
+    "unlinked": "kept inactive, though the memory that superseded them is missing",
+}
+_LINES_TO_FIND_A_RECORD = 100
+_PROBLEMS_IN_JSON = 100
+
+
+class FileImport:
+    def __init__(self, names: Sequence[str], settings: Settings, *, yes: bool) -> None:
+        """Opens each file, so that a missing one or a refusal stops the import before anything is loaded."""
+        self._must_ask = bool(settings.anthropic_api_key or settings.openai_api_key)
+        self._yes = yes
+        self._progress = Progress(
+            SpinnerColumn(),
+            "{task.description}",
+            TimeElapsedColumn(),
+            console=Console(stderr=True),
+            transient=True,
+        )
+        self._files = [self._look_into(name) for name in dict.fromkeys(names)]
+        self._counts: Counter[Outcome] = Counter()
+        self._problems: list[Problem] = []
+
+    async def load(self, conn: Connection) -> None:
+        task = self._progress.add_task("Importing")
+        # Rich ends even a hidden display with a blank line.
+        self._progress.disable = not sys.stderr.isatty()
+        with self._progress:
+            self._counts = await import_records(
+                conn,
+                chain.from_iterable(self._files),
+                on_problem=self._show,
+                on_progress=lambda counts: self._progress.update(task, description=_summary(counts)),
+            )
+
+    def report(self, *, as_json: bool) -> None:
+        if as_json:
+            counts: dict[str, int] = {outcome: self._counts[outcome] for outcome in _OUTCOMES}
+            print_json({**counts, "problems": [problem._asdict() for problem in self._problems]})
+        else:
+            say(f"Memories: {_summary(self._counts)}.")
+        if self._counts["bad"]:
+            raise BadInputError("Not everything was loaded. Correct the lines named above and import again.")
+
+    def _look_into(self, name: str) -> Iterator[Entry | Problem]:
+        entries = self._read(name)
+        head = []
+        for entry in islice(entries, _LINES_TO_FIND_A_RECORD):
+            head.append(entry)
+            if isinstance(entry, Entry):
+                break
+        if name == "-" or not Path(name).is_file():
+            return chain(head, entries)
+        # Unlike a pipe, a file can be opened again, and there may be too many to hold open.
+        entries.close()
+        return self._read(name)
+
+    def _read(self, name: str) -> Generator[Entry | Problem]:
+        label = "stdin" if name == "-" else name
+        try:
+            stream = sys.stdin.buffer if name == "-" else Path(name).open("rb")  # noqa: SIM115
+        except OSError as error:
+            raise BadInputError(
+                f"Cannot read {name}: {error.strerror}. Name a file, or - for stdin."
+            ) from None
+        with stream:
+            for entry in read_records(stream):
+                if self._must_ask and isinstance(entry, Entry) and entry.record.may_have_lost_tags:
+                    self._ask(label)
+                yield entry._replace(place=f"{label}, {entry.place}")
+
+    def _ask(self, label: str) -> None:
+        if self._progress.live.is_started:
+            self._progress.stop()
+        confirm(
+            f"{label} looks like a Mnestra export, and those leave privacy tags out. A model key is set, so "
+            "memories that were tagged private may be sent to the model's provider. Import anyway?",
+            yes=self._yes,
+        )
+        self._must_ask = False
+
+    def _show(self, problem: Problem) -> None:
+        warn(f"{problem.place}: {problem.cause}")
+        if len(self._problems) < _PROBLEMS_IN_JSON:
+            self._problems.append(problem)
+
+
+def _summary(counts: Counter[Outcome]) -> str:
+    return ", ".join(
+        f"{counts[outcome]:,} {wording}"
+        for outcome, wording in _OUTCOMES.items()
+        if counts[outcome] or outcome == "added"
+    )

@@ -1,0 +1,155 @@
+"""Remember, forget and export, on the embedded store or on a Mnestra store of any age."""
+
+from collections.abc import AsyncGenerator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Self
+from uuid import UUID, uuid4
+
+import psycopg
+from psycopg.rows import scalar_row
+from psycopg.types.json import Jsonb
+
+from rumen.errors import BadInputError, RumenError
+from rumen.store.database import Connection, fetch, fetch_column, queries
+from rumen.store.ids import resolve_id
+from rumen.store.schema import require_schema
+from rumen.text.records import Record, to_record
+from rumen.text.redaction import is_blank_after_redaction, strip_private_blocks
+
+# The store's answer to one row, as opposed to a failure that every row would meet.
+ROW_REFUSALS = (psycopg.IntegrityError, psycopg.DataError, psycopg.errors.ProgramLimitExceeded)
+NO_TAGS_COLUMN = "has privacy tags, which this store cannot hold: upgrade it to Mnestra's migration 023"
+
+_SQL = queries("memories")
+_WRITTEN_APART = ("superseded_by", "embedding", "created_at", "updated_at")
+_EXPORT_ROWS_AT_ONCE = 100
+
+
+@dataclass(frozen=True)
+class MemoryTable:
+    """`memory_items` as this store has it. Stores drift, so only the catalog can say."""
+
+    columns: tuple[str, ...]
+    """Those of a record's fields that the store has."""
+    has_content_hash: bool
+
+    @classmethod
+    async def probe(cls, conn: Connection) -> Self:
+        found = await fetch_column(conn, _SQL["columns"])
+        return cls(tuple(name for name in Record.model_fields if name in found), "content_hash" in found)
+
+    @property
+    def has_tags(self) -> bool:
+        return "privacy_tags" in self.columns
+
+    def statement(self, name: str) -> str:
+        given = [column for column in self.columns if column not in _WRITTEN_APART]
+        return _SQL[name].format(
+            columns=", ".join(self.columns),
+            given_columns=", ".join(given),
+            given_values=", ".join(f"%({column})s" for column in given),
+            content_hash="m.content_hash" if self.has_content_hash else "md5(m.content)",
+            privacy_tags="m.privacy_tags" if self.has_tags else "ARRAY[]::text[]",
+        )
+
+    def values(self, record: Record) -> dict[str, Any]:
+        values = {column: getattr(record, column) for column in self.columns}
+        return values | {"metadata": Jsonb(record.metadata)}
+
+
+def refusal_cause(error: psycopg.Error) -> str:
+    # The server's own message may quote the row.
+    rule = error.diag.constraint_name
+    return f"breaks the store's rule {rule}" if rule else f"was refused by the store ({type(error).__name__})"
+
+
+@dataclass(frozen=True)
+class Remembered:
+    id: UUID
+    project: str
+    added: bool
+    """False when the text was already there, in which case `id` and `project` are the stored memory's."""
+
+
+async def remember(
+    conn: Connection,
+    text: str,
+    *,
+    project: str | None = None,
+    category: str | None = None,
+    source_type: str | None = None,
+    privacy_tags: Sequence[str] = (),
+) -> Remembered:
+    # As in Mnestra, an unclosed block is stored as typed. Redaction still hides it from every pass.
+    content = strip_private_blocks(text, keep_unclosed=True)
+    if content != text and is_blank_after_redaction(content):
+        raise BadInputError("Nothing is left to remember: the whole text is inside <private>.")
+    fields = {
+        "id": uuid4(),
+        "content": content.strip(),
+        "project": project,
+        "category": category,
+        "source_type": source_type,
+        "privacy_tags": list(privacy_tags),
+        "metadata": {"had_private_content": True} if content != text else {},
+    }
+    try:
+        record = to_record(fields)
+    except BadInputError as error:
+        raise BadInputError(f"The memory's {error}.") from None
+    await require_schema(conn)
+    return await _insert_unless_there(conn, await MemoryTable.probe(conn), record)
+
+
+async def _insert_unless_there(conn: Connection, table: MemoryTable, record: Record) -> Remembered:
+    if record.privacy_tags and not table.has_tags:
+        raise BadInputError(f"The memory {NO_TAGS_COLUMN}.")
+    try:
+        if await fetch(conn, table.statement("remember"), table.values(record)):
+            return Remembered(record.id, record.project, added=True)
+    except ROW_REFUSALS as error:
+        raise BadInputError(
+            f"The memory {refusal_cause(error)}. Check its type, category and project."
+        ) from None
+    twins = await fetch(conn, table.statement("active_twin"), {"content": record.content})
+    if not twins:
+        raise RumenError("The memory clashed with another change to the store. Try again.")
+    twin = twins[0]
+    if record.privacy_tags and not twin["privacy_tags"]:
+        raise BadInputError(
+            f"This text is already there with no tag. Run `rumen forget {twin['id']}`, then try again."
+        )
+    return Remembered(twin["id"], twin["project"], added=False)
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    id: UUID
+    changed: bool
+    """False when it had been forgotten before."""
+
+
+async def forget(conn: Connection, id_or_prefix: str) -> Forgotten:
+    await require_schema(conn)
+    memory_id = await resolve_id(conn, id_or_prefix)
+    changed = await fetch_column(conn, _SQL["forget"], {"id": memory_id})
+    if not changed:
+        raise BadInputError(
+            f"No memory has the id {memory_id}. `rumen export` lists memories with their ids."
+        )
+    return Forgotten(memory_id, changed[0])
+
+
+async def export_lines(
+    conn: Connection, *, project: str | None = None, since: datetime | None = None
+) -> AsyncGenerator[str]:
+    """Each memory as a JSON object, oldest first. Close the generator if you stop early."""
+    table = await MemoryTable.probe(conn)
+    async with conn.transaction():
+        await conn.execute(_SQL["export_in_utc"])
+        async with conn.cursor("export", row_factory=scalar_row) as cursor:
+            cursor.itersize = _EXPORT_ROWS_AT_ONCE
+            await cursor.execute(table.statement("export"), {"project": project, "since": since})
+            async for line in cursor:
+                yield line

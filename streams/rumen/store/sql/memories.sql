@@ -1,0 +1,116 @@
+-- Names in braces depend on which columns the store has. memories.py fills them in.
+
+-- name: columns
+SELECT attname::text
+FROM pg_attribute
+WHERE attrelid = 'public.memory_items'::regclass AND attnum > 0 AND NOT attisdropped
+
+-- name: remember
+-- Older stores have no unique index on content, so look for the text as well as allowing for a conflict.
+INSERT INTO public.memory_items ({given_columns})
+SELECT {given_values}
+WHERE NOT EXISTS (
+    SELECT FROM public.memory_items m WHERE m.is_active AND {content_hash} = md5(%(content)s::text)
+)
+ON CONFLICT DO NOTHING
+RETURNING id
+
+-- name: active_twin
+SELECT m.id, m.project, {privacy_tags} AS privacy_tags
+FROM public.memory_items m
+WHERE m.is_active AND {content_hash} = md5(%(content)s::text)
+LIMIT 1
+
+-- name: forget
+-- What Mnestra's client does. The outer query sees the row as it was before.
+WITH forgotten AS (
+    UPDATE public.memory_items
+    SET archived = true, is_active = false, updated_at = now()
+    WHERE id = %(id)s AND (is_active OR NOT archived)
+)
+SELECT is_active OR NOT archived AS changed FROM public.memory_items WHERE id = %(id)s
+
+-- name: export_in_utc
+SET LOCAL timezone = 'UTC'
+
+-- name: export
+SELECT row_to_json(line)::text
+FROM (
+    SELECT {columns}
+    FROM public.memory_items
+    WHERE (%(project)s::text IS NULL OR project = %(project)s)
+      AND (%(since)s::timestamptz IS NULL OR created_at >= %(since)s)
+    ORDER BY created_at, id
+) line
+
+-- name: create_incoming
+-- Borrows the store's types, wherever its pgvector is installed, and ends with the transaction.
+CREATE TEMP TABLE incoming ON COMMIT DROP AS
+SELECT 0 AS position, {columns} FROM public.memory_items WITH NO DATA
+
+-- name: copy_incoming
+COPY incoming (position, {columns}) FROM STDIN
+
+-- name: insert_incoming
+-- Text that was forgotten stays so under any id, unless the line was written after the forgetting.
+-- Undated lines are a microsecond apart, which keeps the file's order.
+WITH candidates AS (
+    SELECT DISTINCT ON (i.id) i.*, md5(i.content) AS hash
+    FROM incoming i
+    WHERE NOT EXISTS (SELECT FROM public.memory_items m WHERE m.id = i.id)
+    ORDER BY i.id, i.position
+), unseen AS (
+    SELECT c.*, row_number() OVER (PARTITION BY c.hash, c.is_active ORDER BY c.position) AS occurrence
+    FROM candidates c
+    WHERE NOT EXISTS (
+        SELECT FROM public.memory_items m WHERE c.is_active AND m.is_active AND {content_hash} = c.hash
+    ) AND NOT EXISTS (
+        SELECT FROM public.memory_items m
+        WHERE c.is_active AND NOT m.is_active AND {content_hash} = c.hash
+          AND m.updated_at >= coalesce(c.created_at, '-infinity')
+    )
+)
+INSERT INTO public.memory_items ({given_columns}, embedding, created_at, updated_at)
+SELECT {given_columns}, embedding, dated.at, coalesce(updated_at, dated.at)
+FROM unseen, LATERAL (SELECT coalesce(created_at, now() + position * interval '1 microsecond') AS at) dated
+WHERE occurrence = 1 OR NOT is_active
+ORDER BY position
+ON CONFLICT DO NOTHING
+RETURNING id
+
+-- name: explain_incoming
+-- What the store holds in place of each line that was not inserted.
+WITH stored AS MATERIALIZED (
+    SELECT m.id, {content_hash} AS hash, m.is_active, {privacy_tags} AS privacy_tags
+    FROM public.memory_items m
+    WHERE m.id IN (SELECT id FROM incoming) OR {content_hash} IN (SELECT md5(content) FROM incoming)
+)
+SELECT i.position,
+       CASE
+           WHEN same_id.hash = md5(i.content) THEN 'present'
+           WHEN same_id.id IS NOT NULL THEN 'changed'
+           WHEN same_text.is_active THEN 'copies'
+           WHEN NOT same_text.is_active THEN 'forgotten'
+       END AS outcome,
+       coalesce(same_id.is_active AND same_id.privacy_tags = ARRAY[]::text[], false)
+           OR coalesce(same_text.is_public, false) AS is_public
+FROM incoming i
+LEFT JOIN stored same_id ON same_id.id = i.id
+LEFT JOIN (
+    SELECT hash, bool_or(is_active) AS is_active, bool_or(is_active AND privacy_tags = ARRAY[]::text[]) AS is_public
+    FROM stored GROUP BY hash
+) same_text ON same_text.hash = md5(i.content) AND i.is_active
+
+-- name: link_superseded
+-- Returns how many of the successors the store lacks.
+WITH links AS (
+    SELECT link.id, successor.id AS successor
+    FROM unnest(%(ids)s::uuid[], %(successors)s::uuid[]) AS link (id, successor)
+    LEFT JOIN public.memory_items successor ON successor.id = link.successor
+), linked AS (
+    UPDATE public.memory_items m
+    SET superseded_by = links.successor
+    FROM links
+    WHERE m.id = links.id AND links.successor IS NOT NULL AND m.superseded_by IS NULL AND NOT m.is_active
+)
+SELECT count(*) FROM links WHERE successor IS NULL

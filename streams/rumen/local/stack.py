@@ -1,0 +1,133 @@
+"""Works out from the settings what one home has to run."""
+
+import sys
+from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import get_args
+from urllib.parse import parse_qs, unquote, urlsplit
+
+from pydantic import SecretStr
+
+from rumen.errors import BadInputError
+from rumen.kafka_url import parse_kafka_url
+from rumen.local.access import HOST, settle_access
+from rumen.local.connect import Connect
+from rumen.local.files import write_private
+from rumen.local.kafka import Kafka
+from rumen.local.layout import Layout
+from rumen.local.plan import Child, fingerprint
+from rumen.local.postgres import Postgres
+from rumen.local.programs import Download
+from rumen.settings import Service, Settings
+
+MIGRATE = "migrate"
+WORKER_PREFIX = "worker-"
+SERVICES: tuple[Service, ...] = get_args(Service)
+
+Server = Postgres | Kafka | Connect
+_SERVER_KINDS: dict[Service, type[Server]] = {
+    "DATABASE_URL": Postgres,
+    "RUMEN_KAFKA_URL": Kafka,
+    "RUMEN_CONNECT_URL": Connect,
+}
+
+
+def outside_urls(settings: Settings) -> dict[Service, str]:
+    return {service: url for service in SERVICES if (url := settings.outside_url(service))}
+
+
+def check_outside_urls(settings: Settings) -> None:
+    outside = outside_urls(settings)
+    if "RUMEN_KAFKA_URL" in outside:
+        parse_kafka_url(outside["RUMEN_KAFKA_URL"])
+    elif "RUMEN_CONNECT_URL" in outside:
+        raise BadInputError(
+            "RUMEN_CONNECT_URL names an outside Connect, which writes to its own Kafka. "
+            "Set RUMEN_KAFKA_URL to that Kafka, or unset RUMEN_CONNECT_URL."
+        )
+
+
+def needed_downloads(settings: Settings) -> list[Download]:
+    kinds = (kind for service, kind in _SERVER_KINDS.items() if not settings.outside_url(service))
+    return list(dict.fromkeys(download for kind in kinds for download in kind.downloads))
+
+
+class Stack:
+    """`env` is the environment of Rumen's own children. `running` names the children that hold their ports."""
+
+    def __init__(self, settings: Settings, env: Mapping[str, str], running: Collection[str]) -> None:
+        self._settings = settings
+        self._env = env
+        self._outside = outside_urls(settings)
+        layout = Layout(settings.home)
+        access = settle_access(layout, running=running)
+        self._api = access["api"]
+        postgres = Postgres(layout, access[Postgres.name])
+        kafka = Kafka(layout, access[Kafka.name])
+        store_url = _reveal(settings.replication_url) or self._outside.get("DATABASE_URL", postgres.url)
+        connect = Connect(
+            layout,
+            access[Connect.name],
+            kafka=parse_kafka_url(self._outside.get("RUMEN_KAFKA_URL", kafka.url)),
+            namespace=settings.namespace,
+            store_password=password_in(store_url) or env.get("PGPASSWORD", ""),
+        )
+        every = zip(_SERVER_KINDS, (postgres, kafka, connect), strict=True)
+        self.servers: dict[Service, Server] = {
+            service: server for service, server in every if service not in self._outside
+        }
+        self._store_check = [] if "DATABASE_URL" in self._outside else postgres.ready_check
+
+    def endpoints(self) -> dict[str, str]:
+        return {
+            **{str(service): server.url for service, server in self.servers.items()},
+            "RUMEN_API_URL": f"http://{HOST}:{self._api.port}",
+            "RUMEN_API_TOKEN": self._api.password,
+        }
+
+    def prepare(self, *, workers: int, migrate: bool) -> list[Child]:
+        """Writes every file that the children need, and returns them."""
+        with ThreadPoolExecutor() as threads:
+            children = list(threads.map(lambda server: server.prepare(), self.servers.values()))
+        lines = (f"{name}={value}\n" for name, value in self.endpoints().items())
+        write_private(self._settings.endpoints_file, "".join(lines))
+        if migrate:
+            children.append(self._command(MIGRATE, "migrate", f"--await-workers={workers}", runs_once=True))
+        children += [self._command(f"{WORKER_PREFIX}{number + 1}", "worker") for number in range(workers)]
+        return children
+
+    def _command(self, name: str, *arguments: str, runs_once: bool = False) -> Child:
+        settings = self._settings
+        # A shell may still hold this home's addresses from before a port changed.
+        addresses = {*SERVICES, "SUPABASE_DB_URL", *self.endpoints()}
+        env = {variable: value for variable, value in self._env.items() if variable not in addresses}
+        env |= {str(service): url for service, url in self._outside.items()}
+        env |= {"RUMEN_HOME": str(settings.home), "RUMEN_NAMESPACE": settings.namespace}
+        values = settings.model_dump(exclude={"database_url", "kafka_url", "connect_url"})
+        return Child(
+            name,
+            [sys.executable, "-P", "-m", "rumen", *arguments],
+            str(settings.home),
+            env,
+            fingerprint([_reveal(value) for value in values.values()], self._outside, self.endpoints()),
+            precondition=self._store_check,
+            runs_once=runs_once,
+        )
+
+
+def password_in(database_url: str) -> str:
+    try:
+        parts = urlsplit(database_url)
+    except ValueError:
+        raise BadInputError(
+            "Bad setting. The store's URL is not valid: percent-encode its password."
+        ) from None
+    # To libpq a plus sign is not a space.
+    in_query = parse_qs(parts.query.replace("+", "%2B")).get("password")
+    return in_query[-1] if in_query else unquote(parts.password or "")
+
+
+def _reveal(value: object) -> str:
+    if isinstance(value, SecretStr):
+        return value.get_secret_value()
+    return "" if value is None else str(value)

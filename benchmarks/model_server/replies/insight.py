@@ -3,12 +3,12 @@
 import re
 from typing import Any
 
-_QUOTED_WORDS = 12
+_QUOTED_CHARS = 70
 
 
 def _opening(text: str) -> str:
     # A memory's own brackets could read as a citation.
-    return " ".join(re.sub(r"[\[\]]", " ", text).split()[:_QUOTED_WORDS]).rstrip(".,;:")
+    return " ".join(re.sub(r"[\[\]]", " ", text).split())[:_QUOTED_CHARS].rstrip(" .,;:")
 
 
 def reply(item: dict[str, Any]) -> dict[str, Any]:

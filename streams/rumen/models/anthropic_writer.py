@@ -4,7 +4,7 @@ import anthropic
 from anthropic.types import OutputConfigParam
 from pydantic import BaseModel, NonNegativeInt, OnErrorOmit
 
-from rumen.models.attempt import LenientUsage, RawResponse
+from rumen.models.attempt import LenientUsage, RawResponse, sdk_timeout
 from rumen.models.prices import Tokens
 from rumen.models.providers import Provider
 from rumen.models.writer import Completion, Request, Schema
@@ -49,7 +49,7 @@ class AnthropicWriter:
             api_key=provider.plain_key,
             base_url=provider.url,
             max_retries=0,
-            timeout=provider.timeout_seconds,
+            timeout=sdk_timeout(provider),
             # Its spans can be told, by an environment variable, to carry prompts.
             open_telemetry=False,
         )

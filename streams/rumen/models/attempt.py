@@ -19,6 +19,15 @@ from rumen.models.providers import Provider
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
 # A proxy gave up waiting, and the model behind it may have finished and billed.
 _PROXY_TIMEOUT_STATUSES = {504, 524}
+_CONNECT_SECONDS = 10
+
+
+def sdk_timeout(provider: Provider) -> httpx2.Timeout:
+    """Connecting has a shorter limit, so that an outage is known to have cost nothing.
+
+    The rest has none here: the client's limits are per read, and `Endpoint.attempt` limits the total.
+    """
+    return httpx2.Timeout(None, connect=min(_CONNECT_SECONDS, provider.timeout_seconds / 2))
 
 
 def _none_if_invalid(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
@@ -102,7 +111,7 @@ class Endpoint:
                 provider, self.price.model, response.status_code, response.headers, response.text
             )
             return (explain and explain(response)) or general
-        if isinstance(error, TimeoutError) or isinstance(error.__cause__, httpx2.TimeoutException):
+        if isinstance(error, TimeoutError):
             return ModelUnavailableError(
                 f"{provider.label} did not answer within {provider.timeout_seconds:g} s. "
                 "For a slow model, raise RUMEN_LLM_TIMEOUT_MS."

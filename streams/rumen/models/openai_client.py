@@ -2,10 +2,11 @@
 
 import openai
 
+from rumen.models.attempt import sdk_timeout
 from rumen.models.providers import Provider
 
 
 def open_client(provider: Provider) -> openai.AsyncOpenAI:
     return openai.AsyncOpenAI(
-        api_key=provider.plain_key, base_url=provider.url, max_retries=0, timeout=provider.timeout_seconds
+        api_key=provider.plain_key, base_url=provider.url, max_retries=0, timeout=sdk_timeout(provider)
     )

@@ -15,6 +15,8 @@ OPENAI_EMBEDDING_MODEL = "text-embedding-3-large"
 FRAMING_TOKENS = 1000
 _LIKELY_CHARS_PER_TOKEN = 3.5
 _MOST_BYTES_PER_CHAR = 4
+# Room for a reply schema, which may be sent twice.
+_SCHEMA_TOKENS = 2000
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ def likely_tokens(chars: int) -> int:
 
 def worst_case_usd(settings: Settings, input_chars: int, max_output_tokens: int) -> Decimal:
     """One writing call, in any script. `Gateway.worst_case_usd` is tighter, for a prompt in hand."""
-    input_tokens = input_chars * _MOST_BYTES_PER_CHAR + FRAMING_TOKENS
+    input_tokens = input_chars * _MOST_BYTES_PER_CHAR + _SCHEMA_TOKENS + FRAMING_TOKENS
     return writing_price(settings).most_usd(input_tokens, max_output_tokens)
 
 

@@ -14,12 +14,14 @@ _TAG = r"(?:think|thinking|thought|reasoning)"
 # Thinking opens a line, and may be cut off. A chat template may have written its opening tag already.
 # A JSON string holds no line break, so neither pattern takes a tag that an item merely mentions.
 _THINKING = re.compile(rf"^[ \t]*<{_TAG}>.*?(?:</{_TAG}>|\Z)", re.DOTALL | re.MULTILINE)
-_END_OF_THINKING = re.compile(rf"^[ \t]*</{_TAG}>|</{_TAG}>[ \t\r]*$", re.MULTILINE)
+_END_OF_THINKING = re.compile(rf"^[ \t]*</{_TAG}>|</{_TAG}>[ \t\r]*\n", re.MULTILINE)
 _ITEMS_START = re.compile(r"""(?<!\\)(?:"items"|'items'|\{\s*items)\s*:\s*\[""")
-_OBJECT_START = re.compile(r"""(?=\{\s*["'])""")
-_NEXT_OBJECT = re.compile(r"[\s,]*(?=\{)")
+# Without an `items` list: a list under any name or none, or else an item that stands alone.
+_OTHER_START = re.compile(r"""\[(?=\s*\{)|(?=\{\s*["']key["'])""")
 # A string that never closes takes the rest of the text, so that no brace in it can end an item.
-_STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}]', re.DOTALL)
+_STRING = r'"(?:[^"\\]|\\.)*+"?'
+_STRING_OR_BRACE = re.compile(rf"{_STRING}|[{{}}]", re.DOTALL)
+_NEXT_OBJECT = re.compile(rf"(?:[\s,\d]|null|{_STRING})*+(?=\{{)", re.DOTALL)
 # Postgres refuses both in text.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -43,8 +45,7 @@ def parse_items(reply: str, item_type: type[ItemT], keys: Iterable[object]) -> l
 
 
 def _complete_objects(text: str) -> Iterator[str]:
-    """The objects of each `items` list or, in a reply without one, those that stand alone."""
-    start = _ITEMS_START if _ITEMS_START.search(text) else _OBJECT_START
+    start = _ITEMS_START if _ITEMS_START.search(text) else _OTHER_START
     position = 0
     while found := start.search(text, position):
         position = found.end()

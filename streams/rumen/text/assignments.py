@@ -17,7 +17,7 @@ _NAME = re.compile(
 )
 _VALUE = any_of(
     r"(?P<quote>\\?[\"'`])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n])){1,512}+)(?P=quote)",
-    r"[\"'`]?(?P<bare>[^\s\"'`]\S{0,120})",
+    r"[\"'`]?(?P<bare><[\w .-]{1,40}>|[^\s\"'`]\S{0,120})",
 )
 _BARE_VALUE = re.compile(r"\S(?:(?![&;][\w-]{1,40}=|</)\S)*+")
 _CLOSING_MARKS = ".,;:!?)]}\"'`"

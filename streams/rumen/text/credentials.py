@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from rumen.text.assignments import PLAIN_WORD, REFERENCE, assigned_secrets
 
+# A token starts a word, or follows an escape such as `\n` or `%3D`.
 _PROVIDER_TOKEN = r"""
-    (?<![A-Za-z0-9])(?P<secret>(?:
+    (?:(?<![A-Za-z0-9]) | (?<=\\[nrt]) | (?<=%[0-9A-F]{2}) | (?=sk-ant-))(?:
         sk-(?:ant|proj|svcacct|admin|or|live|test)-[\w-]{4} | sk-(?=[\w-]{0,60}[A-Z0-9])[\w-]{16}
       | sk-[a-z]{20} | [sr]k_(?:live|test)_\w{8} | whsec_\w{12}
       | gh[pousr]_\w{12} | github_pat_\w{12} | gl(?:pat|rt|dt|ptt)-[\w-]{12}
@@ -20,8 +21,8 @@ _PROVIDER_TOKEN = r"""
       | (?:hf|npm|gsk|r8|sbp|shpat|shpss|lin_api|ntn|do[por]_v1|sntry[su])_[A-Za-z0-9]{20}
       | (?:xai|pplx|tvly)-[A-Za-z0-9]{20} | (?:sb_secret|dckr_pat)_[\w-]{12} | AGE-SECRET-KEY-1
       | (?:dapi|SK|key-)[0-9a-f]{32} | \d{8,10}:AA[\w-]{30}
-    )[\w-]*+)"""
-_JWT = r"(?<![\w-])(?P<secret>eyJ[\w-]{8,}+(?:\.[\w-]++)++)"
+    )[\w-]*+"""
+_JWT = r"(?:(?<![\w-])|(?<=\\[nrt]))(?P<secret>eyJ[\w-]{8,}+(?:\.[\w-]++)++)"
 # With no END line the key was cut off: take whatever reads as its body, JSON-escaped or not.
 _PRIVATE_KEY = r"""
     (?P<secret>-{3,5}\ ?BEGIN\ [A-Z0-9 ]{0,30}PRIVATE\ KEY(?:\ BLOCK)?\ ?-{0,5}(?:
@@ -42,7 +43,7 @@ _SHORT_OPTION = r"""
     | redis-cli\b[^\n]{0,200}?\ -a\ )(?P<secret>\S++)"""
 _CHINESE_LABEL = r"(?:密码|密碼|口令|密钥|パスワード)\ ?[是为為は:：=]{1,2}\ ?(?P<secret>[!-~]{4,}+)"
 
-_LONG_RUN = re.compile(r"(?<![\w+/-])[\w+/-]{24,}+={0,2}", re.ASCII)
+_LONG_RUN = re.compile(r"(?:(?<![\w+/-])(?!(?<=\\)[nrt])|(?<=\\[nrt]))[\w+/-]{24,}+={0,2}", re.ASCII)
 _DIRECTORY = re.compile(r"(?:\A|/)[a-z]{3,}/")
 _PATH_SEGMENT = re.compile(r"[^/]{24,}")
 _HEX_ID = re.compile(r"[0-9a-f]{12,}|[0-9A-F]{12,}|(?<![^\W_])(?:[0-9a-f]{4,}+|[0-9A-F]{4,}+)(?![^\W_])")

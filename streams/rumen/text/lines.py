@@ -37,6 +37,7 @@ _TEMPLATE = any_of(
 )
 _CODE = any_of(
     r"(?:def|class|function|fn|func) \w+ ?[(:{]|(?:const|let|var) \w+ ?[=:]",
+    r"(?:return|raise|assert|throw) .*[(=;]",
     r"from \S+ import |import [\w.]+;?\Z|[\w.\[\]]+ [-+]?= \S+\Z|.*(?:\);|\{)\Z",
 )
 _PATH = re.compile(r"(?:[A-Za-z]:)?[\w.@~*+\[\]-]*+(?:[/\\][\w.@~*+\[\]-]*+)++|[\w.-]*\.[a-z]\w{0,9}")
@@ -47,7 +48,10 @@ _QUOTED = re.compile(r"\"[^\"]*\"|(?<!\w)'[^']*'")
 _PUNCTUATION = ".,;:!?()\"'`*“”‘’«»¿¡…"
 _UNSPACED_SCRIPT = re.compile(r"[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af]")
 _OTHER_SCRIPT = re.compile(r"[\u0370-\u1dff]{2}")
-_PROGRESS_VERB = re.compile(r"(?:[A-Z][a-z-]+ing|Built|Ran|Found|Done|Wrote|Ready|Total|Tests?|Time)\b")
+_PROGRESS_VERB = any_of(
+    r"(?!Using \S+ [\d.]+\Z|(?:Stag|Bill|Logg|Pric|Cach|Meet|Rout|Host|Spr|Str)ing)[A-Z][a-z-]+ing\b",
+    r"(?:Built|Ran|Found|Done|Wrote|Ready|Total|Tests?|Time)\b",
+)
 _DONE_VERB = re.compile(r"[A-Z][a-z]+ed:? (?:\d|in \d|\S+\Z)")
 
 # The words that hold a sentence together, which commands and status lines do without.
@@ -60,8 +64,9 @@ _LINKING = word_set("for with on in to from and or via of by per as at about fai
 
 # Programs say these too, so they only settle a line that is in doubt.
 _REASONING = re.compile(
-    r"\b(?:because|unless|instead|rather than|so that|otherwise|means|caused by \w+ |due to|prefers?|always"
-    r"|never|avoid|remember|happens|whenever|until|every|solved|solution|only (?:when|if|on|after)|we|our)\b"
+    r"\b(?:because|unless|instead|rather than|so that|otherwise|means|caused by \w+ |due to(?! \d)"
+    r"|prefers?|always|never|avoid|remember|happens|whenever|until|every|solved|solution|we|our"
+    r"|only (?:when|if|on|after))\b"
     r"|(?:, so|; [a-z]+|—|\s->) |\s#\s\w",
     re.IGNORECASE,
 )
@@ -150,7 +155,8 @@ def _kind_by_words(line: str) -> Kind:
         return Kind.PATHS
     if len(tokens) == 1:
         return Kind.SCRAP
-    if _OTHER_SCRIPT.search(line) or _grammar_count(unquoted := _QUOTED.sub("", line)) or explains(unquoted):
+    unquoted = _QUOTED.sub("", line)
+    if _OTHER_SCRIPT.search(line) or _grammar_count(unquoted) or explains(unquoted):
         return Kind.SENTENCE
     return Kind.OUTPUT if _is_command(line, tokens) or _is_status(line, tokens) else Kind.PHRASE
 
@@ -178,4 +184,6 @@ def _is_status(line: str, tokens: list[str]) -> bool:
         return 0 < figures >= len(words) - 2
     # A capital at the start is the mark of a note, such as `Upgrade Node from 18.2 to 20.1`.
     opens_as_a_note = (tokens[0] in words and line[0].isupper()) or len(_LINKING.intersection(words)) > 1
-    return not words or (figures >= max(2, len(words)) and not opens_as_a_note)
+    if len(words) <= 1 and re.search(r"[\d/=]", line):
+        return not opens_as_a_note or ": " in line
+    return figures >= max(2, len(words)) and not opens_as_a_note

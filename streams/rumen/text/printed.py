@@ -46,8 +46,10 @@ LIKELY_OUTPUT = any_of(
     r"[⏺⎿]|[A-Z]\w+\(.*\)\Z|<[\w-]+>.*</[\w-]+>\Z|\[(?:Tool|Request interrupted)",
     # Logs and errors
     rf"{_TIME}|{_LEVEL}\s+[\[a-z-]|(?:TRACE|DEBUG|INFO|ERROR|FATAL|LOG|[EW]):|=> |[✓✔✗✕✘√○─-╿]",
-    r"(?:[Ee]rror|fatal|[Uu]sage)(?:\[\w+\]| TS\d+| response from daemon)?: |= (?:note|help): |--> ",
+    r"(?:[Ee]rror|fatal|[Uu]sage)(?:\[\w+\]| TS\d+| response from daemon)?: |= note: |(?:= )?help: |--> ",
+    r"[A-Z]{1,3}\d{3,4} \[|\S+\.\w+:\d+: \S+\Z|\S+\.\w+: In |collected \d+ items?",
     r"[a-z/-]\S*: .*(?:[Nn]o such|not found|denied|cannot|\*\*\*|\(\d+\) |a directory|Nothing to|refused)",
+    r"[a-z]+: (?:failed to|unable to|could not|invalid|unrecognized) |test result: |For more information",
     r"(?:GET|POST|PUT|PATCH|DELETE|HEAD) /\S* (?:HTTP|\d{3})|HTTP/[\d.]+ \d{3}|\d+ bytes from ",
     r'[{\[]\s*["{]|"[\w-]+": ',
     # Git
@@ -59,6 +61,7 @@ LIKELY_OUTPUT = any_of(
     r"(?:To|From) \S+[:/]\S+\Z|branch '\S+' set up|Initialized empty Git|Saved working directory",
     # Package managers, builds and processes
     r"Successfully (?:installed|built|tagged|uninstalled|rebased|compiled)|Installing collected",
+    r"Collecting [\w.-]+\Z|Found existing installation|Finished .* in [\d.]+m?s\Z",
     r"(?:added|removed|changed|audited|found) \d+ (?:packages?|\w* ?vulnerabilit)|up to date,",
     r"\d+ packages? (?:are|is) looking|run `npm|[\w@/.-]+@\d+\.\d+\.\d+ \S+\Z|Sending build context",
     r"Segmentation fault(?: \(|\Z)|(?:BUILD|Build) (?i:succe|fail)\w+(?: in \d|\W*\Z)",
@@ -67,9 +70,9 @@ LIKELY_OUTPUT = any_of(
     r"(?:Server |App )?(?:[Ll]istening|[Rr]unning|[Ss]erving) (?:on|at) (?:port \d+|\S+:\d+\S*)\Z",
 )
 
-# Anywhere in a line: a rule, a bar, a transfer rate, or a tally of tests and files.
+# Anywhere in a line: a rule, a bar, a transfer rate, a time to the second, or a tally of tests and files.
 METER = any_of(
-    r"[=#*_.~^█━-]{5}|\d% ?[|\[(]|\[ *\d+%\]|\d ?[kKMG]i?B/s(?![\w ]{9})|\d(?:it/s|s/it)\b",
+    r"[=#*_.~^█━-]{5}|\d% ?[|\[(]|\[ *\d+%\]|\d ?[kKMG]i?B/s(?![\w ]{9})|\d(?:it/s|s/it)\b|\d:\d\d:\d\d",
     r"\d (?:passed|failed|skipped|passing|failing|files? changed|problems?|errors?)(?:[,;]| in \d| \(|\Z)",
 )
 

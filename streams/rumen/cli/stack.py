@@ -78,7 +78,7 @@ def down(
         say("The local data is deleted. Unset any variables that came from `rumen env`.")
 
 
-@app.command(epilog="Example: export $(rumen env)")
+@app.command(epilog='Example: set -a; eval "$(rumen env)"; set +a')
 def env(as_json: AsJson = False) -> None:
     """Print KEY=value lines for reaching the running stack. They hold passwords."""
     from rumen.local import control

@@ -14,6 +14,7 @@ from rumen.local.layout import Layout
 from rumen.local.plan import Child, fingerprint
 from rumen.local.programs import DEBEZIUM, JAVA, KAFKA
 from rumen.resources import shipped
+from rumen.settings import Service
 
 _SCRAM_LOGIN = "org.apache.kafka.common.security.scram.ScramLoginModule"
 _BASIC_AUTH = "org.apache.kafka.connect.rest.basic.auth.extension"
@@ -21,6 +22,7 @@ _BASIC_AUTH = "org.apache.kafka.connect.rest.basic.auth.extension"
 
 class Connect:
     name = "connect"
+    service: Service = "RUMEN_CONNECT_URL"
     downloads = (JAVA, KAFKA, DEBEZIUM)
 
     def __init__(
@@ -57,13 +59,13 @@ class Connect:
         plugin = private_folder(self._folder / "plugins") / "debezium"
         plugin.unlink(missing_ok=True)
         plugin.symlink_to(DEBEZIUM.jars)
+        trust = trust_options(self._folder) if self._kafka.tls else []
         return Child(
             self.name,
             java_command(
-                *(trust_options(self._folder) if self._kafka.tls else ()),
-                "-Djava.security.auth.login.config=jaas.conf",
                 "org.apache.kafka.connect.cli.ConnectDistributed",
                 "worker.properties",
+                options=["-Djava.security.auth.login.config=jaas.conf", *trust],
             ),
             str(self._folder),
             JAVA_ENVIRONMENT | {"RUMEN_DATABASE_PASSWORD": self._store_password},

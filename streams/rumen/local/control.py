@@ -26,6 +26,7 @@ from rumen.local.stack import (
     outside_urls,
 )
 from rumen.local.tools import run_tool
+from rumen.models.local_model import download_local_model
 from rumen.settings import Settings
 
 # Generous, for crash recovery on a slow disk. `rumen migrate` has limits of its own.
@@ -35,11 +36,13 @@ _POLL_SECONDS = 0.1
 
 
 def fetch(settings: Settings) -> None:
-    """Downloads whichever programs the settings need and this machine lacks, showing progress."""
+    """Downloads whichever programs and model the settings need and this machine lacks, showing progress."""
     if missing := [download for download in needed_downloads(settings) if not download.is_complete()]:
         from rumen.local import downloads
 
         downloads.fetch(missing)
+    if settings.embedder == "local" or (settings.embedder is None and not settings.openai_api_key):
+        download_local_model()
 
 
 def start(
@@ -195,10 +198,10 @@ def _purge(layout: Layout) -> None:
 def _await_ready(layout: Layout, stack: Stack, *, migrate: bool) -> None:
     deadline = time.monotonic() + START_TIMEOUT_SECONDS
     restarts_before = {name: record.restarts for name, record in read_records(layout).items()}
-    silent = list(stack.servers.values())
+    silent = stack.servers
     while True:
-        _check_supervisor(layout)
         records = read_records(layout)
+        _check_supervisor(layout)
         for name, record in records.items():
             if record.state == "failed":
                 raise _relayed_error(layout, record)

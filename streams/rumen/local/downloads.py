@@ -39,7 +39,9 @@ def fetch(downloads: Sequence[Download]) -> None:
             for download, task in tasks.items():
                 progress.start_task(task)
                 if not download.is_complete():  # Another home may have fetched it meanwhile.
-                    _fetch_one(download, private_folder(cache), _Reporter(progress, task))
+                    # Mypy takes the callbacks that do nothing by default for abstract ones.
+                    reporter = _Reporter(progress, task)  # type: ignore[abstract]
+                    _fetch_one(download, private_folder(cache), reporter)
                 progress.update(task, total=1, completed=1)
             shutil.rmtree(cache, ignore_errors=True)
 

@@ -10,6 +10,7 @@ from rumen.local.layout import Layout
 from rumen.local.plan import Child, fingerprint
 from rumen.local.programs import JAVA, KAFKA
 from rumen.local.tools import all_or_nothing, run_tool
+from rumen.settings import Service
 
 PLAIN_LOGIN = "org.apache.kafka.common.security.plain.PlainLoginModule"
 
@@ -36,6 +37,7 @@ _ONE_SMALL_BROKER = {
 
 class Kafka:
     name = "kafka"
+    service: Service = "RUMEN_KAFKA_URL"
     downloads = (JAVA, KAFKA)
 
     def __init__(self, layout: Layout, access: Access) -> None:

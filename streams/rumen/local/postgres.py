@@ -16,6 +16,7 @@ from rumen.local.plan import Child, fingerprint
 from rumen.local.programs import POSTGRES, POSTGRES_MAJOR
 from rumen.local.tools import all_or_nothing, run_tool
 from rumen.local.unprivileged import Account, postgres_account
+from rumen.settings import Service
 
 _ENVIRONMENT = {"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"}
 
@@ -56,6 +57,7 @@ log_checkpoints = off
 
 class Postgres:
     name = "postgres"
+    service: Service = "DATABASE_URL"
     downloads = (POSTGRES,)
 
     def __init__(self, layout: Layout, access: Access) -> None:

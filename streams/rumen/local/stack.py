@@ -25,11 +25,6 @@ WORKER_PREFIX = "worker-"
 SERVICES: tuple[Service, ...] = get_args(Service)
 
 Server = Postgres | Kafka | Connect
-_SERVER_KINDS: dict[Service, type[Server]] = {
-    "DATABASE_URL": Postgres,
-    "RUMEN_KAFKA_URL": Kafka,
-    "RUMEN_CONNECT_URL": Connect,
-}
 
 
 def outside_urls(settings: Settings) -> dict[Service, str]:
@@ -48,12 +43,12 @@ def check_outside_urls(settings: Settings) -> None:
 
 
 def needed_downloads(settings: Settings) -> list[Download]:
-    kinds = (kind for service, kind in _SERVER_KINDS.items() if not settings.outside_url(service))
+    kinds = (kind for kind in get_args(Server) if not settings.outside_url(kind.service))
     return list(dict.fromkeys(download for kind in kinds for download in kind.downloads))
 
 
 class Stack:
-    """`env` is the environment of Rumen's own children. `running` names the children that hold their ports."""
+    """`env` is for Rumen's own children. `running` names the children that hold their ports now."""
 
     def __init__(self, settings: Settings, env: Mapping[str, str], running: Collection[str]) -> None:
         self._settings = settings
@@ -72,15 +67,13 @@ class Stack:
             namespace=settings.namespace,
             store_password=password_in(store_url) or env.get("PGPASSWORD", ""),
         )
-        every = zip(_SERVER_KINDS, (postgres, kafka, connect), strict=True)
-        self.servers: dict[Service, Server] = {
-            service: server for service, server in every if service not in self._outside
-        }
+        every: list[Server] = [postgres, kafka, connect]
+        self.servers = [server for server in every if server.service not in self._outside]
         self._store_check = [] if "DATABASE_URL" in self._outside else postgres.ready_check
 
     def endpoints(self) -> dict[str, str]:
         return {
-            **{str(service): server.url for service, server in self.servers.items()},
+            **{str(server.service): server.url for server in self.servers},
             "RUMEN_API_URL": f"http://{HOST}:{self._api.port}",
             "RUMEN_API_TOKEN": self._api.password,
         }
@@ -88,7 +81,7 @@ class Stack:
     def prepare(self, *, workers: int, migrate: bool) -> list[Child]:
         """Writes every file that the children need, and returns them."""
         with ThreadPoolExecutor() as threads:
-            children = list(threads.map(lambda server: server.prepare(), self.servers.values()))
+            children = list(threads.map(lambda server: server.prepare(), self.servers))
         lines = (f"{name}={value}\n" for name, value in self.endpoints().items())
         write_private(self._settings.endpoints_file, "".join(lines))
         if migrate:

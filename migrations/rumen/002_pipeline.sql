@@ -8,6 +8,8 @@ CREATE TABLE rumen.installation (
     since             timestamptz NOT NULL DEFAULT '-infinity',
     -- All that any running worker excludes, so that one with laxer settings leaks nothing.
     excluded_projects text[] NOT NULL DEFAULT '{}',
+    -- What every running worker may do to the owner's tables.
+    writes            text[] NOT NULL DEFAULT '{}',
     -- Whose vectors answer queries; NULL until the first worker starts.
     embedder          text CHECK (embedder IN ('local', 'openai', 'none'))
 );
@@ -27,6 +29,7 @@ CREATE TABLE rumen.workers (
     -- NULL when it has no key for the writing model.
     model             text,
     excluded_projects text[] NOT NULL,
+    writes            text[] NOT NULL,
     ready             boolean NOT NULL,
     seen_at           timestamptz NOT NULL
 );

@@ -2,6 +2,8 @@
 
 import logging
 import sys
+import traceback
+from pathlib import Path
 from typing import cast
 
 import structlog
@@ -26,5 +28,12 @@ def log_to_stderr() -> None:
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s [%(name)s] %(message)s"))
     # The SDKs log whole requests when their own debug variables are set.
-    handler.addFilter(lambda record: record.name.startswith("rumen") or record.levelno >= logging.ERROR)
+    handler.addFilter(lambda record: record.name.partition("-")[0] == "rumen" or record.levelno >= logging.ERROR)
     logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
+
+
+def describe(error: BaseException) -> str:
+    """The kind of error and where it arose. Its message is left out, since it may quote a row."""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if "rumen" in Path(frame.filename).parts]
+    trail = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in reversed(frames[-4:]))
+    return f"{type(error).__name__} at {trail}" if trail else type(error).__name__

@@ -14,6 +14,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from rumen.errors import BadInputError, NotRunningError
 
 EmbedderName = Literal["local", "openai", "none"]
+Write = Literal["stamp", "promote", "reinforce", "links", "insights"]
 Service = Literal["DATABASE_URL", "RUMEN_KAFKA_URL", "RUMEN_CONNECT_URL"]
 
 _OUR_VARIABLES = ("RUMEN_", "DATABASE_URL", "SUPABASE_DB_URL", "PG", "DOCTRINE_SCAN_", "GRAPH_")
@@ -48,9 +49,7 @@ class Settings(BaseSettings):
 
     home: Path
     """State of one local stack. Default: the user's data directory."""
-    database_url: SecretStr | None = Field(
-        None, validation_alias=AliasChoices("DATABASE_URL", "SUPABASE_DB_URL")
-    )
+    database_url: SecretStr | None = Field(None, validation_alias=AliasChoices("DATABASE_URL", "SUPABASE_DB_URL"))
     """The store. Unset means the embedded one."""
     replication_url: SecretStr | None = None
     """A direct connection for Debezium, where `DATABASE_URL` is a pooler."""
@@ -87,6 +86,56 @@ class Settings(BaseSettings):
 
     exclude_projects: Annotated[tuple[str, ...], NoDecode, _COMMAS] = ()
     """Projects to treat as private, also after the fact, separated by commas."""
+
+    writes: Annotated[tuple[Write | Literal["none"], ...] | None, NoDecode, _COMMAS] = None
+    """What Rumen may do to the store's own tables, or `none`. Embedded: all but `insights`. Attached: none."""
+
+    relate_lead: float | None = Field(None, ge=0, le=1)
+    """How far a match must lead the runners-up to be worth an insight. Lower says more. Default: the embedder's."""
+    link_threshold: float | None = Field(None, gt=0, le=1, validation_alias="GRAPH_INFERENCE_THRESHOLD")
+    """The cosine from which two memories are linked. Default: the embedder's."""
+    links_per_memory: int = Field(8, gt=0, le=20, validation_alias="GRAPH_INFERENCE_PER_ROW_K")
+    """The most links that one memory makes to earlier ones."""
+    doctrine_window_seconds: int = Field(30, gt=0)
+    """How long touched clusters are collected before they are scanned together."""
+    doctrine_max_llm_calls: int = Field(10, ge=0, validation_alias="DOCTRINE_SCAN_MAX_LLM_CALLS")
+    """The most drafts that one doctrine scan asks the model for."""
+    session_quiet_seconds: float = Field(120, ge=0)
+    """How long an ended session must stay unchanged before it is handled and stamped."""
+
+    promote_rate_cap_24h: int = Field(50, gt=0)
+    """Promotions per agent in any 24 hours."""
+    promote_max_attempts: int = Field(5, gt=0)
+    """Unusable verdicts after which a proposal is rejected."""
+
+    reinforce_window_days: int = Field(90, gt=0)
+    """How far back the recall log counts."""
+    reinforce_max_boost: float = Field(2.0, ge=1, le=2)
+    """The highest `recall_boost`."""
+    reinforce_halflife_days: float = Field(30, gt=0)
+    """Days without a recall in which a boost halves."""
+    reinforce_cited_weight: float = Field(3, ge=0)
+    """What a citation counts for."""
+    reinforce_surfaced_weight: float = Field(1, ge=0)
+    """What a recall that was not cited counts for."""
+    reinforce_alltime_weight: float = Field(0.5, ge=0)
+    """What a recall from before the window counts for."""
+    reinforce_usage_scale: float = Field(12, gt=0)
+    """The weighted use that earns 63% of the full boost."""
+    reinforce_dry_run: bool = False
+    """Work out boosts and record them, but write none."""
+
+    graph_memories: bool = False
+    """Feed memories to the knowledge graph as well as conversations. This sends every memory to the model."""
+
+    api_url: str | None = None
+    """Where commands find the API. Unset means the local stack's."""
+    api_token: SecretStr | None = None
+    """The API's own bearer token. Unset means the local stack's."""
+    oidc_issuer: str | None = None
+    """Also accept this issuer's tokens."""
+    oidc_audience: str | None = None
+    """The audience that those tokens must name."""
 
     db_connect_timeout_ms: int = Field(15_000, gt=0)
     """How long to wait for a database connection."""

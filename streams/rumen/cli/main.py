@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from rumen.cli import memories, stack
+from rumen.cli import attach, demo, health, insights, memories, pipeline, replay, review, search, serve, stack
 from rumen.cli.output import warn
 from rumen.errors import RumenError
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for commands in (stack, memories):
+for commands in (demo, stack, memories, insights, search, review, health, replay, attach, pipeline, serve):
     app.add_typer(commands.app)
 
 

@@ -1,7 +1,7 @@
 """Connections. Nothing here outlives a transaction, so a transaction pooler may sit in between."""
 
 import re
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from functools import cache
 from pathlib import Path
@@ -51,9 +51,7 @@ def store_url(settings: Settings) -> str:
     try:
         psycopg.conninfo.conninfo_to_dict(url)
     except psycopg.ProgrammingError:
-        raise BadInputError(
-            "DATABASE_URL must look like postgresql://user:password@host:5432/name."
-        ) from None
+        raise BadInputError("DATABASE_URL must look like postgresql://user:password@host:5432/name.") from None
     return url
 
 
@@ -71,11 +69,17 @@ def queries(name: str) -> dict[str, str]:
 
     `@word` in a statement stands for the fragment of that name in `sql/fragments.sql`.
     """
+    return {title: _expand(body) for title, body in _blocks(name).items()}
+
+
+@cache
+def _blocks(name: str) -> dict[str, str]:
     blocks = (Path(__file__).parent / "sql" / f"{name}.sql").read_text("utf-8").split("-- name: ")[1:]
-    return {
-        title.strip(): re.sub(r"@(\w+)", lambda found: queries("fragments")[found[1]], body)
-        for title, _, body in (block.partition("\n") for block in blocks)
-    }
+    return {title.strip(): body for title, _, body in (block.partition("\n") for block in blocks)}
+
+
+def _expand(statement: str) -> str:
+    return re.sub(r"@(\w+)", lambda found: _expand(_blocks("fragments")[found[1]]), statement)
 
 
 async def fetch(conn: Connection, query: str, params: Params | None = None) -> list[DictRow]:
@@ -90,3 +94,8 @@ async def fetch_as(conn: Connection, row: type[Row], query: str, params: Params 
 async def fetch_column(conn: Connection, query: str, params: Params | None = None) -> list[Any]:
     async with conn.cursor(row_factory=psycopg.rows.scalar_row) as cursor:
         return await (await cursor.execute(query, params)).fetchall()
+
+
+def columns(records: Sequence[Any]) -> dict[str, list[Any]]:
+    """Like dataclass instances as one list per field, for `unnest`."""
+    return {name: [getattr(record, name) for record in records] for name in vars(records[0])}

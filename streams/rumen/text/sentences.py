@@ -70,7 +70,7 @@ def _is_headline(title: str) -> bool:
     kinds = [kind for kind, _ in classified_lines(title.removeprefix("# "))]
     if kinds == [Kind.OUTPUT]:
         return title[0].isalpha() and sum(map(str.isalpha, title.split())) >= 2
-    return kinds == [Kind.PROSE] and not _FORM_FIELD.match(title)
+    return kinds in ([Kind.SENTENCE], [Kind.PHRASE]) and not _FORM_FIELD.match(title)
 
 
 def _unwrapped(lines: list[str]) -> list[str]:

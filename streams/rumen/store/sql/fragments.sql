@@ -2,13 +2,12 @@
 -- The owner's memories, with a hash of all that Rumen's work depends on. A recall bump leaves it alone.
 -- A column that this store lacks resolves to the one in `absent`, so an upgrade is seen at once.
 (SELECT item.*,
-        md5(concat_ws('|', item.content_version, item.project, item.category, item.source_type, item.state,
+        md5(concat_ws('|', item.content_hash, item.project, item.category, item.source_type, item.state,
                       extract(epoch FROM item.created_at))) AS hash
  FROM (SELECT '{}'::text[] AS privacy_tags, NULL::text AS source_session_id) absent,
       LATERAL (
           SELECT id, content, project, category, source_type, created_at, source_session_id, metadata, embedding,
-                 octet_length(content) AS bytes,
-                 CASE WHEN octet_length(content) <= 262144 THEN md5(content) END AS content_version,
+                 md5(content) AS content_hash,
                  CASE WHEN archived THEN 'forgotten'
                       WHEN superseded_by IS NOT NULL THEN 'superseded'
                       WHEN NOT is_active THEN 'inactive'
@@ -19,9 +18,28 @@
                       ELSE 'open' END AS state
           FROM public.memory_items) item)
 
+-- name: finished
+-- Over `rumen.outcomes o`: nothing follows this outcome.
+(o.stage = 'relate' OR (o.stage = 'extract' AND o.outcome = 'skipped'))
+
 -- name: today
 ((now() AT TIME ZONE 'UTC')::date)
 
 -- name: running_workers
--- Workers report every two seconds.
+-- Workers report every second.
 (SELECT * FROM rumen.workers WHERE seen_at > now() - interval '8 seconds')
+
+-- name: in_scope
+-- Over a document or vector `d` and a query `q`.
+(d.kind = ANY (%(kinds)s::text[]) AND (%(project)s::text IS NULL OR d.project = %(project)s)
+ AND (d.created_at, d.arrival) < (q.before_at, q.before_arrival)
+ AND (d.created_at, d.arrival) > (q.after_at, q.after_arrival)
+ AND d.id <> ALL (%(without)s::uuid[]))
+
+-- name: abandoned
+-- Over `rumen.tasks t`: its call's lease has run out, or the worker that was making it has died.
+(t.call IS NOT NULL AND (t.due_at < now() OR (t.state = 'running' AND NOT EXISTS (
+    SELECT FROM @running_workers w WHERE w.id = t.worker))))
+
+-- name: batch_indexed_at
+(SELECT max(at) FROM rumen.outcomes WHERE id = ANY (%(batch)s) AND stage = 'index')

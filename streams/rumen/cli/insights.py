@@ -1,0 +1,122 @@
+"""Commands that show what Rumen found, and why."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rumen.cli.output import AsJson, print_json, print_table, report, say
+
+if TYPE_CHECKING:
+    from rumen.store.database import Connection
+
+app = typer.Typer()
+
+Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Ids or their first 8 digits; - reads stdin.")]
+
+_SHOWN_BY_DEFAULT = 20
+
+
+@app.command(epilog="Example: rumen insights --follow --project checkout")
+def insights(
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Then print each as it lands or grows.")] = False,
+    limit: Annotated[
+        int | None,
+        typer.Option(min=0, help=f"At most this many. Default: {_SHOWN_BY_DEFAULT}; with --json, all."),
+    ] = None,
+    project: Annotated[str | None, typer.Option(help="Only those with a source in this project.")] = None,
+    category: Annotated[str | None, typer.Option(help="Only those with a source in this category.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show insights, newest first."""
+    from rumen.cli.cards import print_insight
+    from rumen.cli.running import on_store
+    from rumen.store import insights as table
+
+    show = print_json if as_json else print_insight
+    most = _SHOWN_BY_DEFAULT if limit is None and not as_json else limit
+
+    async def run(conn: "Connection") -> None:
+        revision = await table.latest_revision(conn)
+        found = await table.newest(conn, limit=most, project=project, category=category)
+        for insight in reversed(found) if follow else found:
+            show(insight)
+        if follow:
+            async for insight in table.follow(conn, revision, project=project, category=category):
+                show(insight)
+        elif not found and not as_json:
+            say("No insights yet. They come when a memory connects with an earlier one; see `rumen status`.")
+        elif len(found) == most and limit is None:
+            say(f"These are the newest {most}. Use --limit for more.")
+
+    on_store(run)
+
+
+@app.command(epilog="Example: rumen related 1a2b3c4d")
+def related(ids: Ids, as_json: AsJson = False) -> None:
+    """Show the five earlier memories that rank highest for each of these."""
+    from rumen.cli.running import given_ids, on_store
+    from rumen.passes.explain import top_related
+    from rumen.store import documents
+    from rumen.text.sentences import shorten
+
+    async def run(conn: "Connection") -> None:
+        async for memory_id, hits in top_related(conn, await given_ids(conn, ids)):
+            if as_json:
+                listed = [{"id": hit.id, "score": hit.score, "similarity": hit.similarity} for hit in hits]
+                print_json({"id": memory_id, "related": listed})
+            elif hits:
+                found = {each.id: each for each in await documents.read(conn, [hit.id for hit in hits])}
+                print_table(
+                    [f"before {memory_id.hex[:8]}", "score", "similarity", "project", "text"],
+                    (
+                        (
+                            hit.id.hex[:8],
+                            f"{hit.score:.2f}",
+                            None if hit.similarity is None else f"{hit.similarity:.2f}",
+                            found[hit.id].project,
+                            shorten(" ".join(found[hit.id].text.split()), 120),
+                        )
+                        for hit in hits
+                        if hit.id in found
+                    ),
+                )
+            else:
+                say(f"{memory_id.hex[:8]}: no earlier memory is like it, or it is not indexed. See `rumen why`.")
+
+    on_store(run)
+
+
+@app.command(epilog="Example: rumen why 1a2b3c4d")
+def why(ids: Ids, as_json: AsJson = False) -> None:
+    """Show what each stage did with these rows."""
+    from rumen.cli.running import given_ids, on_store
+    from rumen.errors import BadInputError
+    from rumen.passes.explain import trails
+
+    async def run(conn: "Connection") -> None:
+        wanted = await given_ids(conn, ids)
+        steps = await trails(conn, wanted)
+        rows = [vars(step) | ({} if as_json else {"id": step.id.hex[:8]}) for step in steps]
+        if rows:
+            report(rows, as_json=as_json, empty="")
+        known = {step.id for step in steps}
+        if unknown := [str(each) for each in wanted if each not in known]:
+            raise BadInputError(f"Nothing has the id {', '.join(unknown[:10])}. Check it against `rumen export`.")
+
+    on_store(run)
+
+
+@app.command(epilog="Example: rumen spend --days 7")
+def spend(
+    days: Annotated[int, typer.Option(min=1, max=36_500, help="How many UTC days back.")] = 30,
+    as_json: AsJson = False,
+) -> None:
+    """Show model calls, tokens and dollars by day and pass."""
+    from rumen.cli.running import on_store
+    from rumen.store import ledger
+
+    report(
+        on_store(lambda conn: ledger.by_day_and_pass(conn, days)),
+        as_json=as_json,
+        empty="Nothing has been spent.",
+    )

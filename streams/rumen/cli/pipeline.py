@@ -1,0 +1,101 @@
+"""Commands that run the pipeline, or wait for it."""
+
+from typing import Annotated
+
+import typer
+
+from rumen.cli.output import AsJson, print_json, say
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: rumen worker")
+def worker() -> None:
+    """Run one worker in the foreground. Start more to share the work."""
+    import os
+
+    import uvloop
+
+    from rumen.cli.output import warn
+    from rumen.errors import RumenError
+    from rumen.logs import log_to_stderr
+    from rumen.pipeline.worker import run_worker
+    from rumen.settings import load_settings
+
+    settings = load_settings()
+    log_to_stderr()
+    try:
+        uvloop.new_event_loop().run_until_complete(run_worker(settings))
+    except RumenError as error:
+        warn(f"rumen: {error}")
+        os._exit(error.exit_code)
+    # An ordinary exit would wait for Faust's consumer thread, which may be stuck on a dead broker.
+    os._exit(0)
+
+
+@app.command(epilog="Example: rumen migrate")
+def migrate(
+    create_store: Annotated[
+        bool, typer.Option("--create-store", help="Make the memory tables too, in an empty outside database.")
+    ] = False,
+    await_workers: Annotated[int, typer.Option(hidden=True)] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Bring the tables, topics and connector up to this version. `rumen up` does this by itself."""
+    import asyncio
+    import logging
+
+    from rumen.pipeline import provision
+    from rumen.settings import load_settings
+
+    settings = load_settings()
+    # aiokafka logs each attempt to reach a broker that is still starting.
+    logging.disable(logging.ERROR)
+
+    async def run() -> list[str]:
+        applied = await provision.patiently(lambda: provision.migrate_store(settings, create_store=create_store))
+        await provision.start_capture(settings)
+        await provision.await_workers(settings, await_workers)
+        return applied
+
+    applied = asyncio.run(run())
+    if as_json:
+        print_json({"applied": applied})
+    else:
+        say(f"Applied {len(applied)} migrations. Changes are flowing.")
+
+
+@app.command(epilog="Example: rumen import notes.jsonl && rumen wait && rumen insights")
+def wait(
+    timeout: Annotated[float | None, typer.Option(min=0, help="Give up after this many seconds.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Return when every change committed so far has been handled or parked."""
+    import time
+
+    from rich.console import Console
+
+    from rumen.cli.running import on_store
+    from rumen.errors import RumenError
+    from rumen.passes.waiting import until_handled
+    from rumen.store import workers
+    from rumen.store.database import Connection
+
+    started = time.monotonic()
+
+    async def run(conn: Connection) -> None:
+        hint = "" if await workers.running(conn) else " (no worker is running: run `rumen up`)"
+        with Console(stderr=True).status("Waiting") as status:
+
+            def show(count: int) -> None:
+                status.update(f"{count:,} left{hint}")
+                if timeout is not None and time.monotonic() - started > timeout:
+                    raise RumenError(f"After {timeout:g} s, {count:,} are left{hint}. See `rumen status`.")
+
+            await until_handled(conn, show)
+
+    on_store(run)
+    if as_json:
+        print_json({"seconds": round(time.monotonic() - started, 3)})
+    else:
+        say("Everything has been handled.")

@@ -1,0 +1,33 @@
+"""What commands that read the store have in common. Import it inside a command: it is slow to load."""
+
+import asyncio
+import sys
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+from uuid import UUID
+
+from rumen.settings import load_settings
+from rumen.store.database import Connection, connect
+from rumen.store.ids import resolve_id
+from rumen.store.schema import require_schema
+
+Result = TypeVar("Result")
+
+
+def on_store(action: Callable[[Connection], Awaitable[Result]]) -> Result:
+    async def run() -> Result:
+        async with connect(load_settings()) as conn:
+            await require_schema(conn)
+            return await action(conn)
+
+    return asyncio.run(run())
+
+
+async def given_ids(conn: Connection, arguments: Sequence[str]) -> list[UUID]:
+    """`-` stands for the ids on stdin."""
+    words = [
+        word
+        for argument in arguments
+        for word in (sys.stdin.buffer.read().decode("utf-8-sig", "replace").split() if argument == "-" else [argument])
+    ]
+    return [await resolve_id(conn, word) for word in words]

@@ -1,0 +1,95 @@
+"""What a pass is, and what it is given to work with."""
+
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+from uuid import UUID
+
+from rumen.settings import EmbedderName, Settings
+from rumen.store.database import Connection
+from rumen.store.outcomes import Row
+from rumen.store.pool import Store
+
+if TYPE_CHECKING:
+    from rumen.models.embedders import Embedder
+    from rumen.models.gateway import Gateway
+    from rumen.passes.calls import Call
+    from rumen.search.ranking import Ranked
+
+
+class Outbox(Protocol):
+    """Wake-up calls, sent after a commit. Postgres holds the work itself, so a lost one only delays it."""
+
+    async def notify(self, rows: Sequence[Row], *, live: bool) -> None:
+        """Has these rows handled."""
+
+    async def wake_gate(self) -> None:
+        """Has the gate look at the queue of paid work."""
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    store: Store
+    outbox: Outbox
+    passes: Sequence["Pass"]
+    writer: "Gateway | None"
+    embedders: Callable[[EmbedderName], "Embedder | None"]
+    worker_id: UUID
+
+
+@dataclass(frozen=True)
+class Feed:
+    """A captured table, and what to do when its rows change."""
+
+    name: str
+    handle: Callable[[Context, Sequence[UUID], bool], Awaitable[None]]
+    """Takes ids and whether they are live. Any id may come again, at once or much later."""
+    unfinished: Callable[[Connection, Collection[UUID] | None], Awaitable[list[UUID]]]
+    """Which of these ids, or of all, have work outstanding. The sweep and `rumen wait` both ask."""
+    schema: str = "public"
+    subject: str = "id"
+    """The column whose value the handler is given. A delete carries only `id`."""
+
+    @property
+    def table(self) -> str:
+        return f"{self.schema}.{self.name}"
+
+
+@dataclass(frozen=True)
+class PaidWork:
+    """A kind of task that needs the writing model."""
+
+    name: str
+    per_call: int
+    run: Callable[[Context, "Call"], Awaitable[None]]
+    """Makes at most one request, and finishes each task that it can in the transaction that stores its result."""
+    on_parked: Callable[[Context, Connection, Sequence[UUID]], Awaitable[None]] | None = None
+    """Runs under `lock_derived`, in the transaction that parks these keys."""
+    stops_at_soft_cap: bool = False
+
+
+@dataclass(frozen=True)
+class Duty:
+    """Something that one worker or another does every so often."""
+
+    name: str
+    seconds_between: float
+    run: Callable[[Context], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Pass:
+    """The hooks run under `lock_derived`, inside the transaction that they are told about."""
+
+    feeds: Sequence[Feed] = ()
+    paid: Sequence[PaidWork] = ()
+    duties: Sequence[Duty] = ()
+    on_related: (
+        Callable[[Context, Connection, EmbedderName, Mapping[UUID, Sequence["Ranked"]]], Awaitable[None]] | None
+    ) = None
+    """Takes each signal's earlier neighbours, best first."""
+    on_surfaced: Callable[[Context, Connection, Sequence[UUID]], Awaitable[None]] | None = None
+    """Takes the ids of insights that were written or changed."""
+    on_withdrawn: Callable[[Context, Connection, Sequence[UUID]], Awaitable[None]] | None = None
+    """Takes the ids of documents and insights that are gone, and removes what was derived from them."""

@@ -1,0 +1,74 @@
+"""Answers what happened to a row, and what relate sees for it."""
+
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from rumen.passes.registry import FEEDS
+from rumen.passes.sweep import outstanding
+from rumen.search.ranking import Ranked
+from rumen.search.related import earlier
+from rumen.store import items, letters, outcomes, patterns, tasks, vectors
+from rumen.store.database import Connection
+from rumen.store.outcomes import Result, Row
+from rumen.store.patterns import Pattern
+from rumen.store.tasks import Task
+
+_TOP = 5
+_BATCH = 64
+
+
+@dataclass(frozen=True)
+class Step:
+    id: UUID
+    stage: str
+    outcome: Result
+    reason: str
+
+
+async def trails(conn: Connection, ids: Sequence[UUID]) -> list[Step]:
+    """In the order of the ids, then of the stages. An unknown id has no step."""
+    steps = [Step(each.id, each.stage, each.outcome, each.reason) for each in await outcomes.read(conn, ids)]
+    homes = await patterns.containing(conn, [s.id for s in steps if (s.stage, s.outcome) == ("relate", "done")])
+    found = {pattern.id: pattern for pattern in await patterns.read(conn, {*homes.values(), *ids})}
+    waiting = {task.key: task for task in await tasks.read(conn, {*found, *ids})}
+    for row_id in dict.fromkeys(ids):
+        if pattern := found.get(homes.get(row_id, row_id)):
+            steps += _insight_steps(row_id, pattern, waiting.get(pattern.id))
+        elif task := waiting.get(row_id):
+            steps = [step for step in steps if (step.id, step.stage) != (row_id, task.pass_name)]
+            steps.append(_task_step(row_id, task))
+    steps += [Step(each.id, each.stage, "failed", each.reason) for each in await letters.read(conn, ids)]
+    stored = list(await items.hashes(conn, ids))
+    for row in await outstanding(conn, FEEDS.values(), [Row(items.FEED, row_id) for row_id in stored]):
+        steps.append(Step(row.id, "route", "parked", "on its way to a worker; see `rumen status`"))
+    position = {row_id: index for index, row_id in enumerate(ids)}
+    return sorted(steps, key=lambda step: position[step.id])
+
+
+def _task_step(row_id: UUID, task: Task) -> Step:
+    reason = task.reason if task.state in ("parked", "failed") else "waiting for the model"
+    return Step(row_id, task.pass_name, "failed" if task.state == "failed" else "parked", reason)
+
+
+def _insight_steps(row_id: UUID, pattern: Pattern, task: Task | None) -> list[Step]:
+    steps = [_task_step(row_id, task) if task else Step(row_id, "synthesize", "done", "written by the model")]
+    if pattern.method:
+        verb = "created" if row_id in (pattern.signal_id, pattern.id) else "strengthened"
+        steps.append(Step(row_id, "surface", "done", f"{verb} the {pattern.method} insight {pattern.id.hex[:8]}"))
+    return steps
+
+
+async def top_related(conn: Connection, ids: Sequence[UUID]) -> AsyncIterator[tuple[UUID, Sequence[Ranked]]]:
+    """A copy is answered for by its original, which comes first."""
+    embedder = await vectors.embedder_in_use(conn) or "none"
+    for start in range(0, len(ids), _BATCH):
+        batch = ids[start : start + _BATCH]
+        async with conn.transaction():
+            originals = {each.id: each.about for each in await outcomes.read(conn, batch) if each.about}
+            findings = await earlier(conn, embedder, {originals.get(each, each) for each in batch})
+        hits = {finding.signal.id: finding.hits for finding in findings}
+        for memory_id in batch:
+            original = originals.get(memory_id)
+            twin = [Ranked(original, None if embedder == "none" else 1.0, 1.0, 1.0)] if original else []
+            yield memory_id, [*twin, *hits.get(original or memory_id, ())][:_TOP]

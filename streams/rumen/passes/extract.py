@@ -1,0 +1,117 @@
+"""Decides which memories are signals, redacts them and puts their text in the index."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from uuid import UUID
+
+from rumen.logs import logger
+from rumen.passes.context import Context
+from rumen.passes.withdraw import withdraw
+from rumen.search.entries import entry_for
+from rumen.store import documents, items, outcomes
+from rumen.store.documents import Document, Entry
+from rumen.store.items import Item
+from rumen.store.outcomes import Outcome, Row
+from rumen.store.pool import lock_rows
+from rumen.text.limits import MAX_MEMORY_BYTES
+from rumen.text.noise import noise_reason
+from rumen.text.redaction import is_blank_after_redaction, redact
+
+log = logger("extract")
+
+_CLOSED = {
+    "forgotten": "forgotten",
+    "superseded": "superseded by a newer memory",
+    "inactive": "not active",
+    "tagged": "private: it has a privacy tag",
+    "excluded": "private: its project is in RUMEN_EXCLUDE_PROJECTS",
+    "early": "older than the date given to `rumen attach --since`",
+}
+_OWN_OUTPUT = ("doctrine", "consolidation_summary", "insight", "rumen_insight")
+# Past this much text in a batch, reading it on the event loop would hold up live work.
+_THREAD_CHARACTERS = 10_000
+# Names are free text in the store, and here they are index keys.
+_NAME_CHARACTERS = 200
+
+
+def judge(item: Item) -> Entry | str:
+    """The entry to index, or the reason to skip the memory."""
+    if item.state != "open":
+        return _CLOSED[item.state]
+    if item.from_rumen or item.source_type in _OWN_OUTPUT:
+        return "Rumen's own output"
+    if item.source_type == "pre_compact_snapshot":
+        return "noise: a rolling snapshot of a session"
+    if item.content is None:
+        return f"larger than the limit of {MAX_MEMORY_BYTES // 1024} KiB"
+    text = redact(item.content)
+    if is_blank_after_redaction(text):
+        return "private: nothing is left after redaction" if item.content.strip() else "noise: blank"
+    return noise_reason(text) or entry_for(
+        Document(
+            id=item.id,
+            kind="memory",
+            hash=item.hash,
+            project=safe_name(item.project),
+            created_at=item.created_at,
+            text=text,
+            category=item.category and safe_name(item.category),
+            source_type=item.source_type,
+            session=item.session,
+        )
+    )
+
+
+def safe_name(name: str) -> str:
+    return redact(name)[:_NAME_CHARACTERS]
+
+
+async def extract(ctx: Context, ids: Sequence[UUID]) -> set[UUID]:
+    """Replaces whatever came from earlier versions of these memories. Returns those that go no further."""
+    async with ctx.store.transaction() as conn:
+        # Reading under the lock means that an older version can never be written over a newer one.
+        await lock_rows(conn, ids)
+        handled = {each.id: each.hash for each in await outcomes.read(conn, ids) if each.stage == "extract"}
+        rows = await items.read(conn, ids)
+        hashes = dict.fromkeys(ids, items.GONE) | {item.id: item.hash for item in rows}
+        changed = {row_id: version for row_id, version in hashes.items() if handled.get(row_id) != version}
+        verdicts = await _judge_all([item for item in rows if item.id in changed])
+
+        entries = [verdict for verdict in verdicts.values() if isinstance(verdict, Entry)]
+        change = await documents.replace(conn, changed, entries)
+        again = await withdraw(ctx, conn, change.removed) if change.removed else []
+        if stale := [row_id for row_id in changed if row_id in handled]:
+            await outcomes.clear(conn, stale)
+        results = [
+            _outcome(row_id, version, verdicts.get(row_id, "deleted"), change.originals)
+            for row_id, version in changed.items()
+        ]
+        # A copy whose original went in the meantime has no outcome yet, and comes round again.
+        undecided = change.copies - change.originals.keys()
+        await outcomes.record(conn, [result for result in results if result.id not in undecided])
+        await documents.count_terms(conn, change)
+
+    again += [Row(items.FEED, row_id) for row_id in undecided]
+    await ctx.outbox.notify(again, live=False)
+    skipped = {result.id for result in results if result.outcome == "skipped"} | undecided
+    log.info("extracted", kept=len(results) - len(skipped), skipped=len(skipped), withdrawn=len(change.removed))
+    return skipped
+
+
+async def _judge_all(rows: Sequence[Item]) -> dict[UUID, Entry | str]:
+    def run() -> dict[UUID, Entry | str]:
+        return {item.id: judge(item) for item in rows}
+
+    if sum(len(item.content or "") for item in rows) > _THREAD_CHARACTERS:
+        return await asyncio.to_thread(run)
+    return run()
+
+
+def _outcome(row_id: UUID, version: str, verdict: Entry | str, originals: Mapping[UUID, UUID]) -> Outcome:
+    if original := originals.get(row_id):
+        verdict = f"noise: a copy of {original.hex[:8]}"
+    if isinstance(verdict, str):
+        return Outcome(row_id, "extract", items.FEED, version, "skipped", verdict, original)
+    kept = verdict.document
+    reason = f"kept in project {kept.project}" + (f", category {kept.category}" if kept.category else "")
+    return Outcome(row_id, "extract", items.FEED, version, "done", reason)

@@ -1,0 +1,102 @@
+"""Gives documents their vectors. Without one, a document is still found by its keywords."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from uuid import UUID
+
+from rumen.errors import OverBudgetError
+from rumen.logs import logger
+from rumen.models.failures import ModelError
+from rumen.passes.context import Context
+from rumen.passes.spending import LedgerMeter, pause_provider
+from rumen.settings import EmbedderName
+from rumen.store import documents, ledger, outcomes, vectors
+from rumen.store.documents import Document
+from rumen.store.outcomes import Outcome, Result, Row
+
+log = logger("index")
+
+_RETRY_BATCH = 64
+
+
+class NoVectorsError(Exception):
+    """The embedder cannot be used now. The message says why."""
+
+
+async def index(ctx: Context, ids: Sequence[UUID], feed: str, *, live: bool) -> bool:
+    """Records an `index` outcome for each document. False if some had to be parked."""
+    async with ctx.store.transaction() as conn:
+        name = await vectors.embedder_in_use(conn) or "none"
+        indexed = await documents.read(conn, ids)
+    result: Result
+    try:
+        embedded = await embed(ctx, name, indexed, live=live)
+        result, reason = "done", "by keywords only"
+    except NoVectorsError as error:
+        async with ctx.store.transaction() as conn:
+            embedded = await vectors.present(conn, name, ids)
+        result, reason = "parked", f"by keywords only for now: {error}"
+        log.warning("parked", documents=len(indexed) - len(embedded), reason=str(error))
+    async with ctx.store.transaction(durable=False) as conn:
+        await outcomes.record(
+            conn,
+            [
+                Outcome(each.id, "index", feed, each.hash, "done", f"by keywords and {name} vector")
+                if each.id in embedded
+                else Outcome(each.id, "index", feed, each.hash, result, reason)
+                for each in indexed
+            ],
+        )
+    return result == "done"
+
+
+async def embed(ctx: Context, name: EmbedderName, wanted: Sequence[Document], *, live: bool) -> set[UUID]:
+    """Stores this embedder's vectors for the documents. Returns those that have one."""
+    if name == "none":
+        return set()
+    embedder = ctx.embedders(name)
+    if embedder is None:
+        raise NoVectorsError("this index uses OpenAI's vectors, and OPENAI_API_KEY is not set")
+    paid_for: set[UUID] = set()
+    if name == "openai":
+        async with ctx.store.transaction() as conn:
+            await vectors.reuse_stored(conn, [each.id for each in wanted], embedder.name)
+            paid_for = await vectors.present(conn, name, [each.id for each in wanted])
+            missing = [each for each in wanted if each.id not in paid_for]
+            # Nothing may go to the provider that was tagged or forgotten since it was extracted.
+            wanted = await documents.current(conn, missing)
+            pause = (await ledger.pauses(conn)).get("embedder")
+        if wanted and pause and pause.active:
+            raise NoVectorsError(pause.reason)
+    if not wanted:
+        return paid_for
+    try:
+        meter = LedgerMeter(ctx, "index", live=live)
+        found = await embedder.embed([each.text for each in wanted], meter, urgent=live)
+    except OverBudgetError as error:
+        raise NoVectorsError(str(error)) from error
+    except ModelError as error:
+        await pause_provider(ctx, "embedder", error)
+        raise NoVectorsError(str(error)) from error
+    readable = {each: vector for each, vector in zip(wanted, found, strict=True) if vector is not None}
+    async with ctx.store.transaction(durable=name == "openai") as conn:
+        await vectors.add(conn, name, readable)
+        if name == "openai":
+            await ledger.end_pause(conn, "embedder")
+    return paid_for | {each.id for each in readable}
+
+
+async def retry_parked(ctx: Context) -> None:
+    """Embeds what had to wait, and has it related again now that its meaning can be compared."""
+    while True:
+        async with ctx.store.transaction() as conn:
+            parked = await outcomes.parked(conn, "index", _RETRY_BATCH)
+        for feed, group in groupby(sorted(parked, key=lambda each: each.feed), lambda each: each.feed):
+            ids = [each.id for each in group]
+            if not await index(ctx, ids, feed, live=False):
+                return
+            async with ctx.store.transaction() as conn:
+                await outcomes.clear(conn, ids, "relate")
+            await ctx.outbox.notify([Row(feed, row_id) for row_id in ids], live=False)
+        if len(parked) < _RETRY_BATCH:
+            return

@@ -1,0 +1,34 @@
+"""A memory's way through the stages: extract, index, relate."""
+
+from collections.abc import Collection, Sequence
+from uuid import UUID
+
+from rumen.passes.context import Context, Duty, Feed, Pass
+from rumen.passes.extract import extract
+from rumen.passes.index import index, retry_parked
+from rumen.passes.relate import relate
+from rumen.store import items
+from rumen.store.database import Connection
+
+
+async def handle(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
+    """Takes each row on from the last stage that has an outcome for its present version."""
+    async with ctx.store.transaction() as conn:
+        unfinished = await items.unfinished(conn, ids)
+    if not unfinished:
+        return
+    changed = [row.id for row in unfinished if not row.extracted]
+    skipped = await extract(ctx, changed) if changed else set()
+    if unindexed := [row.id for row in unfinished if not row.indexed and row.id not in skipped]:
+        await index(ctx, unindexed, items.FEED, live=live)
+    if signals := [row.id for row in unfinished if row.id not in skipped]:
+        await relate(ctx, signals, live=live)
+
+
+async def _unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UUID]:
+    if ids is None:
+        return await items.all_unfinished(conn)
+    return [row.id for row in await items.unfinished(conn, ids)]
+
+
+PASS = Pass(feeds=[Feed(items.FEED, handle, _unfinished)], duties=[Duty("embed parked", 5, retry_parked)])

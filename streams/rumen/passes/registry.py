@@ -1,0 +1,46 @@
+"""Every pass that a worker runs."""
+
+from rumen.passes import (
+    derived,
+    doctrine,
+    episodes,
+    gate,
+    generations,
+    graph,
+    links,
+    memories,
+    promote,
+    questions,
+    reinforce,
+    retention,
+    sessions,
+    sweep,
+    synthesize,
+    vault,
+    writeback,
+)
+from rumen.passes.context import Pass
+
+PASSES: tuple[Pass, ...] = (
+    memories.PASS,
+    synthesize.PASS,
+    gate.PASS,
+    sweep.PASS,
+    sessions.PASS,
+    promote.PASS,
+    reinforce.PASS,
+    links.PASS,
+    doctrine.PASS,
+    questions.PASS,
+    writeback.PASS,
+    episodes.PASS,
+    graph.PASS,
+    derived.PASS,
+    vault.PASS,
+    generations.PASS,
+    retention.PASS,
+)
+
+FEEDS = {feed.name: feed for each in PASSES for feed in each.feeds}
+PAID_WORK = {work.name: work for each in PASSES for work in each.paid}
+DUTIES = [duty for each in PASSES for duty in each.duties]

@@ -1,0 +1,118 @@
+"""Finds the earlier memories that a signal belongs with, and groups them into patterns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from uuid import UUID, uuid5
+
+from rumen.logs import logger
+from rumen.passes import worth
+from rumen.passes.context import Context
+from rumen.passes.surface import surface
+from rumen.passes.withdraw import dissolve
+from rumen.search.ranking import Ranked
+from rumen.search.related import Finding, earlier, later
+from rumen.settings import EmbedderName, Settings
+from rumen.store import documents, items, outcomes, patterns, vectors
+from rumen.store.database import Connection
+from rumen.store.neighbours import overtook
+from rumen.store.outcomes import Outcome
+from rumen.store.pool import lock_derived
+
+log = logger("relate")
+
+
+def thresholds_for(settings: Settings, embedder: EmbedderName) -> worth.Thresholds:
+    usual = worth.THRESHOLDS[embedder]
+    return usual if settings.relate_lead is None else replace(usual, lead=settings.relate_lead)
+
+
+async def relate(ctx: Context, ids: Sequence[UUID], *, live: bool) -> None:
+    async with ctx.store.transaction() as conn:
+        embedder = await vectors.embedder_in_use(conn) or "none"
+        thresholds = thresholds_for(ctx.settings, embedder)
+        findings = await earlier(conn, embedder, ids)
+        # A later memory may have been related before these were indexed, so it is related again.
+        overtakers = {
+            hit.id
+            for hits in await later(conn, embedder, findings)
+            for hit in hits
+            if worth.might_connect(hit.similarity, hit.keyword, thresholds)
+        }
+        if overtakers and (overtakers := await overtook(conn, overtakers, ids)):
+            findings += await earlier(conn, embedder, overtakers)
+
+    async with ctx.store.transaction() as conn:
+        await lock_derived(conn)
+        changed = await commit_findings(ctx, conn, embedder, findings, items.FEED)
+        queued = await surface(ctx, conn, changed, live=live) if changed else False
+    if queued:
+        await ctx.outbox.wake_gate()
+    log.info("related", signals=len(findings), insights=len(changed))
+
+
+async def commit_findings(
+    ctx: Context, conn: Connection, embedder: EmbedderName, findings: Sequence[Finding], feed: str
+) -> set[UUID]:
+    """Records each finding, under `lock_derived`. Returns the patterns that gained members."""
+    findings = await _still_true(conn, findings)
+    homes = await patterns.containing(conn, _involved(findings))
+    told: dict[UUID, list[Ranked]] = {}
+    changed: set[UUID] = set()
+    for found in findings:
+        hits = told[found.signal.id] = worth.worth_telling(found.hits, thresholds_for(ctx.settings, embedder), homes)
+        if hits and (pattern_id := await _connect(ctx, conn, found.signal.id, hits, homes)):
+            changed.add(pattern_id)
+    await outcomes.record(conn, [_outcome(each, told[each.signal.id], feed) for each in findings])
+    for each in ctx.passes:
+        if each.on_related:
+            await each.on_related(ctx, conn, embedder, {found.signal.id: found.hits for found in findings})
+    return changed & set(homes.values())
+
+
+def _involved(findings: Sequence[Finding]) -> set[UUID]:
+    return {key for found in findings for key in (found.signal.id, *found.hashes)}
+
+
+async def _still_true(conn: Connection, findings: Sequence[Finding]) -> list[Finding]:
+    """Drops the signals and hits that were edited or withdrawn since the search."""
+    now = await documents.hashes(conn, _involved(findings))
+    return [
+        replace(found, hits=[hit for hit in found.hits if now.get(hit.id) == found.hashes[hit.id]])
+        for found in findings
+        if now.get(found.signal.id) == found.signal.hash
+    ]
+
+
+async def _connect(
+    ctx: Context, conn: Connection, signal: UUID, hits: Sequence[Ranked], homes: dict[UUID, UUID]
+) -> UUID | None:
+    """Puts the signal and its hits in one pattern, keeping `homes` in step. None if they were already."""
+    own = homes.get(signal)
+    target = next((homes[hit.id] for hit in hits if hit.id in homes), own)
+    if target is None:
+        target = uuid5(signal, "insight")
+        await patterns.create(conn, target, signal)
+    # Only out of order can a signal be in a pattern before the memory that it belongs with is.
+    merging = own is not None and own != target and not any(homes.get(hit.id) == own for hit in hits)
+    if own and merging:
+        await patterns.move_members(conn, own, target)
+        await dissolve(ctx, conn, [own])
+        homes.update({member: target for member, home in homes.items() if home == own})
+    elif own:
+        target = own
+    strengths = {signal: worth.strength(hits[0])} | {hit.id: worth.strength(hit) for hit in hits}
+    if joining := {member: strength for member, strength in strengths.items() if member not in homes}:
+        await patterns.join(conn, target, joining)
+        homes.update(dict.fromkeys(joining, target))
+    return target if joining or merging else None
+
+
+def _outcome(finding: Finding, told: Sequence[Ranked], feed: str) -> Outcome:
+    signal = finding.signal
+    if told:
+        reason = "connected to " + ", ".join(f"{hit.id.hex[:8]} ({hit.score:.2f})" for hit in told)
+        return Outcome(signal.id, "relate", feed, signal.hash, "done", reason)
+    reason = "no earlier memory is close enough to be worth telling"
+    if finding.hits:
+        reason += f"; the closest is {finding.hits[0].id.hex[:8]} ({finding.hits[0].score:.2f})"
+    return Outcome(signal.id, "relate", feed, signal.hash, "skipped", reason)

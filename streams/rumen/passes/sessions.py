@@ -1,0 +1,3 @@
+from rumen.passes.context import Pass
+
+PASS = Pass()

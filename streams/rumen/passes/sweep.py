@@ -1,0 +1,38 @@
+"""Compares the store with Rumen's records. It serves the first backfill and every kind of lost notice."""
+
+from collections.abc import Iterable
+
+from rumen.logs import logger
+from rumen.passes.context import Context, Duty, Feed, Pass
+from rumen.store import capture, letters
+from rumen.store.database import Connection
+from rumen.store.outcomes import Row
+
+log = logger()
+
+NAME = "sweep"
+_SECONDS_BETWEEN = 600
+
+
+async def outstanding(conn: Connection, feeds: Iterable[Feed], among: list[Row] | None = None) -> list[Row]:
+    """The rows with work to be done, of these or of all. A dead letter waits for a person instead."""
+    by_table = {feed.table: feed for feed in feeds}
+    dead = {letter.id for letter in await letters.read(conn)}
+    rows: list[Row] = []
+    for table in await capture.existing_tables(conn, by_table):
+        feed = by_table[table]
+        ids = None if among is None else [row.id for row in among if row.feed == feed.name]
+        if ids != []:
+            rows += [Row(feed.name, row_id) for row_id in await feed.unfinished(conn, ids) if row_id not in dead]
+    return rows
+
+
+async def sweep(ctx: Context) -> None:
+    async with ctx.store.transaction() as conn:
+        rows = await outstanding(conn, (feed for each in ctx.passes for feed in each.feeds))
+    await ctx.outbox.notify(rows, live=False)
+    if rows:
+        log.info("swept", rows=len(rows))
+
+
+PASS = Pass(duties=[Duty(NAME, _SECONDS_BETWEEN, sweep)])

@@ -1,0 +1,115 @@
+"""The Faust app: one agent per topic, each behind a dispatcher."""
+
+import ssl
+from collections.abc import Awaitable, Callable, Sequence
+from datetime import date
+from functools import partial
+from typing import Any
+
+import faust
+from faust.types import AppT, TableT
+
+from rumen.passes import gate
+from rumen.passes.calls import run_call
+from rumen.passes.context import Context
+from rumen.passes.registry import FEEDS
+from rumen.pipeline import handlers
+from rumen.pipeline.broker import address
+from rumen.pipeline.dispatcher import Dispatcher, Notice
+from rumen.pipeline.faust_fixes import App, Tables
+from rumen.pipeline.notices import Admitted, Change, Tick, Work
+from rumen.pipeline.outbox import KafkaOutbox
+from rumen.pipeline.routing import Router
+from rumen.pipeline.topics import Topic, Topics
+from rumen.settings import Settings
+from rumen.store.ledger import Totals
+
+
+def create_app(settings: Settings) -> AppT:
+    kafka = address(settings)
+    tls = ssl.create_default_context() if kafka.tls else None
+    login = kafka.username and faust.SASLCredentials(
+        username=kafka.username, password=kafka.password, mechanism=kafka.mechanism, ssl_context=tls
+    )
+    return App(
+        settings.namespace,
+        broker=[f"kafka://{server}" for server in kafka.servers],
+        broker_credentials=login or tls,
+        TableManager=Tables,
+        store="memory://",
+        # Nothing is kept there, but Faust makes the folder.
+        datadir=str(settings.home / "faust").replace("{", "{{").replace("}", "}}"),
+        key_serializer="raw",
+        value_serializer="raw",
+        web_enabled=False,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        table_standby_replicas=0,
+        stream_wait_empty=False,
+        # The broker's minimum: this is how long a dead worker's partitions stand still.
+        broker_session_timeout=6,
+        broker_heartbeat_interval=0.5,
+        broker_rebalance_timeout=10,
+        broker_request_timeout=15,
+        broker_commit_interval=0.5,
+        broker_max_poll_records=1000,
+        producer_request_timeout=15,
+        consumer_auto_offset_reset="earliest",
+    )
+
+
+def create_outbox(app: AppT, topics: Topics) -> KafkaOutbox:
+    async def produce(topic: str, value: bytes, partition: int, at_ms: int) -> Awaitable[object]:
+        # Faust truncates seconds to milliseconds.
+        return await app.producer.send(topic, None, value, partition, (at_ms + 0.5) / 1000, None)
+
+    return KafkaOutbox(topics, produce)
+
+
+def add_agents(app: AppT, ctx: Context, outbox: KafkaOutbox) -> list[Dispatcher[Any]]:
+    topics = Topics(ctx.settings.namespace)
+    dispatchers: list[Dispatcher[Any]] = []
+
+    def agent(
+        topic: Topic,
+        notice_type: type[Notice],
+        handle: Callable[[Sequence[Notice]], Awaitable[None]],
+        most_per_batch: int,
+        concurrency: int = 1,
+    ) -> None:
+        dispatcher = Dispatcher(
+            app, ctx.store, notice_type, handle, most_per_batch=most_per_batch, concurrency=concurrency
+        )
+        channel = app.topic(topic.name, partitions=topic.partitions, allow_empty=True)
+        app.agent(channel, name=topic.name)(dispatcher.agent)
+        dispatchers.append(dispatcher)
+
+    days: TableT[str, list[Any]] = app.Table("budget", partitions=1)
+
+    async def admit(_: Sequence[Tick]) -> None:
+        await outbox.start_calls(await gate.admit(ctx, partial(_remember, days)))
+
+    async def call(admitted: Sequence[Admitted]) -> None:
+        await run_call(ctx, admitted[0].call)
+
+    for feed in FEEDS.values():
+        agent(topics.changes(feed), Change, partial(handlers.route, ctx, outbox, feed, Router()), 2048)
+    agent(topics.live, Work, partial(handlers.work, ctx, live=True), 16)
+    # Two at a time, so that one batch is embedded while the other is in Postgres.
+    agent(topics.bulk, Work, partial(handlers.work, ctx, live=False), 1, concurrency=2)
+    agent(topics.budget, Tick, admit, 2048)
+    agent(topics.calls, Admitted, call, 1, concurrency=2 * gate.CALLS_IN_FLIGHT)
+    return dispatchers
+
+
+def _remember(days: TableT[str, list[Any]], day: date, booked: Totals) -> Totals:
+    """Keeps the day's totals as absolute values, so that a repeated event counts nothing twice.
+
+    Calls never go down, even if the store is restored from a backup. Dollars do, as worst cases are settled.
+    """
+    known = days.get(day.isoformat()) or [0, 0]
+    calls, bulk_calls = max(booked.calls, known[0]), max(booked.bulk_calls, known[1])
+    totals = [calls, bulk_calls, str(booked.usd), str(booked.bulk_usd)]
+    if totals != known:
+        days[day.isoformat()] = totals
+    return Totals(calls, bulk_calls, booked.usd, booked.bulk_usd)

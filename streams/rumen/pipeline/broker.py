@@ -1,0 +1,68 @@
+"""Reaching the Kafka broker outside Faust: its address, and creating the topics."""
+
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.errors import KafkaConnectionError, TopicAlreadyExistsError, for_code
+
+from rumen.errors import NotRunningError, RumenError
+from rumen.kafka_url import KafkaAddress, parse_kafka_url
+from rumen.pipeline.topics import Topics
+from rumen.settings import Settings
+
+_REQUEST_TIMEOUT_MS = 10_000
+_MOST_REPLICAS = 3
+
+
+def address(settings: Settings) -> KafkaAddress:
+    return parse_kafka_url(settings.url("RUMEN_KAFKA_URL"))
+
+
+def client_options(settings: Settings) -> dict[str, Any]:
+    """For any aiokafka client."""
+    kafka = address(settings)
+    return {
+        "bootstrap_servers": kafka.servers,
+        "security_protocol": kafka.security_protocol,
+        "ssl_context": ssl.create_default_context() if kafka.tls else None,
+        "sasl_mechanism": kafka.mechanism,
+        "sasl_plain_username": kafka.username,
+        "sasl_plain_password": kafka.password,
+        "request_timeout_ms": _REQUEST_TIMEOUT_MS,
+    }
+
+
+@asynccontextmanager
+async def admin_client(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]:
+    admin = AIOKafkaAdminClient(**client_options(settings))
+    try:
+        await admin.start()
+        yield admin
+    except KafkaConnectionError:
+        servers = ", ".join(address(settings).servers)
+        raise NotRunningError(
+            f"Kafka does not answer at {servers}, or refuses the login. Run `rumen up`, or check RUMEN_KAFKA_URL."
+        ) from None
+    finally:
+        await admin.close()
+
+
+async def create_topics(settings: Settings) -> bool:
+    """True if any was missing."""
+    async with admin_client(settings) as admin:
+        existing = set(await admin.list_topics())
+        missing = [topic for topic in Topics(settings.namespace).all() if topic.name not in existing]
+        if not missing:
+            return False
+        replicas = min(_MOST_REPLICAS, len((await admin.describe_cluster())["brokers"]))
+        response = await admin.create_topics(
+            [NewTopic(topic.name, topic.partitions, replicas, topic_configs=topic.config) for topic in missing]
+        )
+    for name, code, *_ in response.topic_errors:
+        if code and for_code(code) is not TopicAlreadyExistsError:
+            failure = NotRunningError if for_code(code).retriable else RumenError
+            raise failure(f"Kafka did not create the topic {name}: {for_code(code).__name__}. Check its ACLs.")
+    return True

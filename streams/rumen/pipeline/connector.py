@@ -1,0 +1,97 @@
+"""The Debezium connector, through Kafka Connect's REST interface."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import httpx2
+
+from rumen.errors import NotRunningError, RumenError
+from rumen.resources import shipped
+from rumen.settings import Settings
+from rumen.store.capture import connection_parts
+
+_TIMEOUT_SECONDS = 30
+
+
+def configuration(settings: Settings, keys: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    direct = settings.replication_url
+    parts = connection_parts(direct.get_secret_value() if direct else settings.url("DATABASE_URL"))
+    host = parts.get("host", "localhost")
+    fixed: dict[str, str] = json.loads((shipped("connectors") / "debezium.json").read_text("utf-8"))
+    return (
+        fixed
+        | {f"database.{name}": parts[name] for name in ("user", "sslmode", "sslrootcert") if name in parts}
+        | dict.fromkeys(("name", "topic.prefix", "slot.name", "publication.name"), settings.namespace)
+        | {
+            "database.hostname": f"[{host}]" if ":" in host else host,
+            "database.port": parts.get("port", "5432"),
+            "database.dbname": parts.get("dbname", parts.get("user", "postgres")),
+            "table.include.list": ",".join(map(re.escape, keys)),
+            "column.include.list": ",".join(
+                re.escape(f"{table}.{column}") for table, columns in keys.items() for column in columns
+            ),
+        }
+    )
+
+
+class Connector:
+    def __init__(self, settings: Settings) -> None:
+        self._url = f"{settings.url('RUMEN_CONNECT_URL').rstrip('/')}/connectors/{settings.namespace}"
+        # A proxy named in the environment must not be handed the local stack's password.
+        self._outside = settings.outside_url("RUMEN_CONNECT_URL") is not None
+
+    async def install(self, config: Mapping[str, str]) -> None:
+        """Leaves a connector that is configured so already undisturbed."""
+        if await self._request("GET", "/config") != config:
+            await self._request("PUT", "/config", config)
+
+    async def status(self) -> dict[str, Any] | None:
+        """None if there is no such connector."""
+        status: dict[str, Any] | None = await self._request("GET", "/status")
+        return status
+
+    async def failure(self) -> str | None:
+        """The cause, if the connector or its task has failed."""
+        status = await self.status() or {}
+        for part in (status.get("connector", {}), *status.get("tasks", [])):
+            if part.get("state") == "FAILED":
+                lines = part.get("trace", "").splitlines() or ["no cause given"]
+                causes = [line.removeprefix("Caused by: ") for line in lines if line.startswith("Caused by: ")]
+                return str((causes or lines)[-1][:400])
+        return None
+
+    async def restart(self) -> None:
+        await self._request("POST", "/restart?includeTasks=true&onlyFailed=true")
+
+    async def stop(self) -> None:
+        await self._request("PUT", "/stop")
+
+    async def forget_position(self) -> None:
+        """Only for a stopped connector."""
+        await self._request("DELETE", "/offsets")
+
+    async def resume(self) -> None:
+        await self._request("PUT", "/resume")
+
+    async def delete(self) -> None:
+        await self._request("DELETE", "")
+
+    async def _request(self, method: str, path: str, body: Mapping[str, str] | None = None) -> Any:
+        try:
+            async with httpx2.AsyncClient(timeout=_TIMEOUT_SECONDS, trust_env=self._outside) as client:
+                response = await client.request(method, self._url + path, json=body)
+        except httpx2.TransportError as error:
+            raise NotRunningError(
+                f"Kafka Connect does not answer ({type(error).__name__}). Run `rumen up`, or check RUMEN_CONNECT_URL."
+            ) from None
+        if response.is_success:
+            return response.json() if response.content else None
+        # While it starts, Connect answers 404 to everything, but not in JSON.
+        is_missing = response.status_code == httpx2.codes.NOT_FOUND
+        if is_missing and "not found" in response.text and method != "PUT":
+            return None
+        is_passing = is_missing or response.status_code == httpx2.codes.CONFLICT or response.is_server_error
+        failure = NotRunningError if is_passing else RumenError
+        raise failure(f"Kafka Connect answered {response.status_code}: {response.text[:600]}")

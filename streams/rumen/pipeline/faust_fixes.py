@@ -1,0 +1,95 @@
+"""Corrections to Faust 0.15.3, which as shipped loses events whenever the app has a table."""
+
+import asyncio
+from collections.abc import Iterable
+from typing import Any, cast
+
+import faust
+from faust.tables.manager import TableManager
+from faust.tables.recovery import Recovery
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP, TransportT
+
+# A partition left out of a fetch waits for that fetch to end, which stock Faust allows 1.5 s.
+_FETCH_WAIT_MS = 250
+# How soon a partition that was held back for being too far ahead is read again.
+_THROTTLED_POLL_SECONDS = 0.02
+
+
+class _Fetchable:
+    """The partitions that may be read right now. aiokafka takes an empty set to mean all of them."""
+
+    def __init__(self, consumer: "Consumer") -> None:
+        self._consumer = consumer
+
+    def __contains__(self, partition: TP) -> bool:
+        return self._consumer.flow_active and partition in (self._consumer._active_partitions or ())
+
+
+class _ConsumerThread(driver.AIOKafkaConsumerThread):
+    async def _fetch_records(self, consumer: Any, *args: Any, **kwargs: Any) -> Any:
+        consumer._fetcher._fetch_max_wait_ms = _FETCH_WAIT_MS
+        return await super()._fetch_records(consumer, *args, **kwargs)
+
+
+class Consumer(driver.Consumer):
+    held: set[TP] | None = None
+    """While not None, partitions that Faust resumes are collected here instead."""
+
+    def _new_consumer_thread(self) -> driver.AIOKafkaConsumerThread:
+        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
+
+    def resume_partitions(self, tps: Iterable[TP]) -> None:
+        if self.held is None:
+            super().resume_partitions(tps)
+        else:
+            self.held.update(tps)
+
+    async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
+        timeout = _THROTTLED_POLL_SECONDS if self._buffered_partitions else timeout
+        return await super()._getmany(cast(set[TP], _Fetchable(self)), timeout)
+
+    def committed(self, partition: TP) -> int:
+        return self._committed_offset.get(partition) or 0
+
+    def skip_to(self, partition: TP, offset: int) -> None:
+        """Lets commits go on past records that the broker no longer has."""
+        self._committed_offset[partition] = offset
+
+
+class _Transport(driver.Transport):
+    Consumer = Consumer
+
+
+class OrderedRecovery(Recovery):
+    async def on_recovery_completed(self, generation_id: int = 0) -> None:
+        """Stock Faust resumes the source partitions, then seeks and empties the queues, losing what came between."""
+        consumer = cast(Consumer, self.app.consumer)
+        held = consumer.held = set()
+        try:
+            await super().on_recovery_completed(generation_id)
+        finally:
+            consumer.held = None
+        if self.app.consumer_generation_id == generation_id and consumer.flow_active:
+            consumer.resume_partitions(held)
+
+
+class Tables(TableManager):
+    recovery_class: type[Recovery] = OrderedRecovery
+
+    @property
+    def recovery(self) -> Recovery:
+        if self._recovery is None:
+            self._recovery = self.recovery_class(self.app, self, beacon=self.beacon, loop=self.loop)
+        return self._recovery
+
+    async def on_start(self) -> None:
+        # Stock Faust first sleeps a second, in case more tables are declared. Ours all are by now.
+        await asyncio.sleep(0)
+        await self._update_channels()
+        await self.recovery.start()
+
+
+class App(faust.App):
+    def _new_transport(self) -> TransportT:
+        return _Transport(self.conf.broker_consumer, self)

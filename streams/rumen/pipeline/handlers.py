@@ -1,0 +1,65 @@
+"""What the routing and working agents do with a batch."""
+
+import asyncio
+from collections.abc import Sequence
+from uuid import UUID
+
+from rumen.logs import describe, logger
+from rumen.passes.context import Context, Feed
+from rumen.passes.registry import FEEDS
+from rumen.pipeline.notices import Change, Work
+from rumen.pipeline.outbox import KafkaOutbox
+from rumen.pipeline.retrying import TRANSIENT
+from rumen.pipeline.routing import Router
+from rumen.store import capture, letters
+from rumen.store.letters import Letter
+from rumen.store.outcomes import Row
+
+log = logger()
+
+_VISIBILITY_POLL_SECONDS = 0.02
+
+
+async def route(ctx: Context, outbox: KafkaOutbox, feed: Feed, router: Router, changes: Sequence[Change]) -> None:
+    await _until_visible(ctx, {change.source.transaction for change in changes if change.source.transaction})
+    lanes = router.are_live(changes)
+    for live in (True, False):
+        chosen = [change for change, is_live in zip(changes, lanes, strict=True) if is_live == live]
+        if rows := [Row(feed.name, row_id) for change in chosen if (row_id := change.subject(feed.subject))]:
+            await outbox.notify(rows, live=live, since_ms=chosen[0].source.committed_ms)
+
+
+async def _until_visible(ctx: Context, transactions: set[int]) -> None:
+    """Under synchronous replication a notice can outrun its commit, and the row would look unchanged."""
+    while True:
+        async with ctx.store.transaction() as conn:
+            if await capture.all_visible(conn, transactions):
+                return
+        await asyncio.sleep(_VISIBILITY_POLL_SECONDS)
+
+
+async def work(ctx: Context, notices: Sequence[Work], *, live: bool) -> None:
+    by_feed: dict[str, dict[UUID, None]] = {}
+    for notice in notices:
+        by_feed.setdefault(notice.feed, {}).update(dict.fromkeys(notice.ids))
+    for name, ids in by_feed.items():
+        await _handle(ctx, name, list(ids), live=live)
+
+
+async def _handle(ctx: Context, feed: str, ids: Sequence[UUID], *, live: bool) -> None:
+    """Narrows a failure down to its row, which becomes a dead letter and holds up no other."""
+    try:
+        await FEEDS[feed].handle(ctx, ids, live)
+    except TRANSIENT:
+        raise
+    except Exception as error:
+        if len(ids) > 1:
+            await _handle(ctx, feed, ids[: len(ids) // 2], live=live)
+            await _handle(ctx, feed, ids[len(ids) // 2 :], live=live)
+        elif ids:
+            async with ctx.store.transaction() as conn:
+                await letters.add(conn, Letter(ids[0], feed, "handle", describe(error)))
+            log.error("dead letter", id=ids[0], error=describe(error))
+    else:
+        async with ctx.store.transaction() as conn:
+            await letters.remove(conn, ids)

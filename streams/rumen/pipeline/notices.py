@@ -1,0 +1,45 @@
+"""What travels on the topics: ids and times, never text."""
+
+from typing import Literal
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+
+
+class Origin(BaseModel):
+    transaction: int | None = Field(None, alias="txId")
+    committed_ms: int = Field(alias="ts_ms")
+
+
+class Change(BaseModel):
+    """Debezium's notice that a row was created, updated or deleted."""
+
+    op: Literal["c", "u", "d", "r"]
+    source: Origin
+    before: dict[str, UUID | None] | None = None
+    after: dict[str, UUID | None] | None = None
+
+    def subject(self, column: str) -> UUID | None:
+        # In a delete, Debezium invents the values of all columns but the key.
+        if self.after is None and column != "id":
+            return None
+        return (self.after or self.before or {}).get(column)
+
+
+class Work(BaseModel):
+    """Rows of one table to look at."""
+
+    feed: str
+    ids: list[UUID]
+    since_ms: int
+    """When the oldest of these changes was committed, or the rows were asked for."""
+
+
+class Admitted(BaseModel):
+    """A model call that the gate has let through."""
+
+    call: UUID
+
+
+class Tick(BaseModel):
+    """Asks a one-partition agent to look at Postgres."""

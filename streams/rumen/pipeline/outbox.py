@@ -1,0 +1,59 @@
+"""Sends notices, and waits until the broker has them."""
+
+import asyncio
+import itertools
+import time
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from rumen.pipeline.notices import Admitted, Tick, Work
+from rumen.pipeline.topics import Topic, Topics
+from rumen.store.outcomes import Row
+
+# One record is one batch for a bulk handler: large enough to amortise its queries, short enough to interleave.
+ROWS_PER_RECORD = 64
+_DELIVERY_SECONDS = 30
+
+Produce = Callable[[str, bytes, int, int], Awaitable[Awaitable[object]]]
+"""Takes a topic, a value, a partition and a time in ms; enqueues; and returns the delivery to wait for."""
+
+
+class KafkaOutbox:
+    def __init__(self, topics: Topics, produce: Produce) -> None:
+        self._topics = topics
+        self._produce = produce
+        self._turn = itertools.count()
+        self._last_ms = 0
+
+    async def notify(self, rows: Sequence[Row], *, live: bool, since_ms: int | None = None) -> None:
+        by_feed: dict[str, list[UUID]] = {}
+        for row in dict.fromkeys(rows):
+            by_feed.setdefault(row.feed, []).append(row.id)
+        since_ms = since_ms or round(time.time() * 1000)
+        await self.send(
+            self._topics.live if live else self._topics.bulk,
+            (
+                Work(feed=feed, ids=ids[start : start + ROWS_PER_RECORD], since_ms=since_ms)
+                for feed, ids in by_feed.items()
+                for start in range(0, len(ids), ROWS_PER_RECORD)
+            ),
+        )
+
+    async def wake_gate(self) -> None:
+        await self.send(self._topics.budget, [Tick()])
+
+    async def start_calls(self, calls: Sequence[UUID]) -> None:
+        await self.send(self._topics.calls, (Admitted(call=call) for call in calls))
+
+    async def send(self, topic: Topic, notices: Iterable[BaseModel]) -> None:
+        deliveries = []
+        for notice in notices:
+            # No two records share a time, so that a reader can restore their order across partitions.
+            self._last_ms = max(self._last_ms + 1, round(time.time() * 1000))
+            partition = next(self._turn) % topic.partitions
+            value = notice.model_dump_json().encode()
+            deliveries.append(await self._produce(topic.name, value, partition, self._last_ms))
+        if deliveries:
+            await asyncio.wait_for(asyncio.gather(*deliveries), _DELIVERY_SECONDS)

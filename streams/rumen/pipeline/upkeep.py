@@ -1,0 +1,63 @@
+"""A worker's heartbeat, and its share of the periodic duties."""
+
+import asyncio
+import os
+import socket
+from collections.abc import Callable, Sequence
+
+from rumen.logs import describe, logger
+from rumen.passes import sweep
+from rumen.passes.context import Context, Duty
+from rumen.pipeline.retrying import until_it_works
+from rumen.settings import Write
+from rumen.store import schema, workers
+from rumen.store.workers import Worker
+
+log = logger()
+
+_BEAT_SECONDS = 1
+_EMBEDDED_WRITES: tuple[Write, ...] = ("stamp", "promote", "reinforce", "links")
+
+
+async def report(ctx: Context, *, ready: bool) -> None:
+    settings = ctx.settings
+    async with ctx.store.transaction(durable=False) as conn:
+        writes = settings.writes
+        if writes is None:
+            writes = _EMBEDDED_WRITES if await schema.owns_store(conn) else ()
+        me = Worker(
+            id=ctx.worker_id,
+            host=socket.gethostname(),
+            pid=os.getpid(),
+            model=ctx.writer.model if ctx.writer else None,
+            excluded_projects=list(settings.exclude_projects),
+            writes=sorted(set(writes) - {"none"}),
+            ready=ready,
+        )
+        await workers.report(conn, me)
+        if await workers.merge_rules(conn):
+            await workers.make_due(conn, sweep.NAME)
+
+
+async def keep_up(ctx: Context, duties: Sequence[Duty], is_ready: Callable[[], bool]) -> None:
+    running: dict[str, asyncio.Task[None]] = {}
+
+    async def beat() -> list[str]:
+        await report(ctx, ready=is_ready())
+        idle = {duty.name: duty.seconds_between for duty in duties if duty.name not in running}
+        async with ctx.store.transaction(durable=False) as conn:
+            return await workers.claim_duties(conn, idle)
+
+    async def do(duty: Duty) -> None:
+        try:
+            await until_it_works(duty.run, ctx)
+        except Exception as error:
+            log.error("duty failed; it runs again when next due", duty=duty.name, error=describe(error))
+        finally:
+            del running[duty.name]
+
+    async with asyncio.TaskGroup() as group:
+        while True:
+            claimed = await until_it_works(beat)
+            running.update({duty.name: group.create_task(do(duty)) for duty in duties if duty.name in claimed})
+            await asyncio.sleep(_BEAT_SECONDS)

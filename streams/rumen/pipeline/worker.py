@@ -1,0 +1,138 @@
+"""One worker process: starts the Faust app, and exits when anything in it fails."""
+
+import asyncio
+import signal
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Any, cast
+from uuid import uuid4
+
+from faust.types import AppT
+from mode import Service
+
+from rumen.errors import RumenError
+from rumen.logs import describe, logger
+from rumen.models.embedders import Embedder, open_embedder
+from rumen.models.gateway import open_gateway
+from rumen.passes import sweep
+from rumen.passes.context import Context
+from rumen.passes.registry import DUTIES, PASSES
+from rumen.pipeline import upkeep
+from rumen.pipeline.agents import add_agents, create_app, create_outbox
+from rumen.pipeline.broker import create_topics
+from rumen.pipeline.dispatcher import Dispatcher
+from rumen.pipeline.provision import patiently
+from rumen.pipeline.topics import Topics
+from rumen.settings import EmbedderName, Settings
+from rumen.store import ledger, schema, tasks, vectors, workers
+from rumen.store.database import connect
+from rumen.store.pool import open_store
+
+log = logger()
+
+# `rumen up` starts workers while it migrates.
+_SCHEMA_SECONDS = 5
+_DRAIN_SECONDS = 3
+_STOP_SECONDS = 4
+
+
+async def run_worker(settings: Settings) -> None:
+    """Returns after SIGTERM or SIGINT. Raises if it cannot go on, so that it is started afresh."""
+    writer = open_gateway(settings)
+    await patiently(lambda: _check_schema(settings))
+    app = create_app(settings)
+    outbox = create_outbox(app, Topics(settings.namespace))
+
+    @cache
+    def embedder(name: EmbedderName) -> Embedder | None:
+        return None if name == "openai" and not settings.openai_api_key else open_embedder(name, settings)
+
+    async with open_store(settings) as store:
+        ctx = Context(settings, store, outbox, PASSES, writer, embedder, uuid4())
+        dispatchers = add_agents(app, ctx, outbox)
+        try:
+            await asyncio.gather(prepare(ctx), patiently(lambda: create_topics(settings)))
+            await _serve(app, ctx, dispatchers)
+        finally:
+            with suppress(Exception):
+                await asyncio.wait_for(_leave(ctx), 1)
+
+
+async def _check_schema(settings: Settings) -> None:
+    async with connect(settings) as conn:
+        for _ in range(_SCHEMA_SECONDS * 10):
+            with suppress(schema.NotMigratedError):
+                return await schema.require_schema(conn)
+            await asyncio.sleep(0.1)
+        return await schema.require_schema(conn)
+
+
+async def prepare(ctx: Context) -> None:
+    settings = ctx.settings
+    await upkeep.report(ctx, ready=False)
+    async with ctx.store.transaction() as conn:
+        await vectors.start_with(conn, settings.embedder or ("openai" if settings.openai_api_key else "local"))
+        in_use = await vectors.embedder_in_use(conn) or "none"
+        # This worker may have the key or the cap that parked work was waiting for.
+        await ledger.end_refusals(conn)
+        if ctx.writer:
+            await tasks.unpark_all(conn)
+        # Its predecessor may have died between a commit and the notices that should have followed.
+        await workers.make_due(conn, sweep.NAME)
+    if embedder := ctx.embedders(in_use):
+        await embedder.warm()
+    log.info("starting", writer=ctx.writer.model if ctx.writer else "none", embedder=in_use)
+
+
+async def _serve(app: AppT, ctx: Context, dispatchers: Sequence[Dispatcher[Any]]) -> None:
+    asked_to_stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, asked_to_stop.set)
+
+    async def on_rebalance(*_: Any, **__: Any) -> None:
+        for dispatcher in dispatchers:
+            dispatcher.forget_partitions()
+
+    app.on_partitions_revoked.connect(on_rebalance)
+    app.on_partitions_assigned.connect(on_rebalance)
+    parts = [asyncio.create_task(part) for part in (_run_app(app, ctx), *(each.run() for each in dispatchers))]
+    ended, _ = await asyncio.wait(
+        [*parts, asyncio.create_task(asked_to_stop.wait())], return_when=asyncio.FIRST_COMPLETED
+    )
+    with suppress(TimeoutError):
+        await asyncio.wait_for(asyncio.gather(*(each.drain() for each in dispatchers)), _DRAIN_SECONDS)
+    failures = [error for task in ended if (error := task.exception())]
+    for part in parts:
+        part.cancel()
+    await asyncio.wait([asyncio.create_task(app.stop())], timeout=_STOP_SECONDS)
+    if failures:
+        raise _explained(failures[0])
+    log.info("stopped")
+
+
+async def _run_app(app: AppT, ctx: Context) -> None:
+    """Ends only by raising."""
+    service = cast(Service, app)
+    app.finalize()
+    await app.start()
+    if not service.crashed:
+        log.info("ready")
+        async with asyncio.TaskGroup() as group:
+            group.create_task(upkeep.keep_up(ctx, DUTIES, lambda: not app.rebalancing))
+            await service.wait_until_stopped()
+            raise service.crash_reason or RumenError("Faust stopped by itself.")
+    raise service.crash_reason or RumenError("Faust did not start.")
+
+
+def _explained(error: BaseException) -> RumenError:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, RumenError):
+        return error
+    return RumenError(f"The worker stopped on {describe(error)}. Nothing is lost: start it again.")
+
+
+async def _leave(ctx: Context) -> None:
+    async with ctx.store.transaction() as conn:
+        await workers.leave(conn, ctx.worker_id)

@@ -1,0 +1,45 @@
+"""Hybrid retrieval: candidates by vector and by keywords, in one ranking."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from rumen.search.bm25 import query_weights
+from rumen.search.ranking import Candidate, Ranked, rank
+from rumen.store import documents
+from rumen.store.database import Connection
+from rumen.store.documents import Weights
+from rumen.store.neighbours import Neighbour
+
+_MOST_ENTRY_TERMS = 24
+
+
+@dataclass(frozen=True)
+class Keywords:
+    weights: Weights
+    entry_terms: Sequence[int]
+
+
+async def weigh(conn: Connection, texts: Sequence[Weights], *, postings: int, indexed: bool = False) -> list[Keywords]:
+    """Turns each text's term weights into a query, whose entry terms lead to about `postings` documents."""
+    frequencies, total = await documents.frequencies(conn, {term for weights in texts for term in weights})
+    weighed = (query_weights(weights, frequencies, total) for weights in texts)
+    # A term of an indexed text that only that text holds leads nowhere.
+    others = {term: count - 1 for term, count in frequencies.items()} if indexed else frequencies
+    return [Keywords(weights, entry_terms(weights, others, postings)) for weights in weighed]
+
+
+def entry_terms(weights: Weights, frequencies: Mapping[int, int], postings: int) -> list[int]:
+    """The most telling terms that fit the budget. The best one is taken whatever it costs."""
+    chosen: list[int] = []
+    for term in sorted(weights, key=weights.__getitem__, reverse=True):
+        frequency = frequencies.get(term, 0)
+        if frequency > 0 and (frequency <= postings or not chosen):
+            chosen.append(term)
+            postings -= frequency
+            if len(chosen) == _MOST_ENTRY_TERMS:
+                break
+    return chosen
+
+
+def ranked(found: Sequence[Neighbour]) -> list[Ranked]:
+    return rank(Candidate(each.id, each.cosine, each.keyword) for each in found)

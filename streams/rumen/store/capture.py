@@ -1,0 +1,60 @@
+"""The Postgres side of change capture: the publication, the slot, and when a commit is visible."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import psycopg
+from psycopg import sql
+
+from rumen.errors import BadInputError
+from rumen.store.database import Connection, fetch, fetch_as, fetch_column, queries
+
+_SQL = queries("capture")
+
+PULSE_TABLE = "rumen.pulse"
+
+
+@dataclass(frozen=True)
+class Slot:
+    streaming: bool
+    lost: bool
+    bytes_behind: int
+
+
+async def existing_tables(conn: Connection, tables: Collection[str]) -> list[str]:
+    """Those of these schema-qualified tables that the store has."""
+    return await fetch_column(conn, _SQL["existing"], {"tables": list(tables)})
+
+
+async def publish(conn: Connection, name: str, keys: Mapping[str, Sequence[str]]) -> None:
+    """Makes the publication carry exactly these columns of these tables, and no text."""
+    published = {row["name"]: row["columns"] for row in await fetch(conn, _SQL["published"], {"name": name})}
+    if published == {table: sorted(columns) for table, columns in keys.items()}:
+        return
+    tables = sql.SQL(", ").join(
+        sql.SQL("{} ({})").format(sql.Identifier(*table.split(".")), sql.SQL(", ").join(map(sql.Identifier, columns)))
+        for table, columns in keys.items()
+    )
+    exists = (await fetch_column(conn, _SQL["publication_exists"], {"name": name}))[0]
+    statement = "ALTER PUBLICATION {} SET TABLE {}" if exists else "CREATE PUBLICATION {} FOR TABLE {}"
+    await conn.execute(sql.SQL(statement).format(sql.Identifier(name), tables))
+
+
+async def slot(conn: Connection, name: str) -> Slot | None:
+    return next(iter(await fetch_as(conn, Slot, _SQL["slot"], {"name": name})), None)
+
+
+async def drop_slot(conn: Connection, name: str) -> None:
+    """Drops it if it exists. Its reader must have stopped."""
+    await conn.execute(_SQL["drop_slot"], {"name": name})
+
+
+async def all_visible(conn: Connection, transactions: Collection[int]) -> bool:
+    return bool((await fetch_column(conn, _SQL["all_visible"], {"transactions": list(transactions)}))[0])
+
+
+def connection_parts(url: str) -> dict[str, str]:
+    try:
+        return {name: str(value) for name, value in psycopg.conninfo.conninfo_to_dict(url).items()}
+    except psycopg.ProgrammingError:
+        raise BadInputError("A database URL must look like postgresql://user:password@host:5432/name.") from None

@@ -1,0 +1,127 @@
+"""The index's documents: redacted text with its BM25 weights."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+import orjson
+
+from rumen.store.database import Connection, columns, fetch, fetch_as, fetch_column, queries
+
+_SQL = queries("documents")
+
+# The most dimensions that a sparsevec may have.
+_DIMENSIONS = 1_000_000_000
+_ALL_DOCUMENTS = 0
+
+Weights = Mapping[int, float]
+
+
+@dataclass(frozen=True)
+class Document:
+    id: UUID
+    kind: str
+    hash: str
+    project: str
+    created_at: datetime
+    text: str
+    category: str | None = None
+    source_type: str | None = None
+    session: str | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A document, ready to be indexed."""
+
+    document: Document
+    copy_key: UUID
+    weights: Weights
+
+
+@dataclass(frozen=True)
+class Change:
+    removed: list[UUID]
+    copies: set[UUID]
+    originals: dict[UUID, UUID]
+    """For each entry that was left out as a copy, the document that it copies, if that is still there."""
+    frequencies: Counter[int]
+    """To be passed to `count_terms` at the end of the transaction."""
+
+
+def sparse_literal(weights: Weights) -> str:
+    """As pgvector reads a sparsevec, which is a JSON object with bare keys."""
+    body = orjson.dumps(weights, option=orjson.OPT_NON_STR_KEYS).replace(b'"', b"").decode()
+    return f"{body}/{_DIMENSIONS}"
+
+
+async def replace(conn: Connection, ids: Collection[UUID], entries: Sequence[Entry]) -> Change:
+    """Removes the documents with these ids, then adds the entries."""
+    removed = await fetch(conn, _SQL["remove"], {"ids": list(ids)})
+    frequencies: Counter[int] = Counter()
+    for row in removed:
+        frequencies.subtract([_ALL_DOCUMENTS, *row["terms"]])
+    former = {row["id"]: row for row in removed}
+    added = await _add(conn, entries, former) if entries else set()
+    copies = {entry.document.id: entry.copy_key for entry in entries if entry.document.id not in added}
+    for entry in entries:
+        if entry.document.id in added:
+            frequencies.update([_ALL_DOCUMENTS, *entry.weights])
+    return Change(list(former), set(copies), await _originals(conn, copies) if copies else {}, frequencies)
+
+
+async def _add(conn: Connection, entries: Sequence[Entry], former: Mapping[UUID, Mapping[str, object]]) -> set[UUID]:
+    def edited(entry: Entry) -> bool:
+        old = former.get(entry.document.id)
+        return old is not None and bool(old["edited"] or old["copy_key"] != entry.copy_key)
+
+    values = columns([entry.document for entry in entries]) | {
+        "copy_key": [entry.copy_key for entry in entries],
+        "edited": [edited(entry) for entry in entries],
+        "weights": [sparse_literal(entry.weights) for entry in entries],
+        "terms": [integers_literal(entry.weights) for entry in entries],
+    }
+    return set(await fetch_column(conn, _SQL["add"], values))
+
+
+def integers_literal(numbers: Collection[int]) -> str:
+    # Several times quicker than the driver's own conversion of a list.
+    return "{" + orjson.dumps(list(numbers))[1:-1].decode() + "}"
+
+
+async def _originals(conn: Connection, copies: Mapping[UUID, UUID]) -> dict[UUID, UUID]:
+    rows = await fetch(conn, _SQL["originals"], {"ids": list(copies), "keys": list(copies.values())})
+    return {row["id"]: row["original"] for row in rows}
+
+
+async def count_terms(conn: Connection, change: Change) -> None:
+    """Locks rows that every writer needs, so it comes last in its transaction."""
+    terms = sorted(term for term, delta in change.frequencies.items() if delta)
+    if terms:
+        deltas = [change.frequencies[term] for term in terms]
+        await conn.execute(_SQL["count"], {"terms": integers_literal(terms), "deltas": integers_literal(deltas)})
+
+
+async def frequencies(conn: Connection, terms: Collection[int]) -> tuple[dict[int, int], int]:
+    """How many documents hold each term, and how many there are."""
+    [row] = await fetch(conn, _SQL["frequencies"], {"terms": integers_literal([_ALL_DOCUMENTS, *terms])})
+    found = dict(zip(orjson.loads(row["terms"]), orjson.loads(row["counts"]), strict=True))
+    return found, found.get(_ALL_DOCUMENTS, 0)
+
+
+async def read(conn: Connection, ids: Collection[UUID]) -> list[Document]:
+    """Oldest first."""
+    return await fetch_as(conn, Document, _SQL["read"], {"ids": list(ids)})
+
+
+async def hashes(conn: Connection, ids: Collection[UUID]) -> dict[UUID, str]:
+    return {row["id"]: row["hash"] for row in await fetch(conn, _SQL["hashes"], {"ids": list(ids)})}
+
+
+async def current(conn: Connection, shown: Sequence[Document]) -> list[Document]:
+    """Those that the index, and the store behind it, still hold in this very version."""
+    values = {"ids": [document.id for document in shown], "hashes": [document.hash for document in shown]}
+    unchanged = set(await fetch_column(conn, _SQL["current"], values))
+    return [document for document in shown if document.id in unchanged]

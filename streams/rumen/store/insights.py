@@ -1,0 +1,89 @@
+"""The `rumen_insights` and `rumen_jobs` tables, which outside readers know."""
+
+import asyncio
+from collections.abc import AsyncIterator, Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+import orjson
+
+from rumen.store.database import Connection, fetch_as, fetch_column, queries
+from rumen.store.patterns import Method
+
+_SQL = queries("insights")
+
+_FOLLOW_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Draft:
+    id: UUID
+    text: str | None
+    """None keeps the text that the insight has."""
+    method: Method
+    confidence: float
+    projects: list[str]
+    source_memory_ids: list[UUID]
+
+
+@dataclass(frozen=True)
+class Insight:
+    id: UUID
+    text: str
+    confidence: float
+    projects: list[str]
+    signal_id: UUID | None
+    source_memory_ids: list[UUID]
+    method: Method
+    created_at: datetime
+    seen: bool
+    revision: int
+
+
+async def write(conn: Connection, drafts: Sequence[Draft]) -> None:
+    """Adds or updates insights; the new ones share one finished job."""
+    if drafts:
+        await conn.execute(_SQL["write"], {"drafts": orjson.dumps(drafts).decode()})
+
+
+async def record_idle_job(conn: Connection) -> None:
+    await conn.execute(_SQL["idle_job"])
+
+
+async def newest(
+    conn: Connection,
+    *,
+    limit: int | None = None,
+    project: str | None = None,
+    category: str | None = None,
+    after_revision: int | None = None,
+    ids: Collection[UUID] | None = None,
+) -> list[Insight]:
+    values = {
+        "limit": limit,
+        "project": project,
+        "category": category,
+        "after": after_revision,
+        "ids": None if ids is None else list(ids),
+    }
+    return await fetch_as(conn, Insight, _SQL["newest"], values)
+
+
+async def latest_revision(conn: Connection) -> int:
+    return int((await fetch_column(conn, _SQL["latest_revision"]))[0])
+
+
+async def follow(
+    conn: Connection, revision: int, *, project: str | None = None, category: str | None = None
+) -> AsyncIterator[Insight]:
+    """Each insight as it is written or changed after this revision. It polls, since a pooler cannot LISTEN."""
+    while True:
+        latest = await latest_revision(conn)
+        if latest <= revision:
+            await asyncio.sleep(_FOLLOW_SECONDS)
+            continue
+        found = await newest(conn, project=project, category=category, after_revision=revision)
+        for insight in sorted(found, key=lambda each: each.revision):
+            yield insight
+        revision = max([latest, *(each.revision for each in found)])

@@ -1,0 +1,29 @@
+"""Dead letters: records that could not be decoded, and rows whose handler raised."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from uuid import UUID
+
+from rumen.store.database import Connection, fetch_as, queries
+
+_SQL = queries("letters")
+
+
+@dataclass(frozen=True)
+class Letter:
+    id: UUID
+    feed: str | None
+    stage: str
+    reason: str
+
+
+async def add(conn: Connection, letter: Letter) -> None:
+    await conn.execute(_SQL["add"], vars(letter))
+
+
+async def read(conn: Connection, ids: Collection[UUID] | None = None) -> list[Letter]:
+    return await fetch_as(conn, Letter, _SQL["read"], {"ids": None if ids is None else list(ids)})
+
+
+async def remove(conn: Connection, ids: Collection[UUID]) -> None:
+    await conn.execute(_SQL["remove"], {"ids": list(ids)})

@@ -1,0 +1,52 @@
+"""What each stage did with each row."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+from uuid import UUID
+
+from rumen.store.database import Connection, columns, fetch_as, queries
+
+_SQL = queries("outcomes")
+
+Result = Literal["done", "skipped", "parked", "failed"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    id: UUID
+    stage: str
+    feed: str
+    hash: str
+    outcome: Result
+    reason: str = ""
+    about: UUID | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    feed: str
+    id: UUID
+
+
+async def record(conn: Connection, outcomes: Sequence[Outcome]) -> None:
+    if outcomes:
+        await conn.execute(_SQL["record"], columns(sorted(outcomes, key=lambda each: (each.id, each.stage))))
+
+
+async def read(conn: Connection, ids: Collection[UUID]) -> list[Outcome]:
+    """Oldest first."""
+    return await fetch_as(conn, Outcome, _SQL["read"], {"ids": list(ids)})
+
+
+async def clear(conn: Connection, ids: Collection[UUID], stage: str | None = None) -> list[Row]:
+    """Forgets one stage's outcomes, or all, so that the rows count as unhandled. Returns those rows."""
+    return await fetch_as(conn, Row, _SQL["clear"], {"ids": list(ids), "stage": stage})
+
+
+async def clear_resting_on(conn: Connection, ids: Collection[UUID]) -> list[Row]:
+    return await fetch_as(conn, Row, _SQL["clear_resting_on"], {"ids": list(ids)})
+
+
+async def parked(conn: Connection, stage: str, limit: int) -> list[Outcome]:
+    return await fetch_as(conn, Outcome, _SQL["parked"], {"stage": stage, "limit": limit})

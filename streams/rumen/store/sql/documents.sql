@@ -1,0 +1,44 @@
+-- name: remove
+DELETE FROM rumen.documents WHERE id = ANY (%(ids)s) RETURNING id, terms, copy_key, edited
+
+-- name: add
+INSERT INTO rumen.documents (id, kind, hash, project, created_at, text, category, source_type, session,
+                             copy_key, edited, weights, terms)
+SELECT id, kind, hash, project, created_at, text, category, source_type, session,
+       copy_key, edited, weights::sparsevec, terms::integer[]
+FROM unnest(%(id)b::uuid[], %(kind)b::text[], %(hash)b::text[], %(project)b::text[],
+            %(created_at)b::timestamptz[], %(text)b::text[], %(category)s::text[], %(source_type)s::text[],
+            %(session)s::text[], %(copy_key)b::uuid[], %(edited)b::boolean[], %(weights)b::text[],
+            %(terms)b::text[])
+     AS new (id, kind, hash, project, created_at, text, category, source_type, session,
+             copy_key, edited, weights, terms)
+ON CONFLICT (copy_key) WHERE kind = 'memory' DO NOTHING
+RETURNING id
+
+-- name: originals
+-- The lock makes a withdrawal of the original wait, and so see the outcome that rests on it.
+SELECT copy.id, d.id AS original
+FROM unnest(%(ids)s::uuid[], %(keys)s::uuid[]) copy (id, key)
+JOIN rumen.documents d ON d.copy_key = copy.key AND d.kind = 'memory'
+FOR KEY SHARE OF d
+
+-- name: count
+INSERT INTO rumen.frequencies AS old
+SELECT * FROM unnest(%(terms)s::integer[], %(deltas)s::integer[])
+ON CONFLICT (term) DO UPDATE SET documents = old.documents + excluded.documents
+
+-- name: frequencies
+SELECT coalesce(json_agg(term), '[]')::text AS terms, coalesce(json_agg(documents), '[]')::text AS counts
+FROM rumen.frequencies WHERE term = ANY (%(terms)s::integer[])
+
+-- name: read
+SELECT id, kind, hash, project, created_at, text, category, source_type, session
+FROM rumen.documents WHERE id = ANY (%(ids)s) ORDER BY created_at, arrival
+
+-- name: hashes
+SELECT id, hash FROM rumen.documents WHERE id = ANY (%(ids)s)
+
+-- name: current
+SELECT id FROM unnest(%(ids)s::uuid[], %(hashes)s::text[]) shown (id, hash)
+JOIN rumen.documents d USING (id, hash)
+WHERE d.kind <> 'memory' OR d.hash = (SELECT hash FROM @memories m WHERE m.id = d.id)

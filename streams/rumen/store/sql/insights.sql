@@ -1,0 +1,42 @@
+-- name: write
+WITH draft AS (
+    SELECT d.*, NOT EXISTS (SELECT FROM public.rumen_insights i WHERE i.id = d.id) AS is_new
+    FROM json_to_recordset(%(drafts)s::json)
+         d (id uuid, text text, method text, confidence numeric, projects text[], source_memory_ids uuid[])),
+job AS (
+    INSERT INTO public.rumen_jobs (triggered_by, status, insights_generated, started_at, completed_at)
+    SELECT 'schedule', 'done', count(*), now(), clock_timestamp() FROM draft WHERE is_new HAVING count(*) > 0
+    RETURNING id),
+seen AS (DELETE FROM rumen.seen WHERE id IN (SELECT id FROM draft) RETURNING id),
+added AS (
+    INSERT INTO public.rumen_insights
+        (id, job_id, source_memory_ids, projects, insight_text, confidence, acted_upon, created_at)
+    SELECT d.id, job.id, d.source_memory_ids, d.projects, d.text, d.confidence, d.id IN (SELECT id FROM seen),
+           clock_timestamp()
+    FROM draft d, job WHERE d.is_new),
+updated AS (
+    UPDATE public.rumen_insights i
+    SET source_memory_ids = d.source_memory_ids, projects = d.projects, confidence = d.confidence,
+        insight_text = coalesce(d.text, i.insight_text)
+    FROM draft d WHERE i.id = d.id)
+UPDATE rumen.patterns p SET method = d.method, revision = nextval('rumen.revisions') FROM draft d WHERE p.id = d.id
+
+-- name: idle_job
+INSERT INTO public.rumen_jobs (triggered_by, status, started_at, completed_at) VALUES ('schedule', 'done', now(), now())
+
+-- name: newest
+-- A row with no pattern is the original Rumen's, whose placeholders all begin alike.
+SELECT i.id, i.insight_text AS text, i.confidence::float8, i.projects, p.signal_id, i.source_memory_ids,
+       coalesce(p.method, CASE WHEN i.insight_text ~ '^Found \d+ related ' THEN 'extractive' ELSE 'model' END)
+           AS method,
+       i.created_at, i.acted_upon AS seen, coalesce(p.revision, 0) AS revision
+FROM public.rumen_insights i LEFT JOIN rumen.patterns p USING (id)
+WHERE (%(project)s::text IS NULL OR i.projects @> ARRAY[%(project)s::text])
+  AND (%(after)s::bigint IS NULL OR p.revision > %(after)s)
+  AND (%(ids)s::uuid[] IS NULL OR i.id = ANY (%(ids)s))
+  AND (%(category)s::text IS NULL OR EXISTS (
+      SELECT FROM rumen.documents d WHERE d.id = ANY (i.source_memory_ids) AND d.category = %(category)s))
+ORDER BY i.created_at DESC, i.id LIMIT %(limit)s
+
+-- name: latest_revision
+SELECT coalesce(max(revision), 0) FROM rumen.patterns

@@ -1,0 +1,32 @@
+-- name: unfinished
+WITH asked AS MATERIALIZED (
+    SELECT asked.id, asked.n, coalesce((SELECT hash FROM @memories m WHERE m.id = asked.id), %(gone)s) AS hash
+    FROM unnest(%(ids)s::uuid[]) WITH ORDINALITY asked (id, n))
+SELECT asked.id, coalesce(seen.extracted, false) AS extracted, coalesce(seen.indexed, false) AS indexed
+FROM asked, LATERAL (
+    SELECT bool_or(o.stage = 'extract') AS extracted, bool_or(o.stage = 'index') AS indexed,
+           bool_or(@finished) AS finished
+    FROM rumen.outcomes o WHERE o.id = asked.id AND o.hash = asked.hash) seen
+WHERE seen.finished IS NOT TRUE
+ORDER BY asked.n
+
+-- name: all_unfinished
+SELECT id FROM (
+    SELECT m.id, m.created_at FROM @memories m
+    WHERE NOT EXISTS (SELECT FROM rumen.outcomes o WHERE o.id = m.id AND o.hash = m.hash AND @finished)
+    UNION ALL
+    SELECT o.id, '-infinity' FROM rumen.outcomes o
+    WHERE o.feed = 'memory_items' AND o.stage = 'extract' AND o.hash <> %(gone)s
+      AND NOT EXISTS (SELECT FROM public.memory_items m WHERE m.id = o.id)) unfinished
+ORDER BY created_at
+
+-- name: read
+-- Postgres holds dates that Python cannot.
+SELECT id, hash, state, project, category, source_type, source_session_id AS session,
+       CASE WHEN state = 'open' AND octet_length(content) <= %(max_bytes)s THEN content END AS content,
+       least(greatest(created_at, '0002-01-01'), '9998-01-01') AS created_at,
+       coalesce(metadata ? 'rumen_insight_id', false) AS from_rumen
+FROM @memories m WHERE id = ANY (%(ids)s) ORDER BY m.created_at, array_position(%(ids)s, id)
+
+-- name: hashes
+SELECT id, hash FROM @memories m WHERE id = ANY (%(ids)s)

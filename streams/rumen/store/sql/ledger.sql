@@ -1,0 +1,54 @@
+-- name: today
+SELECT day, coalesce(calls, 0) AS calls, coalesce(bulk_calls, 0) AS bulk_calls,
+       coalesce(usd, 0) AS usd, coalesce(bulk_usd, 0) AS bulk_usd
+FROM (SELECT @today AS day) today LEFT JOIN rumen.ledger USING (day)
+
+-- name: open_day
+INSERT INTO rumen.ledger (day) VALUES (@today) ON CONFLICT DO NOTHING
+
+-- name: reserve
+-- A cap binds only what the charge adds to: live work is not stopped by the bulk share.
+WITH reserved AS (
+    UPDATE rumen.ledger
+    SET calls = calls + %(calls)s, bulk_calls = bulk_calls + %(bulk_calls)s,
+        usd = usd + %(usd)s, bulk_usd = bulk_usd + %(bulk_usd)s
+    WHERE day = @today
+      AND (%(calls)s = 0 OR calls + %(calls)s <= %(max_calls)s)
+      AND (%(bulk_calls)s = 0 OR bulk_calls + %(bulk_calls)s <= %(max_bulk_calls)s)
+      AND (%(usd)s = 0 OR usd + %(usd)s <= %(max_usd)s)
+      AND (%(bulk_usd)s = 0 OR bulk_usd + %(bulk_usd)s <= %(max_bulk_usd)s)
+    RETURNING day)
+INSERT INTO rumen.spend AS old (day, pass, calls, usd) SELECT day, %(pass)s, %(calls)s, %(usd)s FROM reserved
+ON CONFLICT (day, pass) DO UPDATE SET calls = old.calls + excluded.calls, usd = old.usd + excluded.usd
+RETURNING day
+
+-- name: settle
+WITH settled AS (
+    UPDATE rumen.ledger SET usd = usd + %(usd)s, bulk_usd = bulk_usd + %(bulk_usd)s WHERE day = %(day)s
+    RETURNING day)
+UPDATE rumen.spend s
+SET usd = usd + %(usd)s, input_tokens = input_tokens + %(input)s, output_tokens = output_tokens + %(output)s
+FROM settled WHERE s.day = settled.day AND pass = %(pass)s
+
+-- name: spend
+SELECT day, pass, calls, input_tokens, output_tokens, round(usd, 6) AS usd FROM rumen.spend
+WHERE day > @today - %(days)s ORDER BY day DESC, pass
+
+-- name: pauses
+SELECT role, reason, refused, until > now() AS active FROM rumen.pauses
+
+-- name: pause
+-- Calls that were in flight together and fail together count as one failure.
+INSERT INTO rumen.pauses AS old (role, until, failures, refused, reason)
+VALUES (%(role)s, now() + make_interval(secs => greatest(%(at_least)s, 1)), 1, %(refused)s, %(reason)s)
+ON CONFLICT (role) DO UPDATE
+SET failures = old.failures + (old.until <= now())::integer, refused = excluded.refused, reason = excluded.reason,
+    until = greatest(excluded.until, old.until,
+                     CASE WHEN old.until <= now()
+                          THEN now() + make_interval(secs => 2 ^ least(old.failures, 10)) END)
+
+-- name: end_pause
+DELETE FROM rumen.pauses WHERE role = %(role)s AND until <= now()
+
+-- name: end_refusals
+DELETE FROM rumen.pauses WHERE refused

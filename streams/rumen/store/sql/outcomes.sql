@@ -1,0 +1,24 @@
+-- name: record
+-- Two handlers may judge one row at once. If either found something to do, that is what happened.
+INSERT INTO rumen.outcomes AS old (id, stage, feed, hash, outcome, reason, about)
+SELECT * FROM unnest(%(id)s::uuid[], %(stage)s::text[], %(feed)s::text[], %(hash)s::text[],
+                     %(outcome)s::text[], %(reason)s::text[], %(about)s::uuid[])
+ON CONFLICT (id, stage) DO UPDATE
+SET hash = excluded.hash, outcome = excluded.outcome, reason = excluded.reason, about = excluded.about,
+    at = excluded.at
+WHERE old.hash <> excluded.hash OR old.outcome <> 'done'
+
+-- name: read
+SELECT id, stage, feed, hash, outcome, reason, about FROM rumen.outcomes WHERE id = ANY (%(ids)s) ORDER BY at
+
+-- name: clear
+WITH cleared AS (
+    DELETE FROM rumen.outcomes WHERE id = ANY (%(ids)s) AND stage = coalesce(%(stage)s, stage) RETURNING feed, id)
+SELECT DISTINCT feed, id FROM cleared
+
+-- name: clear_resting_on
+DELETE FROM rumen.outcomes WHERE about = ANY (%(ids)s) RETURNING feed, id
+
+-- name: parked
+SELECT id, stage, feed, hash, outcome, reason, about FROM rumen.outcomes
+WHERE outcome = 'parked' AND stage = %(stage)s ORDER BY at LIMIT %(limit)s

@@ -1,0 +1,8 @@
+-- name: read
+SELECT key, reply FROM rumen.replies WHERE key = ANY (%(keys)s)
+
+-- name: keep
+INSERT INTO rumen.replies (key, sources, reply) VALUES (%(key)s, %(sources)s, %(reply)s) ON CONFLICT DO NOTHING
+
+-- name: drop
+DELETE FROM rumen.replies WHERE sources && %(ids)s

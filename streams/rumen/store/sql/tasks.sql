@@ -1,0 +1,89 @@
+-- name: enqueue
+INSERT INTO rumen.tasks AS old (pass, live, state, reason, key, priority)
+SELECT %(pass_name)s, %(live)s, CASE WHEN %(parked)s = '' THEN 'queued' ELSE 'parked' END, %(parked)s, *
+FROM unnest(%(keys)s::uuid[], %(priorities)s::real[])
+ON CONFLICT (pass, key) DO UPDATE
+SET priority = excluded.priority, again = old.state = 'running', attempts = 0,
+    live = CASE WHEN old.call IS NULL THEN old.live OR excluded.live ELSE old.live END,
+    state = CASE WHEN old.call IS NULL THEN excluded.state ELSE old.state END,
+    reason = CASE WHEN old.call IS NULL THEN excluded.reason ELSE old.reason END
+
+-- name: cancel
+DELETE FROM rumen.tasks WHERE pass = %(pass_name)s AND key = ANY (%(keys)s)
+
+-- name: requeue_abandoned
+UPDATE rumen.tasks t SET state = 'queued', call = NULL, worker = NULL, again = false WHERE @abandoned
+
+-- name: any_due
+SELECT EXISTS (SELECT FROM rumen.tasks WHERE state = 'queued')
+    OR EXISTS (SELECT FROM rumen.tasks WHERE %(parked_too)s AND state = 'parked' AND due_at <= now())
+    OR EXISTS (SELECT FROM rumen.tasks t WHERE @abandoned)
+
+-- name: waiting_lanes
+SELECT pass AS pass_name, live FROM rumen.tasks
+WHERE state = 'queued' OR (state = 'parked' AND due_at <= now())
+GROUP BY pass, live ORDER BY live DESC, max(priority) DESC
+
+-- name: in_flight
+SELECT live, count(DISTINCT call) AS calls, count(DISTINCT call) FILTER (WHERE state = 'admitted') AS unreserved
+FROM rumen.tasks WHERE call IS NOT NULL GROUP BY live
+
+-- name: unpark
+UPDATE rumen.tasks SET state = 'queued'
+WHERE state = 'parked' AND pass = %(pass_name)s AND live = %(live)s AND due_at <= now()
+
+-- name: unpark_all
+UPDATE rumen.tasks SET state = 'queued' WHERE state = 'parked'
+
+-- name: admit
+-- A task whose reply could not be used goes alone, so that it cannot spoil its neighbours' reply again.
+WITH best AS (
+    SELECT key, attempts, priority, created_at FROM rumen.tasks
+    WHERE state = 'queued' AND pass = %(pass_name)s AND live = %(live)s
+    ORDER BY priority DESC, created_at LIMIT %(calls)s * %(per_call)s FOR UPDATE SKIP LOCKED),
+grouped AS (
+    SELECT key, CASE WHEN attempts > 1 THEN 1000000 + n ELSE n / %(per_call)s END AS batch
+    FROM (SELECT *, row_number() OVER (ORDER BY attempts > 1, priority DESC, created_at) - 1 AS n FROM best) numbered),
+calls AS MATERIALIZED (
+    SELECT batch, gen_random_uuid() AS call FROM grouped GROUP BY batch ORDER BY batch LIMIT %(calls)s),
+admitted AS (
+    UPDATE rumen.tasks t SET state = 'admitted', call = calls.call, due_at = now() + interval '10 seconds'
+    FROM grouped JOIN calls USING (batch) WHERE t.pass = %(pass_name)s AND t.key = grouped.key)
+SELECT call FROM calls ORDER BY batch
+
+-- name: park_lane
+WITH reworded AS (
+    UPDATE rumen.tasks SET reason = %(reason)s
+    WHERE state = 'parked' AND pass = %(pass_name)s AND live = %(live)s AND due_at <= now() AND reason <> %(reason)s)
+UPDATE rumen.tasks SET state = 'parked', reason = %(reason)s, due_at = now(), live = live AND %(stay_live)s
+WHERE state = 'queued' AND pass = %(pass_name)s AND live = %(live)s
+RETURNING key
+
+-- name: claim
+UPDATE rumen.tasks SET state = 'running', worker = %(worker)s, due_at = now() + make_interval(secs => %(lease)s)
+WHERE call = %(call)s AND state = 'admitted'
+RETURNING pass AS pass_name, key, live, state, reason
+
+-- name: finish
+WITH repeated AS (
+    UPDATE rumen.tasks SET state = 'queued', call = NULL, worker = NULL, again = false
+    WHERE call = %(call)s AND key = ANY (%(keys)s) AND again)
+DELETE FROM rumen.tasks WHERE call = %(call)s AND key = ANY (%(keys)s) AND NOT again
+
+-- name: put_back
+UPDATE rumen.tasks
+SET state = CASE WHEN attempts + 1 >= %(max_attempts)s::integer THEN 'failed' ELSE 'parked' END,
+    attempts = attempts + (%(max_attempts)s::integer IS NOT NULL)::integer,
+    due_at = now() + make_interval(secs => %(seconds)s * 2 ^ attempts),
+    reason = %(reason)s, call = NULL, worker = NULL, again = false
+WHERE call = %(call)s AND (%(keys)s::uuid[] IS NULL OR key = ANY (%(keys)s))
+RETURNING key
+
+-- name: any_left
+SELECT EXISTS (SELECT FROM rumen.tasks WHERE call = %(call)s)
+
+-- name: read
+SELECT pass AS pass_name, key, live, state, reason FROM rumen.tasks WHERE key = ANY (%(keys)s)
+
+-- name: unsettled
+SELECT key FROM rumen.tasks WHERE state IN ('queued', 'admitted', 'running')

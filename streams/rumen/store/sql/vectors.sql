@@ -1,0 +1,26 @@
+-- name: in_use
+SELECT embedder FROM rumen.installation
+
+-- name: start_with
+UPDATE rumen.installation SET embedder = %(embedder)s
+WHERE embedder IS NULL OR NOT EXISTS (SELECT FROM rumen.documents)
+
+-- name: add
+INSERT INTO rumen.vectors (id, arrival, created_at, kind, project, embedding)
+SELECT d.id, d.arrival, d.created_at, d.kind, d.project, new.embedding::halfvec
+FROM unnest(%(ids)b::uuid[], %(hashes)b::text[], %(vectors)b::text[]) new (id, hash, embedding)
+JOIN rumen.documents d USING (id, hash)
+FOR KEY SHARE OF d
+ON CONFLICT DO NOTHING
+
+-- name: present
+SELECT id FROM rumen.vectors WHERE id = ANY (%(ids)s)
+
+-- name: reuse_stored
+INSERT INTO rumen.vectors_openai (id, arrival, created_at, kind, project, embedding)
+SELECT d.id, d.arrival, d.created_at, d.kind, d.project, l2_normalize(m.embedding)::halfvec
+FROM rumen.documents d JOIN @memories m USING (id, hash)
+WHERE d.id = ANY (%(ids)s) AND NOT d.edited AND vector_dims(m.embedding) = 1536 AND vector_norm(m.embedding) > 0
+  AND coalesce(m.metadata ->> 'embedding_model', %(space)s) = %(space)s
+FOR KEY SHARE OF d
+ON CONFLICT DO NOTHING

@@ -1,0 +1,53 @@
+"""Which workers are alive, and whose turn a periodic duty is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from uuid import UUID
+
+from rumen.settings import Write
+from rumen.store.database import Connection, fetch_as, fetch_column, queries
+
+_SQL = queries("workers")
+
+
+@dataclass(frozen=True)
+class Worker:
+    id: UUID
+    host: str
+    pid: int
+    model: str | None
+    excluded_projects: list[str]
+    writes: list[str]
+    ready: bool
+
+
+async def report(conn: Connection, worker: Worker) -> None:
+    await conn.execute(_SQL["report"], vars(worker))
+
+
+async def leave(conn: Connection, worker_id: UUID) -> None:
+    await conn.execute(_SQL["leave"], {"id": worker_id})
+
+
+async def running(conn: Connection) -> list[Worker]:
+    return await fetch_as(conn, Worker, _SQL["running"])
+
+
+async def merge_rules(conn: Connection) -> bool:
+    """Goes by the strictest of the running workers' exclusions and writes. True if that changed anything."""
+    return bool(await fetch_column(conn, _SQL["merge_rules"]))
+
+
+async def allowed_writes(conn: Connection) -> set[Write]:
+    """What Rumen may do by itself to the owner's tables. A change to it starts a sweep."""
+    return set(await fetch_column(conn, _SQL["allowed_writes"]))
+
+
+async def claim_duties(conn: Connection, seconds_between: Mapping[str, float]) -> list[str]:
+    """The names of those that were due, which are now the caller's to do."""
+    values = {"names": list(seconds_between), "seconds": [float(each) for each in seconds_between.values()]}
+    return await fetch_column(conn, _SQL["claim_duties"], values)
+
+
+async def make_due(conn: Connection, name: str) -> None:
+    await conn.execute(_SQL["make_due"], {"name": name})

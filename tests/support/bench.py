@@ -1,0 +1,106 @@
+"""The passes on a real Postgres, driven by hand instead of by Kafka, so that a test can order each step."""
+
+from contextlib import asynccontextmanager
+from functools import cache
+from uuid import uuid4
+
+from rumen.models.embedders import open_embedder
+from rumen.models.gateway import open_gateway
+from rumen.passes import gate, sweep
+from rumen.passes.calls import run_call
+from rumen.passes.context import Context
+from rumen.passes.registry import DUTIES, FEEDS, PASSES
+from rumen.pipeline import upkeep
+from rumen.pipeline.worker import prepare
+from rumen.store.outcomes import Row
+from rumen.store.pool import open_store
+from tests.support.site import Site, settings_from
+
+
+@cache
+def _local_embedder():
+    return open_embedder("local", None)
+
+
+class Bench:
+    def __init__(self, site: Site, store, settings):
+        def embedder(name):
+            if name == "openai":
+                return open_embedder(name, settings) if settings.openai_api_key else None
+            return _local_embedder() if name == "local" else None
+
+        self.site = site
+        self.notified: list[tuple[Row, bool]] = []
+        self.ctx = Context(settings, store, self, PASSES, open_gateway(settings), cache(embedder), uuid4())
+
+    async def notify(self, rows, *, live):
+        self.notified += [(row, live) for row in rows]
+
+    async def wake_gate(self):
+        """`settle` runs the gate anyway."""
+
+    async def handle(self, *ids, feed="memory_items", live=True):
+        await FEEDS[feed].handle(self.ctx, ids, live)
+
+    async def add(self, content, **columns):
+        """Inserts a memory, and does all that follows from it."""
+        memory_id = self.site.insert(content, **columns)
+        await self.handle(memory_id)
+        await self.settle()
+        return memory_id
+
+    async def admit(self):
+        await upkeep.report(self.ctx, ready=True)
+        return await gate.admit(self.ctx, lambda _, booked: booked)
+
+    async def settle(self):
+        """Follows every notice and makes every admitted call, until nothing is left."""
+        while True:
+            notified, self.notified = self.notified, []
+            for feed, live in dict.fromkeys((row.feed, live) for row, live in notified):
+                ids = [row.id for row, lane in notified if (row.feed, lane) == (feed, live)]
+                await self.handle(*dict.fromkeys(ids), feed=feed, live=live)
+            calls = await self.admit()
+            for call in calls:
+                await run_call(self.ctx, call)
+            if not (notified or calls or self.notified):
+                return
+
+    async def sweep(self):
+        await sweep.sweep(self.ctx)
+        await self.settle()
+
+    async def duty(self, name):
+        [duty] = (each for each in DUTIES if each.name == name)
+        await duty.run(self.ctx)
+        await self.settle()
+
+    def skip_waits(self):
+        """As if every back-off and pause had run out."""
+        self.site.sql("UPDATE rumen.tasks SET due_at = now() WHERE state = 'parked'")
+        self.site.sql("UPDATE rumen.pauses SET until = now()")
+
+    def insights(self):
+        return self.site.sql(
+            "SELECT i.*, p.method, p.signal_id FROM rumen_insights i JOIN rumen.patterns p USING (id) "
+            "ORDER BY created_at"
+        )
+
+    def outcome(self, row_id, stage):
+        rows = self.site.sql("SELECT outcome, reason FROM rumen.outcomes WHERE id = %s AND stage = %s", [row_id, stage])
+        return tuple(rows[0].values()) if rows else None
+
+
+@asynccontextmanager
+async def open_bench(site: Site, env=None):
+    """Starts as a worker with these extra settings would, and leaves as one does."""
+    settings = settings_from(site.env | (env or {}))
+    async with open_store(settings) as store:
+        bench = Bench(site, store, settings)
+        await prepare(bench.ctx)
+        try:
+            yield bench
+        finally:
+            site.sql("DELETE FROM rumen.workers WHERE id = %s", [bench.ctx.worker_id])
+            if bench.ctx.writer:
+                await bench.ctx.writer.close()

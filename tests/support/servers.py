@@ -1,0 +1,77 @@
+"""The real Postgres, Kafka and Connect that all tests share."""
+
+import asyncio
+import itertools
+import secrets
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psycopg
+
+from rumen.local import control
+from rumen.pipeline.connector import Connector
+from rumen.pipeline.provision import migrate_store, patiently
+from rumen.settings import isolated_environment
+from tests.support.site import Site, eventually, settings_from
+
+# Several test runs may share the servers.
+_RUN = f"t{secrets.token_hex(4)}"
+_TEMPLATE = f"{_RUN}_migrated"
+
+
+class Servers:
+    def __init__(self, endpoints: dict[str, str]):
+        self.endpoints = endpoints
+        self._numbers = itertools.count()
+        self.sql(f"CREATE DATABASE {_TEMPLATE}")
+
+    def url(self, database: str) -> str:
+        return urlsplit(self.endpoints["DATABASE_URL"])._replace(path=f"/{database}").geturl()
+
+    def sql(self, statement, params=None):
+        with psycopg.connect(self.endpoints["DATABASE_URL"], autocommit=True) as conn:
+            cursor = conn.execute(statement, params)
+            return cursor.fetchall() if cursor.description else []
+
+    def migrate_template(self, folder: Path):
+        env = dict(isolated_environment(folder)) | {"DATABASE_URL": self.url(_TEMPLATE)}
+        asyncio.run(migrate_store(settings_from(env), create_store=True))
+
+    @contextmanager
+    def site(self, folder: Path, *, migrated: bool = True):
+        """A new database, with a namespace of the same name. Changes flow only after `start_capture`."""
+        name = f"{_RUN}_{next(self._numbers)}"
+        self.sql(f"CREATE DATABASE {name} TEMPLATE {_TEMPLATE if migrated else 'template0'}")
+        env = dict(isolated_environment(folder / "home")) | {
+            "DATABASE_URL": self.url(name),
+            "RUMEN_KAFKA_URL": self.endpoints["RUMEN_KAFKA_URL"],
+            "RUMEN_CONNECT_URL": self.endpoints["RUMEN_CONNECT_URL"],
+            "RUMEN_NAMESPACE": name,
+        }
+        site = Site(env, folder)
+        settings = site.settings
+        try:
+            yield site
+        finally:
+            site.close()
+            active = "SELECT active FROM pg_replication_slots WHERE database = %s"
+            if self.sql(active, [name]):
+                asyncio.run(patiently(Connector(settings).delete))
+                eventually(lambda: (True,) not in self.sql(active, [name]))
+            self.sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@contextmanager
+def running_servers(folder: Path, started_home: Path | None):
+    """Starts them in `folder`, unless it is told of a home where they are running already."""
+    env = isolated_environment(started_home or folder)
+    settings = settings_from(env)
+    with ExitStack() as cleanup:
+        if started_home is None:
+            control.start(settings, 0, env, migrate=False, stop_with_parent=True)
+            cleanup.callback(control.stop, settings, purge=True)
+        servers = Servers(settings.local_endpoints())
+        cleanup.callback(servers.sql, f"DROP DATABASE {_TEMPLATE}")
+        servers.migrate_template(folder)
+        yield servers

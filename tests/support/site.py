@@ -1,0 +1,133 @@
+"""One test's own database and namespace on the shared servers, used as a person would use them."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from unittest import mock
+
+import psycopg
+from psycopg.rows import dict_row
+
+from rumen.settings import Settings, load_settings
+
+
+def eventually(look, timeout=60):
+    """The first true result. The limit only stops a hang."""
+    deadline = time.monotonic() + timeout
+    while not (found := look()):
+        assert time.monotonic() < deadline, f"still {found!r} after {timeout} s"
+        time.sleep(0.05)
+    return found
+
+
+def settings_from(env) -> Settings:
+    with mock.patch.dict(os.environ, env, clear=True):
+        return load_settings()
+
+
+class Site:
+    def __init__(self, env: dict[str, str], folder: Path):
+        self.env = env
+        self.folder = folder
+        self.processes: list[subprocess.Popen] = []
+
+    @property
+    def settings(self) -> Settings:
+        return settings_from(self.env)
+
+    def connect(self, **options):
+        return psycopg.connect(self.env["DATABASE_URL"], row_factory=dict_row, **{"autocommit": True} | options)
+
+    def sql(self, statement, params=None) -> list[dict]:
+        with self.connect() as conn:
+            cursor = conn.execute(statement, params)
+            return cursor.fetchall() if cursor.description else []
+
+    def value(self, statement, params=None):
+        [row] = self.sql(statement, params)
+        [value] = row.values()
+        return value
+
+    def insert(self, content, **columns):
+        columns["content"] = content
+        names, marks = ", ".join(columns), ", ".join(f"%({name})s" for name in columns)
+        return self.value(f"INSERT INTO memory_items ({names}) VALUES ({marks}) RETURNING id", columns)
+
+    def insert_many(self, contents):
+        """In one transaction."""
+        rows = self.sql("INSERT INTO memory_items (content) SELECT unnest(%s::text[]) RETURNING id", [list(contents)])
+        return [row["id"] for row in rows]
+
+    def run(self, *arguments, stdin: str | bytes = "", env=None) -> subprocess.CompletedProcess[str]:
+        """The real command. Whatever its exit code, it must not end in a traceback."""
+        done = subprocess.run(
+            [sys.executable, "-m", "rumen", *map(str, arguments)],
+            input=stdin.encode() if isinstance(stdin, str) else stdin,
+            capture_output=True,
+            env=self.env | (env or {}),
+            timeout=240,
+        )
+        out, err = done.stdout.decode(), done.stderr.decode()
+        assert "Traceback" not in err, err[-3000:]
+        return subprocess.CompletedProcess(done.args, done.returncode, out, err)
+
+    def ok(self, *arguments, **options) -> str:
+        done = self.run(*arguments, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def json(self, *arguments, **options) -> list[dict]:
+        return [json.loads(line) for line in self.ok(*arguments, "--json", **options).splitlines()]
+
+    def wait(self):
+        self.ok("wait", "--timeout", "120")
+
+    def spawn(self, *command, env=None) -> subprocess.Popen:
+        """Runs Python with these arguments until the test ends. Its output goes to `logs()`."""
+        with (self.folder / f"process-{len(self.processes)}.log").open("w") as log:
+            process = subprocess.Popen(
+                [sys.executable, *command], env=self.env | (env or {}), stdout=log, stderr=log, stdin=subprocess.DEVNULL
+            )
+        self.processes.append(process)
+        return process
+
+    def start_worker(self, env=None, *, wait=True) -> subprocess.Popen:
+        worker = self.spawn("-m", "rumen", "worker", env=env)
+        if wait:
+            self.await_worker(worker)
+        return worker
+
+    def await_worker(self, worker):
+        def is_ready():
+            assert worker.poll() is None, self.logs()[-3000:]
+            return self.sql("SELECT 1 FROM rumen.workers WHERE pid = %s AND ready", [worker.pid])
+
+        eventually(is_ready)
+
+    def stop(self, process):
+        process.terminate()
+        assert process.wait(30) == 0, self.logs()[-3000:]
+
+    def logs(self) -> str:
+        return "".join(path.read_text() for path in sorted(self.folder.glob("process-*.log")))
+
+    def dump_of_rumen(self) -> str:
+        """Every row of every table that Rumen added, as text."""
+        tables = self.sql(
+            "SELECT format('%I.%I', schemaname, tablename) AS name FROM pg_tables "
+            "WHERE schemaname = 'rumen' OR tablename ~ '^(rumen|doctrine)_'"
+        )
+        return "\n".join(row["t"] for table in tables for row in self.sql(f"SELECT t::text FROM {table['name']} t"))
+
+    def close(self):
+        for process in self.processes:
+            process.terminate()
+        for process in self.processes:
+            try:
+                process.wait(10)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()

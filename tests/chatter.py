@@ -58,9 +58,7 @@ _NAMES = ("billing", "gateway", "ledger", "mailer", "uploads")
 def chatter() -> list[str]:
     """Over 200 distinct texts, none of which holds a lesson."""
     filled = [
-        template.format(
-            name=name, n=11 + 7 * round_ + index % 7, hex=f"{0x3FA91C2 + 7919 * round_ + index:07x}"
-        )
+        template.format(name=name, n=11 + 7 * round_ + index % 7, hex=f"{0x3FA91C2 + 7919 * round_ + index:07x}")
         for round_, name in enumerate(_NAMES)
         for index, template in enumerate(_TEMPLATES)
     ]

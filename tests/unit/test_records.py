@@ -78,9 +78,7 @@ def test_an_array_goes_on_past_a_bad_item_and_stops_at_bad_json():
     ]
 
 
-@pytest.mark.parametrize(
-    "data", ['[{"content": "a"}, {"cont', gzip.compress(b'{"content": "a"}\n' * 9, mtime=0)[:-6]]
-)
+@pytest.mark.parametrize("data", ['[{"content": "a"}, {"cont', gzip.compress(b'{"content": "a"}\n' * 9, mtime=0)[:-6]])
 def test_a_file_that_is_cut_off_says_so(data):
     assert "cut off" in read(data)[-1].cause
 
@@ -90,8 +88,8 @@ def test_utf16_is_named():
 
 
 def test_characters_that_postgres_cannot_hold_are_replaced():
-    record = to_record({"content": "a\x00b\ud83d", "metadata": {"k\x00": ["\x00"]}})
-    assert (record.content, record.metadata) == ("a�b�", {"k�": ["�"]})
+    record = to_record({"content": "a\x00b\ud83d", "metadata": {"\x00k": ["v\x00\x00"]}})
+    assert (record.content, record.metadata) == ("a�b�", {"�k": ["v"]})
 
 
 @pytest.mark.parametrize(
@@ -140,6 +138,10 @@ def test_a_vector_is_a_string_or_an_array():
 
 def test_keys_in_another_style_are_not_ignored():
     assert to_record({"Content": "a", "privacyTags": ["health"], "novel": 1}).privacy_tags == ["health"]
+
+
+def test_spaces_around_a_project_are_dropped():
+    assert to_record({"content": "a", "project": " shop "}).project == "shop"
 
 
 def test_a_line_with_no_id_always_gets_the_same_one():

@@ -164,9 +164,7 @@ def test_no_surroundings_let_a_key_through(before, key, after):
     assert key not in redact(f"{before} {key} {after}")
 
 
-@pytest.mark.parametrize(
-    "unit", ["a", "</private ", "eyJ", "://a:", "key=", 'pwd "', "sk-", "curl ", PEM_START]
-)
+@pytest.mark.parametrize("unit", ["a", "</private ", "eyJ", "://a:", "key=", 'pwd "', "sk-", "curl ", PEM_START])
 def test_a_key_after_the_size_limit_of_one_repeated_unit_is_hidden(unit):
     # Quadratic matching would run into the suite's timeout here.
     assert KEYS[0] not in redact(f"{unit * (MAX_MEMORY_BYTES // len(unit))} {KEYS[0]}")

@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
+import typer
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
@@ -73,6 +74,8 @@ class FileImport:
             head.append(entry)
             if isinstance(entry, Entry):
                 break
+        if not head:
+            warn(f"{_label(name)} is empty. If a command wrote it, check that the command succeeded.")
         if name == "-" or not Path(name).is_file():
             return chain(head, entries)
         # Unlike a pipe, a file can be opened again, and there may be too many to hold open.
@@ -80,13 +83,11 @@ class FileImport:
         return self._read(name)
 
     def _read(self, name: str) -> Generator[Entry | Problem]:
-        label = "stdin" if name == "-" else name
+        label = _label(name)
         try:
             stream = sys.stdin.buffer if name == "-" else Path(name).open("rb")  # noqa: SIM115
         except OSError as error:
-            raise BadInputError(
-                f"Cannot read {name}: {error.strerror}. Name a file, or - for stdin."
-            ) from None
+            raise BadInputError(f"Cannot read {name}: {error.strerror}. Name a file, or - for stdin.") from None
         with stream:
             for entry in read_records(stream):
                 if self._must_ask and isinstance(entry, Entry) and entry.record.may_have_lost_tags:
@@ -107,6 +108,10 @@ class FileImport:
         warn(f"{problem.place}: {problem.cause}")
         if len(self._problems) < _PROBLEMS_IN_JSON:
             self._problems.append(problem)
+
+
+def _label(name: str) -> str:
+    return "stdin" if name == "-" else typer.format_filename(name)
 
 
 def _summary(counts: Counter[Outcome]) -> str:

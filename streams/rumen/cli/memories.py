@@ -1,33 +1,15 @@
 """Commands that put memories in and take them out."""
 
 import sys
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
 from rumen.cli.output import AsJson, Yes, print_json, say, warn
-from rumen.errors import BadInputError
+from rumen.errors import BadInputError, RumenError
 from rumen.text.limits import MAX_RECORD_CHARACTERS
 
-if TYPE_CHECKING:
-    from rumen.store.database import Connection
-
 app = typer.Typer()
-Result = TypeVar("Result")
-
-
-def _on_store(operation: "Callable[[Connection], Awaitable[Result]]") -> Result:
-    import asyncio
-
-    from rumen.settings import load_settings
-    from rumen.store.database import connect
-
-    async def run() -> Result:
-        async with connect(load_settings()) as conn:
-            return await operation(conn)
-
-    return asyncio.run(run())
 
 
 @app.command("import", epilog="Example: mnestra export > memories.jsonl && rumen import memories.jsonl")
@@ -41,10 +23,11 @@ def import_(
 ) -> None:
     """Load memories from files. Only `content` is required, and loading a file twice adds nothing."""
     from rumen.cli.importing import FileImport
+    from rumen.cli.running import on_store
     from rumen.settings import load_settings
 
     job = FileImport(files, load_settings(), yes=yes)
-    _on_store(job.load)
+    on_store(job.load)
     job.report(as_json=as_json)
 
 
@@ -52,15 +35,16 @@ def import_(
 def export(
     project: Annotated[str | None, typer.Option(help="Only this project.")] = None,
     since: Annotated[str | None, typer.Option(help="Only memories created at or after this date.")] = None,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Changes nothing: the output is JSON Lines.")
-    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Changes nothing: the output is JSON Lines.")] = False,
 ) -> None:
     """Write memories to stdout as JSON Lines, with forgotten ones and privacy tags."""
+    import asyncio
     from contextlib import aclosing
 
     from rich.console import Console
 
+    from rumen.settings import load_settings
+    from rumen.store.database import connect
     from rumen.store.memories import export_lines
     from rumen.text.dates import parse_date
 
@@ -69,9 +53,13 @@ def export(
     except ValueError as error:
         raise BadInputError(f"--since {error}.") from None
 
-    async def write(conn: "Connection") -> int:
+    # Export only reads, so unlike other commands it works on a store that was never attached.
+    async def write() -> int:
         count = 0
-        async with aclosing(export_lines(conn, project=project, since=start)) as lines:
+        async with (
+            connect(load_settings()) as conn,
+            aclosing(export_lines(conn, project=project, since=start)) as lines,
+        ):
             async for line in lines:
                 output.write(f"{line}\n".encode())
                 count += 1
@@ -79,8 +67,13 @@ def export(
         return count
 
     output, on_screen = sys.stdout.buffer, sys.stdout.isatty()
-    with Console(stderr=True, quiet=on_screen).status("Exporting"):
-        count = _on_store(write)
+    try:
+        with Console(stderr=True, quiet=on_screen).status("Exporting"):
+            count = asyncio.run(write())
+    except BrokenPipeError:
+        raise  # as from `| head`, which Typer ends quietly
+    except OSError as error:
+        raise RumenError(f"The export is incomplete: {error.strerror}. Write it somewhere else.") from None
     warn(f"Exported {count:,} {'memory' if count == 1 else 'memories'}.")
 
 
@@ -94,17 +87,16 @@ def remember(
     ] = "fact",
     tags: Annotated[
         list[str] | None,
-        typer.Option(
-            "--tag", help="A privacy tag, which keeps Rumen from reading the memory. May be repeated."
-        ),
+        typer.Option("--tag", help="A privacy tag, which keeps Rumen from reading the memory. May be repeated."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Add one memory, less its <private> blocks, and print its id."""
+    from rumen.cli.running import on_store
     from rumen.store import memories
 
     content = _read_stdin() if text == "-" else text
-    memory = _on_store(
+    memory = on_store(
         lambda conn: memories.remember(
             conn,
             content,
@@ -126,13 +118,9 @@ def _read_stdin() -> str:
     try:
         text = typer.get_text_stream("stdin", encoding="utf-8-sig").read(MAX_RECORD_CHARACTERS + 1)
     except UnicodeError:
-        raise BadInputError(
-            "Standard input is not UTF-8 text. Convert it, as with `iconv -t UTF-8`."
-        ) from None
+        raise BadInputError("Standard input is not UTF-8 text. Convert it, as with `iconv -t UTF-8`.") from None
     if len(text) > MAX_RECORD_CHARACTERS:
-        raise BadInputError(
-            "Standard input is too long for one memory. For a file of many, use `rumen import -`."
-        )
+        raise BadInputError("Standard input is too long for one memory. For a file of many, use `rumen import -`.")
     return text
 
 
@@ -142,9 +130,10 @@ def forget(
     as_json: AsJson = False,
 ) -> None:
     """Forget one memory. The row is archived, and whatever Rumen derived from it is withdrawn."""
+    from rumen.cli.running import on_store
     from rumen.store import memories
 
-    memory = _on_store(lambda conn: memories.forget(conn, memory_id))
+    memory = on_store(lambda conn: memories.forget(conn, memory_id))
     if as_json:
         print_json(memory)
     else:

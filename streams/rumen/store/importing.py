@@ -103,6 +103,7 @@ class _Loader:
         async with self.conn.cursor() as cursor, cursor.copy(statement("copy_incoming")) as copy:
             for position, entry in enumerate(chunk):
                 await copy.write_row((position, *self.table.values(entry.record).values()))
+        await self.conn.execute(statement("analyze_incoming"))
         added = set(await fetch_column(self.conn, statement("insert_incoming")))
         if len(added) == len(chunk):
             return ["added"] * len(chunk)

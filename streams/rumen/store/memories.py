@@ -14,7 +14,7 @@ from rumen.errors import BadInputError, RumenError
 from rumen.store.database import Connection, fetch, fetch_column, queries
 from rumen.store.ids import resolve_id
 from rumen.store.schema import require_schema
-from rumen.text.records import Record, to_record
+from rumen.text.records import Record, storable, to_record
 from rumen.text.redaction import is_blank_after_redaction, strip_private_blocks
 
 # The store's answer to one row, as opposed to a failure that every row would meet.
@@ -109,17 +109,13 @@ async def _insert_unless_there(conn: Connection, table: MemoryTable, record: Rec
         if await fetch(conn, table.statement("remember"), table.values(record)):
             return Remembered(record.id, record.project, added=True)
     except ROW_REFUSALS as error:
-        raise BadInputError(
-            f"The memory {refusal_cause(error)}. Check its type, category and project."
-        ) from None
+        raise BadInputError(f"The memory {refusal_cause(error)}. Check its type, category and project.") from None
     twins = await fetch(conn, table.statement("active_twin"), {"content": record.content})
     if not twins:
         raise RumenError("The memory clashed with another change to the store. Try again.")
     twin = twins[0]
     if record.privacy_tags and not twin["privacy_tags"]:
-        raise BadInputError(
-            f"This text is already there with no tag. Run `rumen forget {twin['id']}`, then try again."
-        )
+        raise BadInputError(f"This text is already there with no tag. Run `rumen forget {twin['id']}`, then try again.")
     return Remembered(twin["id"], twin["project"], added=False)
 
 
@@ -135,9 +131,7 @@ async def forget(conn: Connection, id_or_prefix: str) -> Forgotten:
     memory_id = await resolve_id(conn, id_or_prefix)
     changed = await fetch_column(conn, _SQL["forget"], {"id": memory_id})
     if not changed:
-        raise BadInputError(
-            f"No memory has the id {memory_id}. `rumen export` lists memories with their ids."
-        )
+        raise BadInputError(f"No memory has the id {memory_id}. `rumen export` lists memories with their ids.")
     return Forgotten(memory_id, changed[0])
 
 
@@ -150,6 +144,6 @@ async def export_lines(
         await conn.execute(_SQL["export_in_utc"])
         async with conn.cursor("export", row_factory=scalar_row) as cursor:
             cursor.itersize = _EXPORT_ROWS_AT_ONCE
-            await cursor.execute(table.statement("export"), {"project": project, "since": since})
+            await cursor.execute(table.statement("export"), {"project": storable(project), "since": since})
             async for line in cursor:
                 yield line

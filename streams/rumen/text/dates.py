@@ -57,7 +57,5 @@ def _read_free_form(text: str) -> datetime:
 
 def _zone_offset(name: str | None, seconds: int | None) -> int | None:
     if name and seconds is None:
-        raise _UnclearDateError(
-            f"names a time zone ({name}) that has no one meaning: use an offset like -05:00"
-        )
+        raise _UnclearDateError(f"names a time zone ({name}) that has no one meaning: use an offset like -05:00")
     return seconds

@@ -24,9 +24,7 @@ class Kind(Enum):
 
 PROSE = (Kind.SENTENCE, Kind.PHRASE)
 
-_MARKER = re.compile(
-    r"(?:[-*•>]\s+|\d{1,2}[.)]\s+|\[(?:user|assistant|human|tool|[ x])\]\s+)++", re.IGNORECASE
-)
+_MARKER = re.compile(r"(?:[-*•>]\s+|\d{1,2}[.)]\s+|\[(?:user|assistant|human|tool|[ x])\]\s+)++", re.IGNORECASE)
 _FENCE = re.compile(r"```(?=[^`]*\Z)|~~~|\{(?:code|noformat)\b[^}]{0,60}\}")
 _HEADING = re.compile(r"(?:#{1,6}|h[1-6]\.)\s+|\*\*(?=[^*]{1,40}\*\*:?\Z)")
 _TEMPLATE = any_of(
@@ -142,9 +140,7 @@ def _grammar_count(line: str) -> int:
 def _kind_by_words(line: str) -> Kind:
     if sum(map(str.isalpha, line.split())) >= _WORDS_IN_ANY_SENTENCE and not printed.COMMAND.match(line):
         return Kind.SENTENCE
-    if _UNSPACED_SCRIPT.search(line) and not re.fullmatch(
-        r"(?:\w+://\S+|[^\s，。]*/\S*\.[a-z]+)", line, re.A
-    ):
+    if _UNSPACED_SCRIPT.search(line) and not re.fullmatch(r"(?:\w+://\S+|[^\s，。]*/\S*\.[a-z]+)", line, re.A):
         return Kind.SENTENCE if sum(map(str.isalnum, line)) >= 3 else Kind.SCRAP
     tokens = [token for piece in line.split() if (token := piece.strip(_PUNCTUATION))]
     if not tokens:

@@ -67,9 +67,7 @@ def _pieces(stream: BinaryIO) -> Iterator[tuple[int, str]]:
                 yield line, piece
                 line += piece.endswith("\n")
     except Exception as error:  # Each decompressor has an error class of its own.
-        raise _UnreadableError(
-            f"line {line}", f"the file is damaged or cut off ({error}); {_REST_UNREAD}"
-        ) from None
+        raise _UnreadableError(f"line {line}", f"the file is damaged or cut off ({error}); {_REST_UNREAD}") from None
 
 
 def _read_lines(pieces: Iterable[tuple[int, str]]) -> Iterator[Entry | Problem]:

@@ -40,13 +40,14 @@ _DERIVED_IDS = UUID("6f1d5c1e-8a52-4b0e-9d43-2c7b1a90e5f4")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
-def _storable(value: Any) -> Any:
+def storable(value: Any) -> Any:
+    """The JSON value, with U+FFFD for what PostgreSQL cannot hold. NULs that only pad a string are dropped."""
     if isinstance(value, str):
         clean = value.isascii() and "\x00" not in value
-        return value if clean else _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", value)
+        return value if clean else _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", value.rstrip("\x00"))
     if isinstance(value, dict):
-        return {_storable(key): _storable(item) for key, item in value.items()}
-    return [_storable(item) for item in value] if isinstance(value, list) else value
+        return {storable(key): storable(item) for key, item in value.items()}
+    return [storable(item) for item in value] if isinstance(value, list) else value
 
 
 def _content(value: object) -> str:
@@ -55,9 +56,7 @@ def _content(value: object) -> str:
     if not value.replace("\N{REPLACEMENT CHARACTER}", "").strip():
         raise ValueError("is empty")
     if len(value.encode()) > MAX_MEMORY_BYTES:
-        raise ValueError(
-            f"is over the limit of {MAX_MEMORY_BYTES // 1024} KiB: split it into several memories"
-        )
+        raise ValueError(f"is over the limit of {MAX_MEMORY_BYTES // 1024} KiB: split it into several memories")
     return value
 
 
@@ -71,9 +70,7 @@ def _vector_literal(value: Any) -> str:
     except (TypeError, ValueError, OverflowError):
         raise ValueError("must be a list of finite numbers, or a string that holds one") from None
     if len(numbers) != VECTOR_WIDTH:
-        raise ValueError(
-            f"has {len(numbers)} dimensions, not {VECTOR_WIDTH}: leave it out to have it made anew"
-        )
+        raise ValueError(f"has {len(numbers)} dimensions, not {VECTOR_WIDTH}: leave it out to have it made anew")
     return literal
 
 
@@ -85,6 +82,8 @@ def _finite(metadata: dict[str, Any]) -> dict[str, Any]:
     return metadata
 
 
+# A stray space must not take a project off the list of excluded ones.
+_Name = Annotated[str, AfterValidator(str.strip)]
 _Date = Annotated[datetime, BeforeValidator(parse_date)]
 
 
@@ -96,8 +95,8 @@ class Record(BaseModel):
     id: UUID = UUID(int=0)
     content: Annotated[str, BeforeValidator(_content)]
     source_type: SourceType = "fact"
-    category: str | None = None
-    project: str = "global"
+    category: _Name | None = None
+    project: _Name = "global"
     metadata: Annotated[dict[str, Any], AfterValidator(_finite)] = {}
     is_active: bool = True
     archived: bool = False
@@ -142,7 +141,7 @@ def to_record(document: object) -> Record:
     try:
         return Record.model_validate(
             {
-                field: value if field == "embedding" else _storable(value)
+                field: value if field == "embedding" else storable(value)
                 for key, value in document.items()
                 if (field := _field_named(key)) and value is not None and (value != "" or field == "content")
             }

@@ -51,6 +51,10 @@ SELECT 0 AS position, {columns} FROM public.memory_items WITH NO DATA
 -- name: copy_incoming
 COPY incoming (position, {columns}) FROM STDIN
 
+-- name: analyze_incoming
+-- A temporary table has no statistics, and without them the planner scans the whole store for each chunk.
+ANALYZE incoming (id, is_active)
+
 -- name: insert_incoming
 -- Text that was forgotten stays so under any id, unless the line was written after the forgetting.
 -- Undated lines are a microsecond apart, which keeps the file's order.
@@ -79,27 +83,30 @@ ON CONFLICT DO NOTHING
 RETURNING id
 
 -- name: explain_incoming
--- What the store holds in place of each line that was not inserted.
-WITH stored AS MATERIALIZED (
-    SELECT m.id, {content_hash} AS hash, m.is_active, {privacy_tags} AS privacy_tags
+-- What the store holds in place of each line, and whether it holds that with no privacy tag.
+WITH lines AS MATERIALIZED (
+    SELECT i.position, i.is_active, md5(i.content) AS hash, {content_hash} AS stored_hash,
+           m.is_active AND cardinality({privacy_tags}) = 0 AS is_public
+    FROM incoming i
+    LEFT JOIN public.memory_items m ON m.id = i.id
+), unmatched AS (
+    SELECT hash FROM lines WHERE stored_hash IS NULL AND is_active
+), twins AS (
+    SELECT {content_hash} AS hash, bool_or(cardinality({privacy_tags}) = 0) AS is_public
     FROM public.memory_items m
-    WHERE m.id IN (SELECT id FROM incoming) OR {content_hash} IN (SELECT md5(content) FROM incoming)
+    WHERE m.is_active AND {content_hash} IN (SELECT hash FROM unmatched)
+    GROUP BY 1
 )
-SELECT i.position,
+SELECT l.position,
        CASE
-           WHEN same_id.hash = md5(i.content) THEN 'present'
-           WHEN same_id.id IS NOT NULL THEN 'changed'
-           WHEN same_text.is_active THEN 'copies'
-           WHEN NOT same_text.is_active THEN 'forgotten'
+           WHEN l.stored_hash = l.hash THEN 'present'
+           WHEN l.stored_hash IS NOT NULL THEN 'changed'
+           WHEN twins.hash IS NOT NULL THEN 'copies'
+           WHEN l.hash IN (SELECT {content_hash} FROM public.memory_items m WHERE NOT m.is_active) THEN 'forgotten'
        END AS outcome,
-       coalesce(same_id.is_active AND same_id.privacy_tags = ARRAY[]::text[], false)
-           OR coalesce(same_text.is_public, false) AS is_public
-FROM incoming i
-LEFT JOIN stored same_id ON same_id.id = i.id
-LEFT JOIN (
-    SELECT hash, bool_or(is_active) AS is_active, bool_or(is_active AND privacy_tags = ARRAY[]::text[]) AS is_public
-    FROM stored GROUP BY hash
-) same_text ON same_text.hash = md5(i.content) AND i.is_active
+       coalesce(l.is_public, twins.is_public, false) AS is_public
+FROM lines l
+LEFT JOIN twins ON twins.hash = l.hash AND l.is_active
 
 -- name: link_superseded
 -- Returns how many of the successors the store lacks.

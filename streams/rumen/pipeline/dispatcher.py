@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeAlias, TypeVar, cast
 from uuid import NAMESPACE_URL, uuid5
 
 import faust.streams
-from faust.types import TP, AppT, EventT
+from faust.types import TP, AppT, EventT, StreamT
 from pydantic import BaseModel, ValidationError
 
 from rumen.errors import RumenError
@@ -73,10 +73,10 @@ class Dispatcher(Generic[Notice]):
     def seconds_on_oldest_batch(self) -> float:
         return time.monotonic() - min(self._busy_since.values(), default=time.monotonic())
 
-    async def agent(self, stream: faust.Stream[Any]) -> None:
+    async def agent(self, stream: StreamT[Any]) -> None:
         """The Faust agent. It never waits for a handler, since a full queue would stall every topic."""
         try:
-            async for event in stream.noack().events():
+            async for event in cast("faust.Stream[Any]", stream).noack().events():
                 await self._accept(event)
         except Exception as error:
             # Faust would restart the agent at the next event and carry on.

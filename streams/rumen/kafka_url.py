@@ -10,9 +10,7 @@ MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
 DEFAULT_PORT = 9092
 
 # urlsplit refuses a list of hosts that holds an IPv6 address.
-_URL = re.compile(
-    r"(?i:kafka(?P<tls>s)?)://(?:(?P<login>[^/?#]*)@)?(?P<hosts>[^/?#@]+)/?(?:\?(?P<query>.*))?"
-)
+_URL = re.compile(r"(?i:kafka(?P<tls>s)?)://(?:(?P<login>[^/?#]*)@)?(?P<hosts>[^/?#@]+)/?(?:\?(?P<query>.*))?")
 _SERVER = re.compile(r"(?P<host>[\w.-]+|\[[0-9a-fA-F:.]+\])(?::(?P<port>[0-9]{1,5}))?")
 
 

@@ -40,8 +40,7 @@ def settle_access(layout: Layout, *, running: Collection[str]) -> dict[str, Acce
     for name, count in _PORTS_NEEDED.items():
         before = saved.get(name) or Access([0] * count, secrets.token_hex(24))
         ports = [
-            port if port and (name in running or _is_free(port)) else _claim_port(spoken_for)
-            for port in before.ports
+            port if port and (name in running or _is_free(port)) else _claim_port(spoken_for) for port in before.ports
         ]
         settled[name] = Access(ports, before.password)
     if settled != saved:

@@ -93,9 +93,7 @@ class Connect:
         if kafka.username and kafka.password:
             module = PLAIN_LOGIN if kafka.mechanism == "PLAIN" else _SCRAM_LOGIN
             client["sasl.mechanism"] = kafka.mechanism
-            client["sasl.jaas.config"] = login_module(
-                module, username=kafka.username, password=kafka.password
-            )
+            client["sasl.jaas.config"] = login_module(module, username=kafka.username, password=kafka.password)
         # The worker and each kind of client that it makes for a connector are configured apart.
         prefixes = ("", "producer.", "consumer.", "admin.")
         return {prefix + name: value for prefix in prefixes for name, value in client.items()}

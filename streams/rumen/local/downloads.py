@@ -32,9 +32,7 @@ def fetch(downloads: Sequence[Download]) -> None:
     console = Console(stderr=True)
     console.print(f"Downloading into {downloads_dir()}, once.", markup=False, highlight=False, soft_wrap=True)
     with Progress(*columns, console=console) as progress:
-        tasks = {
-            download: progress.add_task(download.title, total=None, start=False) for download in downloads
-        }
+        tasks = {download: progress.add_task(download.title, total=None, start=False) for download in downloads}
         with locked(private_folder(downloads_dir())):
             for download, task in tasks.items():
                 progress.start_task(task)

@@ -66,9 +66,7 @@ class Jars(Download):
         return self.folder / "jars"
 
 
-POSTGRES = Packages(
-    "postgres", "PostgreSQL and pgvector", (f"postgresql {POSTGRES_MAJOR}.*", "pgvector >=0.8.1")
-)
+POSTGRES = Packages("postgres", "PostgreSQL and pgvector", (f"postgresql {POSTGRES_MAJOR}.*", "pgvector >=0.8.1"))
 JAVA = Packages("java", "Java and Maven", ("openjdk 21.*", "maven 3.9.*"))
 KAFKA = Jars("kafka", "Kafka and Connect")
 DEBEZIUM = Jars("debezium", "Debezium")

@@ -112,9 +112,7 @@ def password_in(database_url: str) -> str:
     try:
         parts = urlsplit(database_url)
     except ValueError:
-        raise BadInputError(
-            "Bad setting. The store's URL is not valid: percent-encode its password."
-        ) from None
+        raise BadInputError("Bad setting. The store's URL is not valid: percent-encode its password.") from None
     # To libpq a plus sign is not a space.
     in_query = parse_qs(parts.query.replace("+", "%2B")).get("password")
     return in_query[-1] if in_query else unquote(parts.password or "")

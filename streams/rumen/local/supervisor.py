@@ -136,15 +136,12 @@ class Supervisor:
             each.tend()
         rotate_if_full(self._layout.log(SUPERVISOR))
         busy = any(
-            each.record.state == ("running" if each.child.runs_once else "waiting")
-            for each in self._children.values()
+            each.record.state == ("running" if each.child.runs_once else "waiting") for each in self._children.values()
         )
         time.sleep(BUSY_TICK_SECONDS if busy else IDLE_TICK_SECONDS)
 
     def _adopt(self, plan: list[Child]) -> None:
-        self._stop(
-            [name for name, each in self._children.items() if each.child.runs_once or each.child not in plan]
-        )
+        self._stop([name for name, each in self._children.items() if each.child.runs_once or each.child not in plan])
         for child in plan:
             if child.name not in self._children:
                 self._children[child.name] = Supervised(child, self._layout)

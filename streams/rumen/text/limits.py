@@ -1,6 +1,9 @@
-"""How large a memory may be."""
+"""How large a memory or a search may be."""
 
 # Some 40,000 words: far more than people write, and little enough that one row delays no other.
 MAX_MEMORY_BYTES = 256 * 1024
 # A memory at that limit with every character escaped, plus its vector and metadata.
 MAX_RECORD_CHARACTERS = 4_000_000
+# A pasted error with its trace. The local embedder reads about half as much.
+MAX_QUERY_CHARACTERS = 2_000
+MAX_SEARCH_HITS = 100

@@ -1,0 +1,28 @@
+"""What a search returns."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+
+@dataclass(frozen=True)
+class Hit:
+    id: UUID
+    kind: str
+    """memory, summary, insight, doctrine, turn, fact, entity or note."""
+    tier: int
+    """1: a known name. 2: the index and the graph. 3: a vault."""
+    text: str
+    score: float
+    """From 0 to 1."""
+    sources: list[UUID]
+    project: str
+    created_at: datetime
+    message_id: str | None = None
+    """The caller's own id for a turn."""
+    t_valid: datetime | None = None
+    """When a fact became true."""
+    t_invalid: datetime | None = None
+    """When a fact was replaced."""
+    path: str | None = None
+    """A note's file, within its vault."""

@@ -1,0 +1,92 @@
+"""The one way for Rumen to add a memory: `store_vector` outside a transaction, then `add_memory` inside one."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from uuid import uuid4
+
+from rumen.errors import OverBudgetError, RumenError
+from rumen.models.failures import ModelError
+from rumen.passes.context import Context
+from rumen.passes.spending import LedgerMeter, pause_provider
+from rumen.settings import Settings
+from rumen.store import ledger, schema, vectors
+from rumen.store.adding import add_memory
+from rumen.store.outcomes import Row
+from rumen.store.pool import open_store
+from rumen.store.vectors import Vector
+
+__all__ = ["HasToWaitError", "add_memory", "command_context", "store_vector", "store_vectors"]
+
+
+class HasToWaitError(RumenError):
+    """An attached store's search cannot find a row with no vector, and none can be had now."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"This store finds a memory only by its OpenAI vector, so it has to wait: {cause}")
+
+
+async def store_vector(ctx: Context, text: str, *, pass_name: str, live: bool = True) -> "Vector | None":
+    """The vector to store with this redacted text. None only on the embedded store, which needs none."""
+    return (await store_vectors(ctx, [text], pass_name=pass_name, live=live))[0]
+
+
+async def store_vectors(
+    ctx: Context, texts: Sequence[str], *, pass_name: str, live: bool = True
+) -> list["Vector | None"]:
+    async with ctx.store.transaction() as conn:
+        embedded_store = await schema.owns_store(conn)
+        wanted = not embedded_store or await vectors.embedder_in_use(conn) == "openai"
+    try:
+        if wanted:
+            return await _openai_vectors(ctx, texts, LedgerMeter(ctx, pass_name, live))
+    except HasToWaitError:
+        if not embedded_store:
+            raise
+    return [None] * len(texts)
+
+
+async def _openai_vectors(ctx: Context, texts: Sequence[str], meter: LedgerMeter) -> list["Vector | None"]:
+    embedder = ctx.embedders("openai")
+    if embedder is None:
+        raise HasToWaitError("OPENAI_API_KEY is not set.")
+    async with ctx.store.transaction() as conn:
+        pause = (await ledger.pauses(conn)).get("embedder")
+    if pause and pause.active:
+        raise HasToWaitError(pause.reason)
+    try:
+        found = await embedder.embed(texts, meter, urgent=meter.live)
+    except OverBudgetError as error:
+        raise HasToWaitError(str(error)) from error
+    except ModelError as error:
+        await pause_provider(ctx, "embedder", error)
+        raise HasToWaitError(str(error)) from error
+    if pause:
+        async with ctx.store.transaction() as conn:
+            await ledger.end_pause(conn, "embedder")
+    if any(vector is None for vector in found):
+        raise HasToWaitError("the provider gave no usable vector.")
+    return found
+
+
+class _NoOutbox:
+    """A command sends no notices: change capture announces what it writes."""
+
+    async def notify(self, rows: Sequence[Row], *, live: bool) -> None: ...
+
+    async def wake_gate(self) -> None: ...
+
+
+@asynccontextmanager
+async def command_context(settings: Settings) -> AsyncIterator[Context]:
+    """What `store_vector` needs, for a command that runs outside a worker."""
+    from rumen.models.embedders import open_embedder
+
+    openai = open_embedder("openai", settings) if settings.openai_api_key else None
+    try:
+        async with open_store(settings) as store:
+            yield Context(
+                settings, store, _NoOutbox(), (), None, lambda name: openai if name == "openai" else None, uuid4()
+            )
+    finally:
+        if openai:
+            await openai.close()

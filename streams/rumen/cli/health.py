@@ -1,3 +1,164 @@
+"""`rumen status` and `rumen lag`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from rumen.cli.output import AsJson, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from rumen.local.records import Record
+    from rumen.pipeline.health import Health
+    from rumen.pipeline.lag import Lag
+    from rumen.settings import Settings
+
 app = typer.Typer()
+
+_REASONS_SHOWN = 5
+_WATCH_SECONDS = 1
+_LOOKS_PER_RATE = 10
+
+
+@app.command(epilog="Example: rumen status --json")
+def status(as_json: AsJson = False) -> None:
+    """Check every stage. Exits 1, naming the stage, if any is stalled or unreachable."""
+    import asyncio
+
+    from rumen.errors import RumenError
+    from rumen.local import control
+    from rumen.pipeline.health import examine
+
+    settings = _quiet_settings()
+    settings.url("DATABASE_URL")  # With no stack at all, one line says so.
+    health = asyncio.run(examine(settings))
+    children = [child for child in control.children(settings) if child.state != "done"]
+    if as_json:
+        print_json(_document(health, children))
+    else:
+        _show_status(health, children)
+    if health.problems:
+        raise RumenError(f"Unhealthy: {', '.join(check.stage for check in health.problems)}.")
+
+
+@app.command(epilog="Example: rumen lag --watch")
+def lag(
+    watch: Annotated[
+        bool, typer.Option("--watch", "-w", help="Look every second, with rates and the time to catch up.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show how many events wait at each stage, and the age of the oldest."""
+    import asyncio
+    from contextlib import suppress
+
+    from rumen.pipeline.lag import measure_lag
+
+    settings = _quiet_settings()
+    if watch:
+        with suppress(KeyboardInterrupt):
+            asyncio.run(_watch(settings, as_json=as_json))
+    elif as_json:
+        for each in asyncio.run(measure_lag(settings)):
+            print_json(each.public())
+    else:
+        print_table(("stage", "events", "seconds"), map(_cells, asyncio.run(measure_lag(settings))))
+
+
+def _quiet_settings() -> "Settings":
+    import logging
+
+    from rumen.settings import load_settings
+
+    # aiokafka logs each plain login, and each connection that fails.
+    logging.disable(logging.ERROR)
+    return load_settings()
+
+
+def _document(health: "Health", children: Sequence["Record"]) -> dict[str, object]:
+    store = health.store
+    return {
+        "healthy": not health.problems,
+        "stages": health.checks,
+        "lag": [each.public() for each in health.lags],
+        **{
+            stage: [{"pass": each.name, "count": each.events, "reason": each.reason} for each in health.waiting(stage)]
+            for stage in ("parked", "failed")
+        },
+        "workers": store.workers if store else [],
+        "writer": next((worker.model for worker in store.workers if worker.model), None) if store else None,
+        "embedder": store and store.embedder,
+        "writes": store and store.writes,
+        "retained_wal_bytes": store and store.wal.bytes,
+        "processes": [
+            {"name": each.name, "pid": each.pid, "state": each.state, "restarts": each.restarts} for each in children
+        ],
+    }
+
+
+def _show_status(health: "Health", children: Sequence["Record"]) -> None:
+    rows = [(check.stage, "ok" if check.ok else "PROBLEM", check.detail) for check in health.checks]
+    if health.store:
+        rows.append(("writes", "", ", ".join(health.store.writes) or "none"))
+    for stage in ("parked", "failed"):
+        waiting = health.waiting(stage)
+        rows += [(stage, f"{each.events:,}", f"{each.name}: {each.reason}") for each in waiting[:_REASONS_SHOWN]]
+        if rest := sum(each.events for each in waiting[_REASONS_SHOWN:]):
+            rows.append((stage, f"{rest:,}", "for other reasons, which --json lists"))
+    print_table(("stage", "state", "detail"), rows)
+    if health.waiting("failed"):
+        say("`rumen failed --retry` tries failed work again.")
+    if children:
+        say("")
+        cells = ((each.name, each.state, each.pid, each.restarts) for each in children)
+        print_table(("process", "state", "pid", "restarts"), cells)
+
+
+def _cells(lag: "Lag") -> list[str]:
+    return [lag.stage, "unknown" if lag.events is None else f"{lag.events:,}", f"{lag.seconds:,.1f}"]
+
+
+async def _watch(settings: "Settings", *, as_json: bool) -> None:
+    import asyncio
+    import time
+    from collections import deque
+    from contextlib import nullcontext
+    from datetime import timedelta
+
+    from rich.live import Live
+    from rich.table import Table
+    from rich.text import Text
+
+    from rumen.cli.output import printable, warn
+    from rumen.errors import NotRunningError
+    from rumen.pipeline.lag import measure_lag, pace
+
+    looks: deque[tuple[float, list[Lag]]] = deque(maxlen=_LOOKS_PER_RATE)
+    live = Live(auto_refresh=False)
+
+    def show() -> None:
+        (then, before), (now, after) = looks[0], looks[-1]
+        table = Table("stage", "events", "seconds", "events/s", "caught up in", box=None, pad_edge=False)
+        for old, new in zip(before, after, strict=True):
+            rate, left = pace(old, new, now - then)
+            if as_json:
+                print_json(new.public() | {"events_per_second": rate, "seconds_to_catch_up": left})
+            eta = "" if left is None else str(timedelta(seconds=round(left)))
+            table.add_row(*_cells(new), "" if rate is None else f"{rate:,.1f}", eta)
+        if live.is_started:
+            live.update(table, refresh=True)
+        elif not as_json:
+            live.console.print(table)
+
+    with live if live.console.is_terminal and not as_json else nullcontext():
+        while True:
+            try:
+                looks.append((time.monotonic(), await measure_lag(settings)))
+                show()
+            except NotRunningError as error:
+                looks.clear()
+                if live.is_started:
+                    live.update(Text(printable(str(error))), refresh=True)
+                else:
+                    warn(str(error))
+            await asyncio.sleep(_WATCH_SECONDS)

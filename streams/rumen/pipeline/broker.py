@@ -1,12 +1,12 @@
 """Reaching the Kafka broker outside Faust: its address, and creating the topics."""
 
 import ssl
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.errors import KafkaConnectionError, TopicAlreadyExistsError, for_code
+from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 
 from rumen.errors import NotRunningError, RumenError
 from rumen.kafka_url import KafkaAddress, parse_kafka_url
@@ -35,17 +35,25 @@ def client_options(settings: Settings) -> dict[str, Any]:
     }
 
 
+@contextmanager
+def plain_errors(settings: Settings) -> Iterator[None]:
+    try:
+        yield
+    except (KafkaError, TimeoutError) as error:
+        servers = ", ".join(address(settings).servers)
+        raise NotRunningError(
+            f"Kafka does not answer at {servers}, or refuses the login ({type(error).__name__}). "
+            "Run `rumen up`, or check RUMEN_KAFKA_URL."
+        ) from None
+
+
 @asynccontextmanager
 async def admin_client(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]:
     admin = AIOKafkaAdminClient(**client_options(settings))
     try:
-        await admin.start()
-        yield admin
-    except KafkaConnectionError:
-        servers = ", ".join(address(settings).servers)
-        raise NotRunningError(
-            f"Kafka does not answer at {servers}, or refuses the login. Run `rumen up`, or check RUMEN_KAFKA_URL."
-        ) from None
+        with plain_errors(settings):
+            await admin.start()
+            yield admin
     finally:
         await admin.close()
 

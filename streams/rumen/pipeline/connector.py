@@ -2,7 +2,9 @@
 
 import json
 import re
+import ssl
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import httpx2
@@ -36,6 +38,13 @@ def configuration(settings: Settings, keys: Mapping[str, Sequence[str]]) -> dict
     )
 
 
+@dataclass(frozen=True)
+class State:
+    name: str
+    """One of Connect's own, such as RUNNING or FAILED; or MISSING."""
+    cause: str | None = None
+
+
 class Connector:
     def __init__(self, settings: Settings) -> None:
         self._url = f"{settings.url('RUMEN_CONNECT_URL').rstrip('/')}/connectors/{settings.namespace}"
@@ -52,15 +61,23 @@ class Connector:
         status: dict[str, Any] | None = await self._request("GET", "/status")
         return status
 
-    async def failure(self) -> str | None:
-        """The cause, if the connector or its task has failed."""
-        status = await self.status() or {}
-        for part in (status.get("connector", {}), *status.get("tasks", [])):
-            if part.get("state") == "FAILED":
+    async def state(self) -> State:
+        """The worse of the connector's and its task's."""
+        status = await self.status()
+        if status is None:
+            return State("MISSING")
+        parts = [status["connector"], *status["tasks"]]
+        for part in parts:
+            if part["state"] == "FAILED":
                 lines = part.get("trace", "").splitlines() or ["no cause given"]
                 causes = [line.removeprefix("Caused by: ") for line in lines if line.startswith("Caused by: ")]
-                return str((causes or lines)[-1][:400])
-        return None
+                return State("FAILED", (causes or lines)[-1][:400])
+        idle = [part["state"] for part in parts if part["state"] != "RUNNING"]
+        return State(idle[0] if idle else "RUNNING" if status["tasks"] else "UNASSIGNED")
+
+    async def failure(self) -> str | None:
+        """The cause, if the connector or its task has failed."""
+        return (await self.state()).cause
 
     async def restart(self) -> None:
         await self._request("POST", "/restart?includeTasks=true&onlyFailed=true")
@@ -80,7 +97,9 @@ class Connector:
 
     async def _request(self, method: str, path: str, body: Mapping[str, str] | None = None) -> Any:
         try:
-            async with httpx2.AsyncClient(timeout=_TIMEOUT_SECONDS, trust_env=self._outside) as client:
+            # Loading the trust store takes longer than the request, and plain HTTP has no use for it.
+            verify = self._url.startswith("https") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            async with httpx2.AsyncClient(timeout=_TIMEOUT_SECONDS, trust_env=self._outside, verify=verify) as client:
                 response = await client.request(method, self._url + path, json=body)
         except httpx2.TransportError as error:
             raise NotRunningError(

@@ -1,0 +1,194 @@
+"""Which stage is unwell, and why. Like lag, it asks no worker."""
+
+import asyncio
+from collections.abc import Awaitable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from rumen.errors import NotRunningError, RumenError
+from rumen.pipeline.connector import Connector
+from rumen.pipeline.lag import ANSWER_SECONDS, Lag, answering_store, task_lags, topic_lags, unread_lag
+from rumen.pipeline.offsets import Offsets, read_offsets
+from rumen.pipeline.topics import Topics
+from rumen.settings import Settings
+from rumen.store import capture, ledger, vectors, vitals, workers
+from rumen.store.ledger import Pause, Totals
+from rumen.store.vitals import Backlog, Clock, RetainedWal
+from rumen.store.workers import Worker
+
+Result = TypeVar("Result")
+
+STALLED_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Check:
+    stage: str
+    ok: bool
+    detail: str
+
+
+@dataclass(frozen=True)
+class StoreFacts:
+    clock: Clock
+    published: bool
+    slot: capture.Slot | None
+    wal: RetainedWal
+    workers: list[Worker]
+    pauses: dict[str, Pause]
+    backlog: list[Backlog]
+    overdue_calls: int
+    spent: Totals
+    embedder: str | None
+    writes: list[str]
+
+
+@dataclass
+class Health:
+    """A stage that cannot be judged, because the store or the broker is away, has no check and no lag."""
+
+    store: StoreFacts | None = None
+    checks: list[Check] = field(default_factory=list)
+    lags: list[Lag] = field(default_factory=list)
+
+    @property
+    def problems(self) -> list[Check]:
+        return [check for check in self.checks if not check.ok]
+
+    def waiting(self, stage: str) -> list[Backlog]:
+        return [each for each in self.store.backlog if each.stage == stage] if self.store else []
+
+
+async def why_not_ready(settings: Settings) -> str | None:
+    """None if requests can be served. That takes only the store: what is ingested waits there for the rest."""
+    try:
+        async with answering_store(settings):
+            return None
+    except RumenError as error:
+        return str(error)
+
+
+async def examine(settings: Settings) -> Health:
+    """A service that does not answer is a finding, not an error."""
+    store, offsets, connector = await asyncio.gather(
+        _or_problem(_read_store(settings)),
+        _or_problem(read_offsets(settings, ANSWER_SECONDS)),
+        _or_problem(_connector_problem(settings)),
+    )
+    checks = [
+        _check("store", store if isinstance(store, str) else None),
+        _check("broker", offsets if isinstance(offsets, str) else _missing_topics(offsets)),
+        _check("connector", connector),
+    ]
+    if isinstance(store, str):
+        return Health(checks=checks)
+    topics = Topics(settings.namespace)
+    lags, ticks_waited = task_lags(store.backlog), 0.0
+    if not isinstance(offsets, str):
+        lags[:0] = topic_lags(topics, offsets, store.clock, streaming=bool(store.slot and store.slot.streaming))
+        ticks_waited = unread_lag("gate", offsets.of([topics.budget.name]), store.clock.now).seconds
+    by_stage = {lag.stage: lag for lag in lags}
+    checks += [_check("capture", _capture_problem(store, by_stage.get("capture"))), _workers_check(store.workers)]
+    stalled = {
+        "route": "route" in by_stage and by_stage["route"].seconds > STALLED_SECONDS,
+        "live": "live" in by_stage and by_stage["live"].seconds > STALLED_SECONDS,
+        "bulk": "bulk" in by_stage and await _bulk_stands_still(settings, by_stage["bulk"]),
+        "gate": ticks_waited > STALLED_SECONDS,
+        "calls": store.overdue_calls > 0,
+    }
+    checks += [_flow_check(lag, store, stalled=stalled[lag.stage]) for lag in lags if lag.stage in stalled]
+    models = ", ".join(sorted({worker.model or "none, so insights are extractive" for worker in store.workers}))
+    checks += [_provider_check("writer", models, store), _provider_check("embedder", store.embedder, store)]
+    return Health(store, checks, lags)
+
+
+async def _or_problem(look: Awaitable[Result]) -> Result | str:
+    try:
+        return await look
+    except RumenError as error:
+        return str(error)
+
+
+async def _read_store(settings: Settings) -> StoreFacts:
+    name = settings.namespace
+    async with answering_store(settings) as conn:
+        return StoreFacts(
+            published=await vitals.is_published(conn, name),
+            slot=await capture.slot(conn, name),
+            wal=await vitals.retained_wal(conn, name),
+            workers=await workers.running(conn),
+            pauses=await ledger.pauses(conn),
+            backlog=await vitals.backlog(conn),
+            overdue_calls=await vitals.overdue_calls(conn, STALLED_SECONDS),
+            spent=(await ledger.today(conn))[1],
+            embedder=await vectors.embedder_in_use(conn),
+            writes=sorted(await workers.allowed_writes(conn)),
+            clock=await vitals.clock(conn),
+        )
+
+
+async def _connector_problem(settings: Settings) -> str | None:
+    try:
+        state = await asyncio.wait_for(Connector(settings).state(), ANSWER_SECONDS)
+    except TimeoutError:
+        raise NotRunningError(f"Kafka Connect did not answer in {ANSWER_SECONDS} s. See its log.") from None
+    if state.name == "MISSING":
+        return "There is no connector. Run `rumen up`, or `rumen migrate`."
+    if state.name == "FAILED":
+        return f"The connector has failed: {state.cause}"
+    return None if state.name == "RUNNING" else f"The connector is {state.name.lower()}. See Kafka Connect's log."
+
+
+def _check(stage: str, problem: str | None) -> Check:
+    return Check(stage, problem is None, problem or "")
+
+
+def _missing_topics(offsets: Offsets) -> str | None:
+    if not offsets.missing_topics:
+        return None
+    return f"Kafka lacks the topic {offsets.missing_topics[0]}. A worker makes it; so does `rumen migrate`."
+
+
+def _capture_problem(store: StoreFacts, lag: Lag | None) -> str | None:
+    if not store.published:
+        return "The store has no publication, so it is detached. Run `rumen attach`, or `rumen up`."
+    if store.slot is None or store.slot.lost:
+        return "The replication slot is lost. A running worker makes a new one and sweeps the store."
+    if not store.slot.streaming:
+        return f"Nothing reads the replication slot, which holds {store.wal.bytes / 2**20:,.0f} MB. See the connector."
+    if lag and lag.seconds > STALLED_SECONDS:
+        return f"Stalled: no change has reached Kafka for {lag.seconds:,.0f} s. See Kafka Connect's log."
+    return None
+
+
+def _workers_check(running: list[Worker]) -> Check:
+    if not running:
+        return Check("workers", False, "No worker is running. Run `rumen up`, or `rumen worker`.")
+    ready = sum(worker.ready for worker in running)
+    return Check("workers", ready > 0, f"{ready} of {len(running)} ready")
+
+
+async def _bulk_stands_still(settings: Settings, lag: Lag) -> bool:
+    """A backfill is old by nature, so it is judged by its progress."""
+
+    async def look() -> bool:
+        async with answering_store(settings) as conn:
+            return await vitals.handled_within(conn, STALLED_SECONDS)
+
+    return lag.seconds > STALLED_SECONDS and await _or_problem(look()) is False
+
+
+def _flow_check(lag: Lag, store: StoreFacts, *, stalled: bool) -> Check:
+    waiting = f"{lag.events:,} waiting, the oldest for {lag.seconds:,.1f} s" if lag.events else ""
+    if lag.events and not store.workers:
+        return Check(lag.stage, False, f"Stalled with no worker: {waiting}.")
+    if stalled:
+        return Check(lag.stage, False, f"Stalled: {waiting or 'nothing is read'}. See the workers' logs.")
+    return Check(lag.stage, True, waiting)
+
+
+def _provider_check(role: str, in_force: str | None, store: StoreFacts) -> Check:
+    """An outage passes by itself. A refusal needs a person."""
+    if pause := store.pauses.get(role):
+        return Check(role, not pause.refused, f"{'Rejected' if pause.refused else 'Backing off'}: {pause.reason}")
+    return Check(role, True, in_force or "")

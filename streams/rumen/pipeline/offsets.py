@@ -1,0 +1,83 @@
+"""Looks at what the workers have not yet committed, without joining their group."""
+
+import asyncio
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+
+from rumen.pipeline.broker import admin_client, client_options, plain_errors
+from rumen.pipeline.topics import Topics
+from rumen.settings import Settings
+
+# Of each partition. A longer backlog is estimated from this much of its head.
+_SAMPLE_BYTES = 256 * 1024
+
+
+@dataclass
+class Unread:
+    """One partition's uncommitted records."""
+
+    topic: str
+    count: int
+    committed: int
+    head: "list[ConsumerRecord[bytes, bytes]]" = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Offsets:
+    partitions: list[Unread]
+    missing_topics: list[str]
+
+    def of(self, topics: Collection[str]) -> list[Unread]:
+        return [each for each in self.partitions if each.topic in topics]
+
+
+async def read_offsets(settings: Settings, seconds: float) -> Offsets:
+    """Nobody consumes the pulse topic, so its last record stands as unread."""
+    topics = Topics(settings.namespace)
+    wanted = {topic.name: topic.partitions for topic in topics.all()}
+    with plain_errors(settings):
+        async with asyncio.timeout(seconds), admin_client(settings) as admin:
+            described, commits = await asyncio.gather(
+                admin.describe_topics(list(wanted)), admin.list_consumer_group_offsets(settings.namespace)
+            )
+            partitions = [
+                TopicPartition(topic["topic"], each["partition"]) for topic in described for each in topic["partitions"]
+            ]
+            unread = await _unread(settings, topics, partitions, {tp: each.offset for tp, each in commits.items()})
+    return Offsets(unread, sorted(wanted.keys() - {each.topic for each in partitions}))
+
+
+async def _unread(
+    settings: Settings, topics: Topics, partitions: list[TopicPartition], commits: dict[TopicPartition, int]
+) -> list[Unread]:
+    if not partitions:
+        return []
+    consumer = AIOKafkaConsumer(
+        **client_options(settings),
+        auto_offset_reset="earliest",
+        max_partition_fetch_bytes=_SAMPLE_BYTES,
+        fetch_max_wait_ms=10,
+    )
+    try:
+        await consumer.start()
+        firsts, ends = await asyncio.gather(consumer.beginning_offsets(partitions), consumer.end_offsets(partitions))
+        unread = {}
+        for tp in partitions:
+            at = ends[tp] - 1 if tp.topic == topics.pulse.name else commits.get(tp, 0)
+            # Topics that carry no work for the group have a dash in their names, or start with an underscore.
+            if tp.topic.startswith(f"{topics.namespace}."):
+                at = min(max(at, firsts[tp]), ends[tp])
+                unread[tp] = Unread(tp.topic, ends[tp] - at, at)
+        if behind := [tp for tp, each in unread.items() if each.count]:
+            consumer.assign(behind)
+            for tp in behind:
+                consumer.seek(tp, unread[tp].committed)
+        while behind := [tp for tp in behind if not unread[tp].head]:
+            for tp, records in (await consumer.getmany(*behind, timeout_ms=500)).items():
+                unread[tp].head = records[: unread[tp].count]
+                consumer.pause(tp)
+        return list(unread.values())
+    finally:
+        await consumer.stop()

@@ -1,0 +1,27 @@
+-- name: clock
+SELECT extract(epoch FROM clock_timestamp())::float8 AS now, extract(epoch FROM at)::float8 AS pulsed_at FROM rumen.pulse
+
+-- name: backlog
+SELECT CASE WHEN state IN ('admitted', 'running') THEN 'calls' WHEN state = 'queued' THEN 'gate' ELSE state END AS stage,
+       name, reason, count(*) AS events, extract(epoch FROM now() - min(since))::float8 AS seconds
+FROM (SELECT state, pass AS name, CASE WHEN state IN ('parked', 'failed') THEN reason ELSE '' END AS reason,
+             created_at AS since FROM rumen.tasks
+      UNION ALL
+      SELECT 'parked', stage, reason, at FROM rumen.outcomes o
+      WHERE outcome = 'parked' AND NOT EXISTS (SELECT FROM rumen.tasks t WHERE (t.pass, t.key) = (o.stage, o.id))
+      UNION ALL
+      SELECT 'failed', stage, reason, at FROM rumen.dead_letters) waiting
+GROUP BY 1, 2, 3 ORDER BY 4 DESC, 2, 3
+
+-- name: handled_within
+SELECT EXISTS (SELECT FROM rumen.outcomes WHERE at > now() - make_interval(secs => %(seconds)s))
+
+-- name: overdue_calls
+SELECT count(DISTINCT call) FROM rumen.tasks WHERE call IS NOT NULL AND due_at < now() - make_interval(secs => %(seconds)s)
+
+-- name: retained_wal
+SELECT coalesce(pg_current_wal_lsn() - restart_lsn, 0)::bigint AS bytes, safe_wal_size AS bytes_left
+FROM pg_replication_slots WHERE slot_name = %(name)s AND database = current_database()
+
+-- name: is_published
+SELECT EXISTS (SELECT FROM pg_publication WHERE pubname = %(name)s)

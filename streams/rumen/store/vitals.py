@@ -1,0 +1,60 @@
+"""What Postgres knows of the pipeline's lag and health."""
+
+from dataclasses import dataclass
+
+from rumen.store.database import Connection, fetch_as, fetch_column, queries
+
+_SQL = queries("vitals")
+
+
+@dataclass(frozen=True)
+class Clock:
+    """In seconds since 1970, by the clock that stamps commits."""
+
+    now: float
+    pulsed_at: float
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """The work of one pass that waits at one stage for one reason."""
+
+    stage: str
+    name: str
+    reason: str
+    events: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class RetainedWal:
+    bytes: int = 0
+    bytes_left: int | None = None
+    """How much more the slot may hold before it is lost. None if there is no limit."""
+
+
+async def clock(conn: Connection) -> Clock:
+    return (await fetch_as(conn, Clock, _SQL["clock"]))[0]
+
+
+async def backlog(conn: Connection) -> list[Backlog]:
+    """Largest first. The stages are `gate`, `calls`, `parked` and `failed`."""
+    return await fetch_as(conn, Backlog, _SQL["backlog"])
+
+
+async def handled_within(conn: Connection, seconds: float) -> bool:
+    return bool((await fetch_column(conn, _SQL["handled_within"], {"seconds": seconds}))[0])
+
+
+async def overdue_calls(conn: Connection, seconds: float) -> int:
+    """Calls whose lease ran out this long ago, and that the gate has still not taken back."""
+    return int((await fetch_column(conn, _SQL["overdue_calls"], {"seconds": seconds}))[0])
+
+
+async def retained_wal(conn: Connection, slot: str) -> RetainedWal:
+    return next(iter(await fetch_as(conn, RetainedWal, _SQL["retained_wal"], {"name": slot})), RetainedWal())
+
+
+async def is_published(conn: Connection, name: str) -> bool:
+    """False for a store that is detached."""
+    return bool((await fetch_column(conn, _SQL["is_published"], {"name": name}))[0])

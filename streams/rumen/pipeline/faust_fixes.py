@@ -93,3 +93,6 @@ class Tables(TableManager):
 class App(faust.App):
     def _new_transport(self) -> TransportT:
         return _Transport(self.conf.broker_consumer, self)
+
+    def _create_directories(self) -> None:
+        """The tables are in memory, so a worker needs no folder to write in."""

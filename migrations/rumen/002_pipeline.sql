@@ -4,6 +4,9 @@ CREATE TABLE rumen.installation (
     single            boolean PRIMARY KEY DEFAULT true CHECK (single),
     -- False for an attached store.
     owns_store        boolean NOT NULL DEFAULT false,
+    -- Set by `rumen attach`: what the publication and the slot are called, and when it first ran.
+    namespace         text,
+    attached_at       timestamptz NOT NULL DEFAULT now(),
     -- Rows created before this are left alone.
     since             timestamptz NOT NULL DEFAULT '-infinity',
     -- All that any running worker excludes, so that one with laxer settings leaks nothing.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import psycopg
 from psycopg import sql
 
-from rumen.errors import BadInputError
+from rumen.errors import BadInputError, RumenError
 from rumen.store.database import Connection, fetch, fetch_as, fetch_column, queries
 
 _SQL = queries("capture")
@@ -27,17 +27,42 @@ async def existing_tables(conn: Connection, tables: Collection[str]) -> list[str
 
 
 async def publish(conn: Connection, name: str, keys: Mapping[str, Sequence[str]]) -> None:
-    """Makes the publication carry exactly these columns of these tables, and no text."""
+    """Makes the publication carry exactly these columns of these tables, and no text.
+
+    Only `rumen attach` may create an attached store's publication, so that a detached store stays detached.
+    """
+    exists = await is_published(conn, name)
+    if (attached := await attached_as(conn)) and not (attached == name and exists):
+        state = f"attached as {attached}, not as {name}" if await is_published(conn, attached) else "detached"
+        raise RumenError(f"This store is {state}. Run `rumen attach`.")
     published = {row["name"]: row["columns"] for row in await fetch(conn, _SQL["published"], {"name": name})}
     if published == {table: sorted(columns) for table, columns in keys.items()}:
         return
+    if unsafe := await unsafe_to_publish(conn, keys):
+        raise RumenError(f"Publishing {unsafe[0]} would make its updates fail. `rumen doctor` gives the fix.")
     tables = sql.SQL(", ").join(
         sql.SQL("{} ({})").format(sql.Identifier(*table.split(".")), sql.SQL(", ").join(map(sql.Identifier, columns)))
         for table, columns in keys.items()
     )
-    exists = (await fetch_column(conn, _SQL["publication_exists"], {"name": name}))[0]
     statement = "ALTER PUBLICATION {} SET TABLE {}" if exists else "CREATE PUBLICATION {} FOR TABLE {}"
-    await conn.execute(sql.SQL(statement).format(sql.Identifier(name), tables))
+    async with conn.transaction():
+        await conn.execute(_SQL["give_way"])
+        await conn.execute(sql.SQL(statement).format(sql.Identifier(name), tables))
+
+
+async def is_published(conn: Connection, name: str) -> bool:
+    return bool((await fetch_column(conn, _SQL["publication_exists"], {"name": name}))[0])
+
+
+async def attached_as(conn: Connection) -> str | None:
+    """The namespace that `rumen attach` last gave this store."""
+    name: str | None = (await fetch_column(conn, _SQL["attached_as"]))[0]
+    return name
+
+
+async def unsafe_to_publish(conn: Connection, tables: Collection[str]) -> list[str]:
+    """Postgres refuses UPDATE and DELETE on a published table unless its replica identity is among the columns."""
+    return await fetch_column(conn, _SQL["unsafe"], {"tables": list(tables)})
 
 
 async def slot(conn: Connection, name: str) -> Slot | None:

@@ -5,9 +5,10 @@ from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import psycopg
+from psycopg.pq import TransactionStatus
 from psycopg.rows import DictRow, class_row, dict_row
 
 from rumen.errors import BadInputError, NotRunningError, RumenError
@@ -34,6 +35,14 @@ def plain_errors() -> Iterator[None]:
     """Turns the driver's errors into messages that name the fix."""
     try:
         yield
+    except (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
+        raise NotRunningError(
+            "Another session holds a lock that Rumen needs, so it gave way. Try again when that session is done."
+        ) from None
+    except psycopg.errors.InsufficientPrivilege as error:
+        raise RumenError(
+            f"The store's role lacks a right ({error.diag.message_primary}). `rumen doctor` gives the fix."
+        ) from None
     except psycopg.OperationalError as error:
         cause = str(error).partition("\n")[0]
         raise NotRunningError(
@@ -55,11 +64,41 @@ def store_url(settings: Settings) -> str:
     return url
 
 
+async def path_setter(conn: Connection) -> str:
+    """The statement that lets one transaction find pgvector, wherever it is installed."""
+    return str((await fetch(conn, queries("schema")["search_path"]))[0]["setter"])
+
+
+class _CommandConnection(Connection):
+    """Sets the search path in each transaction where it has to, since a pooler keeps no session setting."""
+
+    setter = ""
+
+    @asynccontextmanager
+    async def transaction(self, *args: Any, **options: Any) -> AsyncIterator[psycopg.AsyncTransaction]:
+        is_outermost = self.info.transaction_status == TransactionStatus.IDLE
+        async with super().transaction(*args, **options) as transaction:
+            if self.setter and is_outermost:
+                await self.execute(self.setter)
+            yield transaction
+
+
+class _CursorInTransaction(psycopg.AsyncCursor[Any]):
+    async def execute(self, *args: Any, **options: Any) -> Self:
+        if self.connection.info.transaction_status != TransactionStatus.IDLE:
+            return await super().execute(*args, **options)
+        async with self.connection.transaction():
+            return await super().execute(*args, **options)
+
+
 @asynccontextmanager
 async def connect(settings: Settings) -> AsyncIterator[Connection]:
     """One connection, for a command that runs and ends."""
     with plain_errors():
-        async with await Connection.connect(store_url(settings), **connection_options(settings)) as conn:
+        async with await _CommandConnection.connect(store_url(settings), **connection_options(settings)) as conn:
+            [path] = await fetch(conn, queries("schema")["search_path"])
+            if path["needed"]:
+                conn.setter, conn.cursor_factory = path["setter"], _CursorInTransaction
             yield conn
 
 

@@ -8,7 +8,7 @@ import psycopg
 from psycopg_pool import AsyncConnectionPool
 
 from rumen.settings import Settings
-from rumen.store.database import Connection, connection_options, store_url
+from rumen.store.database import Connection, connection_options, path_setter, store_url
 
 # Lost connections, time-outs and deadlocks: worth trying again unchanged.
 TRANSIENT_ERRORS = (psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout)
@@ -24,9 +24,9 @@ _ROW_LOCKS = 0x72756D65
 class Store:
     def __init__(self, pool: AsyncConnectionPool[Connection], settings: Settings) -> None:
         self._pool = pool
+        self._path = ""
         self._begin = (
             "BEGIN ISOLATION LEVEL READ COMMITTED;"
-            "SET LOCAL search_path = public, extensions;"
             "SET LOCAL jit = off;"
             f"SET LOCAL statement_timeout = {settings.db_query_timeout_ms};"
             f"SET LOCAL idle_in_transaction_session_timeout = {_IDLE_IN_TRANSACTION_MS};"
@@ -41,7 +41,8 @@ class Store:
         """
         # The pool commits, or rolls back, whatever is open when the connection comes back.
         async with self._pool.connection() as conn:
-            await conn.execute(self._begin + ("" if durable else "SET LOCAL synchronous_commit = off"))
+            self._path = self._path or await path_setter(conn)
+            await conn.execute(self._begin + self._path + ("" if durable else "; SET LOCAL synchronous_commit = off"))
             yield conn
 
 
@@ -68,6 +69,4 @@ async def lock_derived(conn: Connection) -> None:
 async def lock_rows(conn: Connection, ids: Collection[UUID]) -> None:
     """Keeps two handlers from working on one row at once, without locking the owner's row."""
     keys = sorted({row_id.int % 2**31 for row_id in ids})
-    await conn.execute(
-        f"SELECT count(pg_advisory_xact_lock({_ROW_LOCKS}, key)) FROM unnest(%s::int[]) key", [keys]
-    )
+    await conn.execute(f"SELECT count(pg_advisory_xact_lock({_ROW_LOCKS}, key)) FROM unnest(%s::int[]) key", [keys])

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rumen.errors import RumenError
 from rumen.resources import shipped
-from rumen.store.database import Connection, fetch, fetch_column, queries
+from rumen.store.database import Connection, fetch, fetch_column, path_setter, queries
 
 _SQL = queries("schema")
 
@@ -48,10 +48,19 @@ async def require_schema(conn: Connection) -> None:
         raise NotMigratedError(f"The store lacks the migration {next(iter(missing))}. Run `rumen migrate`.")
 
 
+async def pending(conn: Connection) -> list[Path]:
+    """The files that `migrate` would apply to a store that exists."""
+    if not await is_installed(conn):
+        return list(_shipped(owns_store=False).values())
+    return list((await _missing(conn, owned=await owns_store(conn))).values())
+
+
 async def migrate(conn: Connection, *, create_store: bool) -> list[str]:
     """Applies what is missing, all or nothing. A first run with `create_store` makes the memory tables too."""
     async with conn.transaction():
         await conn.execute(_SQL["begin_migration"])
+        await conn.execute(await path_setter(conn))
+        before = [row["name"] for row in await fetch(conn, _SQL["public_objects"])]
         installed = await is_installed(conn)
         if not installed:
             if create_store and (await fetch(conn, _SQL["has_memories"]))[0]["found"]:
@@ -64,4 +73,6 @@ async def migrate(conn: Connection, *, create_store: bool) -> list[str]:
             await conn.execute(_SQL["record"], {"name": name})
         if missing:
             await conn.execute(_SQL["set_owned"], {"owned": owned})
+            await conn.execute(_SQL["record_added"].format(objects=_SQL["public_objects"]), {"before": before})
+        await conn.execute(_SQL["close"])
     return list(missing)

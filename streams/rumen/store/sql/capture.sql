@@ -25,3 +25,17 @@ SELECT NOT EXISTS (
     SELECT FROM pg_locks
     WHERE locktype = 'transactionid' AND mode = 'ExclusiveLock' AND granted
       AND transactionid::text::bigint = ANY (%(transactions)s::bigint[]))
+
+-- name: attached_as
+SELECT namespace FROM rumen.installation
+
+-- name: give_way
+-- The owner's queries queue behind a statement that is waiting for a lock.
+SET LOCAL lock_timeout = '5s'
+
+-- name: unsafe
+SELECT name FROM unnest(%(tables)s::text[]) name JOIN pg_class c ON c.oid = to_regclass(name)
+WHERE NOT EXISTS (
+    SELECT FROM pg_index i JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = i.indkey[0]
+    WHERE i.indrelid = c.oid AND i.indnkeyatts = 1 AND a.attname = 'id' AND i.indimmediate
+      AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident ELSE false END)

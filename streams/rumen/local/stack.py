@@ -54,6 +54,8 @@ class Stack:
         self._settings = settings
         self._env = env
         self._outside = outside_urls(settings)
+        # What `rumen env` put in the shell is not a setting, and goes stale when a port changes.
+        self._own = set(settings.local_endpoints().values())
         layout = Layout(settings.home)
         access = settle_access(layout, running=running)
         self._api = access["api"]
@@ -91,18 +93,18 @@ class Stack:
 
     def _command(self, name: str, *arguments: str, runs_once: bool = False) -> Child:
         settings = self._settings
-        # A shell may still hold this home's addresses from before a port changed.
-        addresses = {*SERVICES, "SUPABASE_DB_URL", *self.endpoints()}
-        env = {variable: value for variable, value in self._env.items() if variable not in addresses}
+        services = {*SERVICES, "SUPABASE_DB_URL"}
+        env = {key: value for key, value in self._env.items() if key not in services and value not in self._own}
         env |= {str(service): url for service, url in self._outside.items()}
         env |= {"RUMEN_HOME": str(settings.home), "RUMEN_NAMESPACE": settings.namespace}
-        values = settings.model_dump(exclude={"database_url", "kafka_url", "connect_url"})
+        values = [_reveal(value) for value in settings.model_dump().values()]
+        chosen = ["" if value in self._own else value for value in values]
         return Child(
             name,
             [sys.executable, "-P", "-m", "rumen", *arguments],
             str(settings.home),
             env,
-            fingerprint([_reveal(value) for value in values.values()], self._outside, self.endpoints()),
+            fingerprint(chosen, self.endpoints()),
             precondition=self._store_check,
             runs_once=runs_once,
         )

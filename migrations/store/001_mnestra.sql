@@ -29,6 +29,7 @@ CREATE TABLE memory_items (
         'document_chunk', 'commit_context', 'pre_compact_snapshot', 'doctrine', 'consolidation_summary'))
 );
 CREATE UNIQUE INDEX memory_items_content_hash_active_uidx ON memory_items (content_hash) WHERE is_active = true;
+CREATE INDEX memory_items_content_hash_inactive_idx ON memory_items (content_hash) WHERE NOT is_active;
 CREATE INDEX memory_items_created_at_idx ON memory_items (created_at DESC);
 CREATE INDEX memory_items_superseded_by_idx ON memory_items (superseded_by) WHERE superseded_by IS NOT NULL;
 

@@ -17,8 +17,16 @@ EmbedderName = Literal["local", "openai", "none"]
 Write = Literal["stamp", "promote", "reinforce", "links", "insights"]
 Service = Literal["DATABASE_URL", "RUMEN_KAFKA_URL", "RUMEN_CONNECT_URL"]
 
-_OUR_VARIABLES = ("RUMEN_", "DATABASE_URL", "SUPABASE_DB_URL", "PG", "DOCTRINE_SCAN_", "GRAPH_")
-_PROVIDER_VARIABLES = ("ANTHROPIC_", "OPENAI_")
+_OUR_VARIABLES = (
+    "RUMEN_",
+    "DATABASE_URL",
+    "SUPABASE_DB_URL",
+    "PG",
+    "DOCTRINE_SCAN_",
+    "GRAPH_",
+    "ANTHROPIC_",
+    "OPENAI_",
+)
 
 
 def _split_commas(value: Any) -> Any:
@@ -175,16 +183,19 @@ def load_settings(home: Path | None = None) -> Settings:
         return Settings(home=home, _env_file=home / ".env")
     except ValidationError as error:
         # Pydantic's own message repeats the value, which may be a secret.
-        problems = (f"{variable_name(str(item['loc'][0]))}: {item['msg']}" for item in error.errors())
+        problems = (f"{variable_of(str(item['loc'][0]))}: {item['msg']}" for item in error.errors())
         raise BadInputError(f"Bad setting. {'; '.join(problems)}.") from None
 
 
-def variable_name(field: str) -> str:
-    return field if field.isupper() else f"RUMEN_{field.upper()}"
+def variable_of(field: str) -> str:
+    """The environment variable behind a field. Pydantic reports a field that has an alias by that alias."""
+    if field.isupper():
+        return field
+    alias = Settings.model_fields[field].validation_alias
+    return str(alias.choices[0] if isinstance(alias, AliasChoices) else alias or f"RUMEN_{field.upper()}")
 
 
-def isolated_environment(home: Path, *, keep_keys: bool = False) -> Mapping[str, str]:
+def isolated_environment(home: Path) -> Mapping[str, str]:
     """This process's environment, less every database, broker and key that the shell happens to name."""
-    dropped = _OUR_VARIABLES if keep_keys else _OUR_VARIABLES + _PROVIDER_VARIABLES
-    kept = {name: value for name, value in os.environ.items() if not name.upper().startswith(dropped)}
+    kept = {name: value for name, value in os.environ.items() if not name.upper().startswith(_OUR_VARIABLES)}
     return kept | {"RUMEN_HOME": str(home)}

@@ -1,17 +1,16 @@
 """One test's own database and namespace on the shared servers, used as a person would use them."""
 
 import json
-import os
 import subprocess
 import sys
 import time
 from pathlib import Path
-from unittest import mock
 
 import psycopg
 from psycopg.rows import dict_row
 
-from rumen.settings import Settings, load_settings
+from rumen.local.throwaway import settings_from
+from rumen.settings import Settings
 
 
 def eventually(look, timeout=60):
@@ -21,11 +20,6 @@ def eventually(look, timeout=60):
         assert time.monotonic() < deadline, f"still {found!r} after {timeout} s"
         time.sleep(0.05)
     return found
-
-
-def settings_from(env) -> Settings:
-    with mock.patch.dict(os.environ, env, clear=True):
-        return load_settings()
 
 
 class Site:

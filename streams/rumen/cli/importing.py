@@ -12,7 +12,6 @@ from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
 from rumen.cli.output import confirm, print_json, say, warn
 from rumen.errors import BadInputError
-from rumen.settings import Settings
 from rumen.store.database import Connection
 from rumen.store.importing import Outcome, import_records
 from rumen.text.record_files import Entry, Problem, read_records
@@ -31,9 +30,9 @@ _PROBLEMS_IN_JSON = 100
 
 
 class FileImport:
-    def __init__(self, names: Sequence[str], settings: Settings, *, yes: bool) -> None:
+    def __init__(self, names: Sequence[str], *, key_is_set: bool, yes: bool) -> None:
         """Opens each file, so that a missing one or a refusal stops the import before anything is loaded."""
-        self._must_ask = bool(settings.anthropic_api_key or settings.openai_api_key)
+        self._must_ask = key_is_set
         self._yes = yes
         self._progress = Progress(
             SpinnerColumn(),
@@ -42,7 +41,7 @@ class FileImport:
             console=Console(stderr=True),
             transient=True,
         )
-        self._files = [self._look_into(name) for name in dict.fromkeys(names)]
+        self.entries = chain.from_iterable([self._look_into(name) for name in dict.fromkeys(names)])
         self._counts: Counter[Outcome] = Counter()
         self._problems: list[Problem] = []
 
@@ -53,8 +52,8 @@ class FileImport:
         with self._progress:
             self._counts = await import_records(
                 conn,
-                chain.from_iterable(self._files),
-                on_problem=self._show,
+                self.entries,
+                on_problem=self.show,
                 on_progress=lambda counts: self._progress.update(task, description=_summary(counts)),
             )
 
@@ -64,7 +63,10 @@ class FileImport:
             print_json({**counts, "problems": [problem._asdict() for problem in self._problems]})
         else:
             say(f"Memories: {_summary(self._counts)}.")
-        if self._counts["bad"]:
+        self.raise_for_problems()
+
+    def raise_for_problems(self) -> None:
+        if self._problems:
             raise BadInputError("Not everything was loaded. Correct the lines named above and import again.")
 
     def _look_into(self, name: str) -> Iterator[Entry | Problem]:
@@ -104,7 +106,7 @@ class FileImport:
         )
         self._must_ask = False
 
-    def _show(self, problem: Problem) -> None:
+    def show(self, problem: Problem) -> None:
         warn(f"{problem.place}: {problem.cause}")
         if len(self._problems) < _PROBLEMS_IN_JSON:
             self._problems.append(problem)

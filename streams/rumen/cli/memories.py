@@ -1,13 +1,16 @@
 """Commands that put memories in and take them out."""
 
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from rumen.cli.output import AsJson, Yes, print_json, say, warn
 from rumen.errors import BadInputError, RumenError
 from rumen.text.limits import MAX_RECORD_CHARACTERS
+
+if TYPE_CHECKING:
+    from rumen.store.database import Connection
 
 app = typer.Typer()
 
@@ -26,9 +29,18 @@ def import_(
     from rumen.cli.running import on_store
     from rumen.settings import load_settings
 
-    job = FileImport(files, load_settings(), yes=yes)
+    settings = load_settings()
+    # The key may be set only where the workers run.
+    key_is_set = bool(settings.anthropic_api_key or settings.openai_api_key) or on_store(_workers_use_a_provider)
+    job = FileImport(files, key_is_set=key_is_set, yes=yes)
     on_store(job.load)
     job.report(as_json=as_json)
+
+
+async def _workers_use_a_provider(conn: "Connection") -> bool:
+    from rumen.store import vectors, workers
+
+    return await vectors.embedder_in_use(conn) == "openai" or any(each.model for each in await workers.running(conn))
 
 
 @app.command(epilog="Example: rumen export --project billing --since 2025-01-31 > billing.jsonl")

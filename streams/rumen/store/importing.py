@@ -108,6 +108,7 @@ class _Loader:
         if len(added) == len(chunk):
             return ["added"] * len(chunk)
 
+        await self.conn.execute(statement("record_copies"))
         stored = {row["position"]: row for row in await fetch(self.conn, statement("explain_incoming"))}
         unclaimed = set(added)
         outcomes: list[Outcome | Problem] = []

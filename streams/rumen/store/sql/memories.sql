@@ -82,6 +82,14 @@ ORDER BY position
 ON CONFLICT DO NOTHING
 RETURNING id
 
+-- name: record_copies
+-- The store cannot hold a second active copy of a text, but `rumen why` and `rumen related` know its id.
+INSERT INTO rumen.outcomes (id, stage, feed, hash, outcome, reason, about)
+SELECT i.id, 'extract', 'memory_items', 'gone', 'skipped', 'not imported: a copy of ' || left(m.id::text, 8), m.id
+FROM incoming i JOIN public.memory_items m ON m.is_active AND {content_hash} = md5(i.content)
+WHERE i.is_active AND NOT EXISTS (SELECT FROM public.memory_items own WHERE own.id = i.id)
+ON CONFLICT DO NOTHING
+
 -- name: explain_incoming
 -- What the store holds in place of each line, and whether it holds that with no privacy tag.
 WITH lines AS MATERIALIZED (

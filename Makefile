@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint faults bench constraints
+
+demo: .venv/installed  ## Stream the sample through a throw-away stack
+	@$(BIN)/rumen demo
+
+test: lint  ## Every check that CI runs
+	$(BIN)/pytest -q
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+faults: .venv/installed-dev  ## A long seeded schedule of faults; SEED=N for another
+	$(BIN)/python -m tests.faults --seed $(or $(SEED),1) --faults 30
+
+bench: .venv/installed-dev  ## DATA=DIR names the data sets; ONLY="NAME ..." picks benchmarks
+	$(BIN)/python -m benchmarks $(ONLY)
+
+constraints: .venv/installed-dev  ## Pin what is installed now
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Rumen needs Python 3.11 or later. Try: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Rumen into .venv"
+	@$(INSTALL) --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Rumen and its test tools into .venv"
+	@$(INSTALL) --editable '.[dev]'
+	@touch $@ .venv/installed

@@ -1,0 +1,1 @@
+"""Benchmarks through the public interfaces. Not part of the installed package."""

@@ -1,0 +1,135 @@
+"""The demo itself: memories go in by SQL, and all that is shown is read back from the store."""
+
+import asyncio
+import shlex
+import signal
+import statistics
+import time
+from collections.abc import Iterable, Iterator
+from importlib.resources import files
+from itertools import islice
+from uuid import UUID
+
+from pydantic import SecretStr
+
+from rumen.cli.cards import heading, wrapped
+from rumen.cli.importing import FileImport
+from rumen.cli.output import say
+from rumen.errors import BadInputError
+from rumen.local.throwaway import throwaway_stack
+from rumen.models.gateway import missing_key_reason
+from rumen.passes.waiting import until_handled
+from rumen.settings import Settings, load_settings, variable_of
+from rumen.store import documents, insights
+from rumen.store.database import Connection, connect
+from rumen.store.importing import import_records
+from rumen.store.insights import Insight
+from rumen.text.record_files import Entry, Problem
+from rumen.text.sentences import shorten
+
+# The first memories go in one at a time, as an agent saves them. The rest of a large file is a backfill.
+_ONE_AT_A_TIME = 100
+_SECONDS_BETWEEN = 0.1
+_SOURCES_SHOWN = 5
+_MODEL_SETTINGS = (
+    "anthropic_api_key",
+    "anthropic_base_url",
+    "openai_api_key",
+    "openai_base_url",
+    "synth_model",
+    "model_price",
+    "llm_timeout_ms",
+    "max_llm_calls_soft",
+    "max_llm_calls_hard",
+    "max_usd_per_day",
+    "exclude_projects",
+)
+
+
+def run_demo(file: str | None, *, use_model: bool, keep: bool, yes: bool) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    extra = {"RUMEN_EMBEDDER": "local", "RUMEN_DOCTRINE_WINDOW_SECONDS": "2"} | (_model_env() if use_model else {})
+    job = FileImport([file or str(files("rumen.local") / "sample.jsonl")], key_is_set=use_model, yes=yes)
+    say("Starting Postgres, Kafka, Debezium and a Faust worker in a temporary folder.")
+    with throwaway_stack(extra, keep=keep) as stack:
+        say(f"Streaming {file or 'a few months of a developer’s notes (a model-written sample)'} into the store.")
+        if not use_model:
+            say("No model is used, so each insight quotes its sources. With --model, your key writes them.")
+        say("")
+        asyncio.run(_Show(job).run(stack.settings))
+        if keep:
+            home = f"RUMEN_HOME={shlex.quote(str(stack.settings.home))}"
+            say(f"The stack is still up. Try `{home} rumen insights`; `{home} rumen down --purge` ends it.")
+    job.raise_for_problems()
+
+
+def _model_env() -> dict[str, str]:
+    settings = load_settings()
+    if reason := missing_key_reason(settings):
+        raise BadInputError(f"--model needs a key. {reason}")
+
+    def text(value: object) -> str:
+        if isinstance(value, SecretStr):
+            return value.get_secret_value()
+        return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+
+    values = {name: getattr(settings, name) for name in _MODEL_SETTINGS}
+    return {variable_of(name): text(value) for name, value in values.items() if value is not None}
+
+
+class _Show:
+    def __init__(self, job: FileImport) -> None:
+        self._job = job
+        self._committed: dict[UUID, float] = {}
+        self._shown: dict[UUID, Insight] = {}
+        self._delays: list[float] = []
+
+    async def run(self, settings: Settings) -> None:
+        async with connect(settings) as writer, connect(settings) as reader:
+            watching = asyncio.create_task(self._watch(reader))
+            added = await self._stream(writer)
+            await until_handled(writer, lambda _: None)
+            last = max((each.revision for each in await insights.newest(writer)), default=0)
+            while not watching.done() and max((each.revision for each in self._shown.values()), default=0) < last:
+                await asyncio.sleep(_SECONDS_BETWEEN)
+            if not watching.cancel():
+                watching.result()
+            found = len(await insights.newest(writer))
+        typical = f", typically {statistics.median(self._delays) * 1000:,.0f} ms after the commit" if found else ""
+        say(f"{added:,} memories gave {found:,} insights{typical}.")
+
+    async def _stream(self, conn: Connection) -> int:
+        added = 0
+        for entry in islice(self._job.entries, _ONE_AT_A_TIME):
+            added += await self._load(conn, [entry])
+            await asyncio.sleep(_SECONDS_BETWEEN)
+        return added + await self._load(conn, self._job.entries)
+
+    async def _load(self, conn: Connection, entries: Iterable[Entry | Problem]) -> int:
+        chunk: list[UUID] = []
+
+        def noting() -> Iterator[Entry | Problem]:
+            for entry in entries:
+                if isinstance(entry, Entry):
+                    chunk.append(entry.record.id)
+                yield entry
+
+        def committed(_: object) -> None:
+            self._committed.update(dict.fromkeys(chunk, time.monotonic()))
+            chunk.clear()
+
+        return (await import_records(conn, noting(), on_problem=self._job.show, on_progress=committed))["added"]
+
+    async def _watch(self, conn: Connection) -> None:
+        async for insight in insights.follow(conn, 0):
+            now = time.monotonic()
+            delay = now - max(self._committed.get(source, now) for source in insight.source_memory_ids)
+            self._delays.append(delay)
+            verb = "strengthened" if insight.id in self._shown else "new"
+            sources = await documents.read(conn, insight.source_memory_ids[-_SOURCES_SHOWN:])
+            say(f"● {verb} after {delay * 1000:,.0f} ms · {heading(insight)}\n{wrapped(insight.text)}")
+            for source in sources:
+                line = " ".join(f"{source.created_at:%Y-%m-%d} {source.project}: {source.text[:300]}".split())
+                say(f"    #{source.id.hex[:8]} {shorten(line, 64)}")
+            say("")
+            self._shown[insight.id] = insight

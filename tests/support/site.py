@@ -13,12 +13,12 @@ from rumen.local.throwaway import settings_from
 from rumen.settings import Settings
 
 
-def eventually(look, timeout=60):
+def eventually(look, timeout=60, pause=0.05):
     """The first true result. The limit only stops a hang."""
     deadline = time.monotonic() + timeout
     while not (found := look()):
         assert time.monotonic() < deadline, f"still {found!r} after {timeout} s"
-        time.sleep(0.05)
+        time.sleep(pause)
     return found
 
 

@@ -43,3 +43,37 @@
 
 -- name: batch_indexed_at
 (SELECT max(at) FROM rumen.outcomes WHERE id = ANY (%(batch)s) AND stage = 'index')
+
+-- name: excluded_projects
+((SELECT excluded_projects FROM rumen.installation)::text[])
+
+-- name: episodes
+(SELECT *, CASE WHEN messages IS NULL THEN 'forgotten'
+                WHEN project = ANY (@excluded_projects) THEN 'excluded'
+                ELSE 'open' END AS state
+ FROM rumen.episodes)
+
+-- name: as_of
+(coalesce(%(as_of)s::timestamptz, now()))
+
+-- name: standing_facts
+-- A forget or an exclusion counts here before a worker has acted on it.
+(SELECT * FROM (
+     SELECT id, project, subject, predicate, object, text, t_valid, t_invalid,
+            ARRAY(SELECT source FROM unnest(sources) source
+                  WHERE EXISTS (SELECT FROM rumen.documents WHERE id = source OFFSET 0)) AS sources
+     FROM rumen.facts) standing
+ WHERE sources <> '{}' AND project <> ALL (@excluded_projects))
+
+-- name: fact_is_valid
+-- Over a fact `f`.
+(f.t_valid <= @as_of AND coalesce(f.t_invalid, 'infinity') > @as_of)
+
+-- name: last_mention
+-- Of the entity `e`, by then. One with a summary comes before the others of its moment.
+(SELECT m.* FROM rumen.names alias, LATERAL (
+     SELECT at, source, summary FROM rumen.mentions
+     WHERE project = alias.project AND key = alias.key AND at <= @as_of
+       AND EXISTS (SELECT FROM rumen.documents WHERE id = source OFFSET 0)
+     ORDER BY at DESC, summary DESC, source LIMIT 1) m
+ WHERE alias.entity_id = e.id ORDER BY m.at DESC, m.summary DESC, m.source LIMIT 1)

@@ -1,0 +1,72 @@
+"""What the temporal graph gives to search. `as_of` is a moment, or None for now."""
+
+from collections.abc import Collection
+from datetime import datetime
+from uuid import UUID
+
+from rumen.search.hits import Hit
+from rumen.store import graph
+from rumen.store.database import Connection
+from rumen.store.graph import FactInfo
+from rumen.text.names import MAX_NAME_CHARACTERS
+
+_DEPTH = 2
+_ENTITIES_PER_STEP = 16
+_FAN_OUT = 8
+_SOURCES_PER_FACT = 3
+_MOST_REACHED = 50
+# An entity with more valid facts than this connects everything, so reaching it says nothing.
+_HUB_FACTS = 24
+
+
+async def known_entity(
+    conn: Connection, q: str, *, project: str | None, as_of: datetime | None, limit: int
+) -> list[Hit]:
+    """Tier 1: if the query is an entity's name or alias, the entity and its valid facts, newest first."""
+    if len(q) > 2 * MAX_NAME_CHARACTERS:
+        return []
+    return [
+        Hit(
+            id=each.id,
+            kind="entity" if each.is_entity else "fact",
+            tier=1,
+            text=each.text,
+            score=1.0,
+            sources=each.sources,
+            project=each.project,
+            created_at=each.at,
+            t_valid=None if each.is_entity else each.at,
+            t_invalid=each.t_invalid,
+        )
+        for each in await graph.known(conn, q, project=project, as_of=as_of, limit=limit)
+    ]
+
+
+async def facts_at(conn: Connection, fact_ids: Collection[UUID], as_of: datetime | None) -> dict[UUID, FactInfo]:
+    """Those that were valid then."""
+    return {fact.id: fact for fact in await graph.valid_facts(conn, fact_ids, as_of)} if fact_ids else {}
+
+
+async def outdated_sources(conn: Connection, ids: Collection[UUID], as_of: datetime | None) -> set[UUID]:
+    """The turns and memories that gave facts, all of which had been closed by then."""
+    return set(await graph.outdated(conn, ids, as_of)) if ids else set()
+
+
+async def walk(
+    conn: Connection, seed_ids: Collection[UUID], *, project: str | None, as_of: datetime | None
+) -> dict[UUID, int]:
+    """The valid facts near the seeds, and their sources, each with its depth from 1. Seeds are left out."""
+    reached: dict[UUID, int] = {}
+    frontier = await graph.entities_in(conn, seed_ids, project) if seed_ids else []
+    visited = set(frontier)
+    for depth in range(1, _DEPTH + 1):
+        if not frontier or len(reached) >= _MOST_REACHED:
+            break
+        facts = await graph.edges(conn, frontier[:_ENTITIES_PER_STEP], as_of, fan_out=_FAN_OUT, hub=_HUB_FACTS)
+        for document in (each for fact in facts for each in (fact.id, *fact.sources[:_SOURCES_PER_FACT])):
+            if document not in seed_ids and len(reached) < _MOST_REACHED:
+                reached.setdefault(document, depth)
+        ends = dict.fromkeys(end for fact in facts for end in (fact.subject, fact.object))
+        frontier = [end for end in ends if end not in visited]
+        visited.update(frontier)
+    return reached

@@ -1,0 +1,76 @@
+"""A conversation as a caller gives it, checked and made fit to store."""
+
+from datetime import datetime
+from typing import Annotated, Self
+from uuid import UUID, uuid4, uuid5
+
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from rumen.text.dates import parse_date
+from rumen.text.records import storable
+
+MAX_MESSAGES = 2_000
+MAX_MESSAGE_CHARACTERS = 64_000
+MAX_EPISODE_CHARACTERS = 1_000_000
+MAX_NAME_CHARACTERS = 200
+
+_DERIVED_IDS = UUID("b0c3e6d2-41f7-4c58-a7a9-5e0d8f2b6c14")
+# In any time zone these stay within the years that Python can hold.
+_YEARS = range(2, 9999)
+
+
+def _name(value: object) -> object:
+    # A stray space must not take a project off the list of excluded ones.
+    return storable(value).strip() if isinstance(value, str) else value
+
+
+def _moment(value: object) -> datetime:
+    moment = parse_date(value)
+    if moment.year not in _YEARS:
+        raise ValueError(f"must be in the years {_YEARS[0]} to {_YEARS[-1]}")
+    return moment
+
+
+_Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_CHARACTERS), BeforeValidator(_name)]
+_Text = Annotated[str, Field(max_length=MAX_MESSAGE_CHARACTERS), BeforeValidator(storable)]
+_CONFIG = ConfigDict(coerce_numbers_to_str=True, use_attribute_docstrings=True, hide_input_in_errors=True)
+
+
+class Message(BaseModel):
+    model_config = _CONFIG
+
+    speaker: _Name = Field(validation_alias=AliasChoices("speaker", "role"))
+    """Also accepted as `role`."""
+    text: _Text = Field(validation_alias=AliasChoices("text", "content"))
+    """Also accepted as `content`."""
+    id: _Name | None = None
+    """The caller's own id, which search results repeat as `message_id`."""
+    at: Annotated[datetime, BeforeValidator(_moment)] | None = None
+    """When it was said. Default: with the message before it, or the first dated one, or else on arrival."""
+
+
+class Episode(BaseModel):
+    model_config = _CONFIG
+
+    project: _Name = "global"
+    messages: list[Message] = Field(min_length=1, max_length=MAX_MESSAGES)
+    id: _Name | None = None
+    """Makes the request safe to repeat. A UUID becomes the episode's id; other text counts within the project."""
+
+    @property
+    def characters(self) -> int:
+        return sum(len(message.text) for message in self.messages)
+
+    @model_validator(mode="after")
+    def _within_limit(self) -> Self:
+        if self.characters > MAX_EPISODE_CHARACTERS:
+            raise ValueError(f"holds over {MAX_EPISODE_CHARACTERS:,} characters: send it as several episodes")
+        return self
+
+    def stored_id(self) -> UUID:
+        if self.id is None:
+            return uuid4()
+        try:
+            return UUID(self.id)
+        except ValueError:
+            return uuid5(uuid5(_DERIVED_IDS, self.project), self.id)

@@ -32,6 +32,8 @@ class Quoted:
     created_at: datetime
     text: str
     """Already redacted."""
+    is_session: bool = False
+    """A session is quoted but not cited: readers take every citation for a memory."""
 
 
 @dataclass(frozen=True)
@@ -45,15 +47,18 @@ class _Sentence:
 def extractive_text(
     shown: Sequence[Quoted], *, total: int, projects: Sequence[str], first: datetime, last: datetime
 ) -> str:
-    """One paragraph that cites each of `shown`, some of the `total` members of an insight, oldest first."""
+    """One paragraph that quotes each of `shown`, some of the `total` members of an insight, oldest first."""
     parts = [f"This came up {_times(total)}{_where(projects)}, {_when(first, last)}."]
     for place, (source, quote) in enumerate(zip(shown, _quotes(shown), strict=True)):
         origin = [f"in {_project(source.project)}"] if len(projects) > 1 else []
         if _day(first) != _day(last):
             origin.append(f"on {_day(source.created_at, with_year=_utc(first).year != _utc(last).year)}")
+        if source.is_session:
+            origin.insert(0, "in a session")
         label = " ".join(origin) or ("then" if place else "first")
         said = f": “{_uncited(quote)}”" if quote else (", more of the same" if place else "")
-        parts.append(f"{label[0].upper()}{label[1:]}{said} [#{source.id.hex[:8]}].")
+        citation = "" if source.is_session else f" [#{source.id.hex[:8]}]"
+        parts.append(f"{label[0].upper()}{label[1:]}{said}{citation}.")
     return " ".join(parts)
 
 

@@ -12,7 +12,7 @@ from rumen.passes.withdraw import dissolve
 from rumen.search.ranking import Ranked
 from rumen.search.related import Finding, earlier, later
 from rumen.settings import EmbedderName, Settings
-from rumen.store import documents, items, outcomes, patterns, vectors
+from rumen.store import documents, items, outcomes, patterns, sessions, vectors
 from rumen.store.database import Connection
 from rumen.store.neighbours import overtook
 from rumen.store.outcomes import Outcome
@@ -56,21 +56,30 @@ async def commit_findings(
     """Records each finding, under `lock_derived`. Returns the patterns that gained members."""
     findings = await _still_true(conn, findings)
     homes = await patterns.containing(conn, _involved(findings))
-    told: dict[UUID, list[Ranked]] = {}
+    results: list[Outcome] = []
     changed: set[UUID] = set()
     for found in findings:
-        hits = told[found.signal.id] = worth.worth_telling(found.hits, thresholds_for(ctx.settings, embedder), homes)
+        if summary := next((each for each in found.summaries if each in homes), None):
+            # One happening gives one insight.
+            reason = f"its summary, memory {summary.hex[:8]}, already speaks for it in insight {homes[summary].hex[:8]}"
+            results.append(Outcome(found.signal.id, "relate", sessions.FEED, found.signal.hash, "skipped", reason))
+            continue
+        hits = worth.worth_telling(found.hits, thresholds_for(ctx.settings, embedder), homes)
+        results.append(_outcome(found, hits, sessions.FEED if found.signal.kind == sessions.KIND else feed))
         if hits and (pattern_id := await _connect(ctx, conn, found.signal.id, hits, homes)):
             changed.add(pattern_id)
-    await outcomes.record(conn, [_outcome(each, told[each.signal.id], feed) for each in findings])
+    await outcomes.record(conn, results)
+    ended = {each.id: each.hash for each in results if each.feed == sessions.FEED}
+    await sessions.finish(conn, ended)
+    of_memories = {found.signal.id: found.hits for found in findings if found.signal.id not in ended}
     for each in ctx.passes:
         if each.on_related:
-            await each.on_related(ctx, conn, embedder, {found.signal.id: found.hits for found in findings})
+            await each.on_related(ctx, conn, embedder, of_memories)
     return changed & set(homes.values())
 
 
 def _involved(findings: Sequence[Finding]) -> set[UUID]:
-    return {key for found in findings for key in (found.signal.id, *found.hashes)}
+    return {key for found in findings for key in (found.signal.id, *found.hashes, *found.summaries)}
 
 
 async def _still_true(conn: Connection, findings: Sequence[Finding]) -> list[Finding]:

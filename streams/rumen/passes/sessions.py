@@ -1,3 +1,142 @@
-from rumen.passes.context import Pass
+"""An ended session is a signal once it has gone quiet. It is never a match for another signal."""
 
-PASS = Pass()
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from uuid import UUID
+
+from rumen.logs import logger
+from rumen.passes.context import Context, Duty, Feed, Pass
+from rumen.passes.extract import safe_name
+from rumen.passes.index import index
+from rumen.passes.relate import relate
+from rumen.passes.withdraw import withdraw
+from rumen.search.entries import copy_key, entry_for
+from rumen.store import documents, outcomes, sessions, workers
+from rumen.store.database import Connection
+from rumen.store.documents import Document, Entry
+from rumen.store.items import GONE
+from rumen.store.outcomes import Outcome, Row
+from rumen.store.pool import lock_rows
+from rumen.store.sessions import FEED, Session
+from rumen.text.limits import MAX_MEMORY_BYTES
+from rumen.text.redaction import is_blank_after_redaction, redact
+from rumen.text.transcripts import substance
+
+log = logger("extract")
+
+_CLOSED = {
+    "excluded": "private: its project is in RUMEN_EXCLUDE_PROJECTS",
+    "hidden": "private: the memory that holds its summary is forgotten or has a privacy tag",
+    "running": "it has not ended",
+    "early": "older than the date given to `rumen attach --since`",
+    "short": "it has fewer than three messages",
+    "blank": "it has no summary",
+}
+_WAKE_AT_ONCE = 256
+_MOST_LIVE = 16
+_PRIVATE_SESSIONS = "private sessions"
+
+
+def judge(session: Session) -> Entry | str:
+    """The entry to index, or the reason to skip the session."""
+    if session.state != "open":
+        return _CLOSED[session.state]
+    if session.summary is None:
+        return f"larger than the limit of {MAX_MEMORY_BYTES // 1024} KiB"
+    summary = redact(session.summary)
+    if is_blank_after_redaction(summary):
+        return "private: nothing is left after redaction" if session.summary.strip() else "noise: blank"
+    if not (text := substance(summary)):
+        return "noise: no message says anything"
+    project = safe_name(session.project)
+    document = Document(
+        session.id, sessions.KIND, session.hash, project, session.ended_at, text, session=session.session_id
+    )
+    # Keyed by the whole summary, as the memory that copies it is.
+    return replace(entry_for(document), copy_key=copy_key(summary))
+
+
+async def handle(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
+    """Takes each session on from the last stage that has an outcome for its present version."""
+    await _extract(ctx, ids)
+    async with ctx.store.transaction() as conn:
+        await lock_rows(conn, ids)
+        known = await outcomes.read(conn, ids)
+        await sessions.finish(conn, {o.id: o.hash for o in known if o.stage == "stamp" and o.outcome != "done"})
+        reached = {(each.id, each.stage, each.hash) for each in known}
+        kept = await documents.hashes(conn, ids)
+        unrelated = [each for each, version in kept.items() if (each, "relate", version) not in reached]
+        if unindexed := [each for each in unrelated if (each, "index", kept[each]) not in reached]:
+            await sessions.reuse_stored_vectors(conn, unindexed)
+    if unindexed:
+        await index(ctx, unindexed, FEED, live=live)
+    if unrelated:
+        await relate(ctx, unrelated, live=live)
+
+
+async def _extract(ctx: Context, ids: Sequence[UUID]) -> None:
+    """A changed session loses what was derived from it at once, and is read again when it has gone quiet."""
+    async with ctx.store.transaction() as conn:
+        await lock_rows(conn, ids)
+        last = {each.id: each for each in await outcomes.read(conn, ids) if each.stage == "extract"}
+        rows = {row.id: row for row in await sessions.read(conn, ids, ctx.settings.session_quiet_seconds)}
+        due = {each: rows.get(each) for each in ids if _is_due(rows.get(each), last.get(each))}
+        if not due:
+            return
+        ready = [row for row in due.values() if row and (row.quiet or row.state != "open")]
+        verdicts = await asyncio.to_thread(lambda: {row.id: judge(row) for row in ready})
+
+        change = await documents.replace(conn, due, [each for each in verdicts.values() if isinstance(each, Entry)])
+        again = await withdraw(ctx, conn, change.removed) if change.removed else []
+        await outcomes.clear(conn, due)
+        await outcomes.record(conn, [_outcome(ctx, each, row, verdicts) for each, row in due.items()])
+        nothing_to_relate = (row for row in ready if row.state == "open" and isinstance(verdicts[row.id], str))
+        await sessions.finish(conn, {row.id: row.hash for row in nothing_to_relate})
+        await documents.count_terms(conn, change)
+    await ctx.outbox.notify(again, live=False)
+    log.info("extracted sessions", read=len(ready), waiting=len(due) - len(ready), withdrawn=len(change.removed))
+
+
+def _is_due(session: Session | None, last: Outcome | None) -> bool:
+    if last is None or last.hash != (session.hash if session else GONE):
+        return True
+    if session is None or last.outcome == "skipped":
+        return False
+    return session.state == "hidden" or (last.outcome == "parked" and session.quiet)
+
+
+def _outcome(ctx: Context, row_id: UUID, session: Session | None, verdicts: Mapping[UUID, Entry | str]) -> Outcome:
+    if session is None:
+        return Outcome(row_id, "extract", FEED, GONE, "skipped", "deleted")
+    verdict = verdicts.get(row_id)
+    if verdict is None:
+        reason = f"waiting until the session has not changed for {ctx.settings.session_quiet_seconds:g} s"
+        return Outcome(row_id, "extract", FEED, session.hash, "parked", reason)
+    if isinstance(verdict, str):
+        return Outcome(row_id, "extract", FEED, session.hash, "skipped", verdict)
+    return Outcome(row_id, "extract", FEED, session.hash, "done", f"kept in project {verdict.document.project}")
+
+
+async def _wake_waiting(ctx: Context) -> None:
+    async with ctx.store.transaction() as conn:
+        ids = await sessions.waiting(conn, ctx.settings.session_quiet_seconds, _WAKE_AT_ONCE)
+    await ctx.outbox.notify([Row(FEED, each) for each in ids], live=len(ids) <= _MOST_LIVE)
+
+
+async def _wake_exposed(ctx: Context) -> None:
+    async with ctx.store.transaction() as conn:
+        ids = await sessions.exposed(conn)
+    await ctx.outbox.notify([Row(FEED, each) for each in ids], live=True)
+
+
+async def _on_withdrawn(_: Context, conn: Connection, __: Sequence[UUID]) -> None:
+    """The memory that went may be a session's summary, and then the session holds the same words."""
+    await workers.make_due(conn, _PRIVATE_SESSIONS)
+
+
+PASS = Pass(
+    feeds=[Feed(FEED, handle, sessions.unfinished)],
+    duties=[Duty("quiet sessions", 1, _wake_waiting), Duty(_PRIVATE_SESSIONS, 60, _wake_exposed)],
+    on_withdrawn=_on_withdrawn,
+)

@@ -10,7 +10,7 @@ from rumen.passes import insight_prompt, worth
 from rumen.passes.calls import reply_key
 from rumen.passes.context import Context
 from rumen.passes.extractive import Quoted, extractive_text
-from rumen.store import documents, insights, patterns, replies, tasks
+from rumen.store import documents, insights, patterns, replies, sessions, tasks
 from rumen.store.database import Connection
 from rumen.store.documents import Document
 from rumen.store.insights import Draft
@@ -103,14 +103,17 @@ def _draft(subject: Subject, text: str | None) -> Draft:
     by_model = text is not None or pattern.method == "model"
     if not by_model:
         text = extractive_text(
-            [Quoted(each.id, each.project, each.created_at, each.text) for each in subject.shown],
+            [
+                Quoted(each.id, each.project, each.created_at, each.text, each.kind == sessions.KIND)
+                for each in subject.shown
+            ],
             total=len(pattern.members),
             projects=projects,
             first=pattern.dates[0],
             last=pattern.dates[-1],
         )
     method: patterns.Method = "model" if by_model else "extractive"
-    return Draft(pattern.id, text, method, _confidence(pattern), projects, pattern.members)
+    return Draft(pattern.id, text, method, _confidence(pattern), projects, pattern.memories)
 
 
 def _confidence(pattern: Pattern) -> float:

@@ -7,7 +7,7 @@ from rumen.passes import insight_prompt, surface
 from rumen.passes.calls import Call
 from rumen.passes.context import Context, Duty, PaidWork, Pass
 from rumen.passes.surface import Subject
-from rumen.store import documents, insights, replies
+from rumen.store import documents, insights, replies, sessions
 from rumen.store.database import Connection
 from rumen.store.pool import lock_derived
 from rumen.text import citations
@@ -32,7 +32,7 @@ async def _run(ctx: Context, call: Call) -> None:
     texts = {
         subject.pattern.id: text
         for position, subject in enumerate(asked)
-        if (text := citations.checked(answers.get(str(position), ""), [each.id for each in subject.shown]))
+        if (text := citations.checked(answers.get(str(position), ""), _citable(subject)))
     }
 
     async with ctx.store.transaction() as conn:
@@ -53,8 +53,13 @@ async def _run(ctx: Context, call: Call) -> None:
         await call.defer(conn, texts.keys() - done)
 
 
+def _citable(subject: Subject) -> list[UUID]:
+    return [each.id for each in subject.shown if each.kind != sessions.KIND]
+
+
 async def _unchanged(conn: Connection, found: Sequence[Subject]) -> list[Subject]:
-    current = set(await documents.current(conn, [source for subject in found for source in subject.shown]))
+    shown = [source for subject in found for source in subject.shown]
+    current = set(await documents.current(conn, shown)) - await sessions.changed(conn, shown)
     return [subject for subject in found if current.issuperset(subject.shown)]
 
 

@@ -27,6 +27,11 @@ class Pattern:
     dates: list[datetime]
     strengths: list[float]
 
+    @property
+    def memories(self) -> list[UUID]:
+        """The members that can be cited, which sessions cannot."""
+        return [member for member, kind in zip(self.members, self.kinds, strict=True) if kind == "memory"]
+
 
 async def containing(conn: Connection, ids: Collection[UUID]) -> dict[UUID, UUID]:
     """The pattern of each of these documents that is in one."""

@@ -1,19 +1,26 @@
 -- name: write
+-- An insight that a session gave rise to belongs to that session's job.
 WITH draft AS (
-    SELECT d.*, NOT EXISTS (SELECT FROM public.rumen_insights i WHERE i.id = d.id) AS is_new
+    SELECT d.*, NOT EXISTS (SELECT FROM public.rumen_insights i WHERE i.id = d.id) AS is_new,
+           (SELECT j.id FROM rumen.patterns p JOIN rumen.documents s ON s.id = p.signal_id AND s.kind = 'session'
+            JOIN public.rumen_jobs j ON j.id = md5(s.id::text || s.hash)::uuid WHERE p.id = d.id) AS session_job
     FROM json_to_recordset(%(drafts)s::json)
          d (id uuid, text text, method text, confidence numeric, projects text[], source_memory_ids uuid[])),
 job AS (
     INSERT INTO public.rumen_jobs (triggered_by, status, insights_generated, started_at, completed_at)
-    SELECT 'schedule', 'done', count(*), now(), clock_timestamp() FROM draft WHERE is_new HAVING count(*) > 0
+    SELECT 'schedule', 'done', count(*), now(), clock_timestamp() FROM draft
+    WHERE is_new AND session_job IS NULL HAVING count(*) > 0
     RETURNING id),
+counted AS (
+    UPDATE public.rumen_jobs SET insights_generated = 1, completed_at = clock_timestamp()
+    WHERE id IN (SELECT session_job FROM draft WHERE is_new)),
 seen AS (DELETE FROM rumen.seen WHERE id IN (SELECT id FROM draft) RETURNING id),
 added AS (
     INSERT INTO public.rumen_insights
         (id, job_id, source_memory_ids, projects, insight_text, confidence, acted_upon, created_at)
-    SELECT d.id, job.id, d.source_memory_ids, d.projects, d.text, d.confidence, d.id IN (SELECT id FROM seen),
-           clock_timestamp()
-    FROM draft d, job WHERE d.is_new),
+    SELECT d.id, coalesce(d.session_job, (SELECT id FROM job)), d.source_memory_ids, d.projects, d.text,
+           d.confidence, d.id IN (SELECT id FROM seen), clock_timestamp()
+    FROM draft d WHERE d.is_new),
 updated AS (
     UPDATE public.rumen_insights i
     SET source_memory_ids = d.source_memory_ids, projects = d.projects, confidence = d.confidence,

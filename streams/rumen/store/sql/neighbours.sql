@@ -49,11 +49,12 @@ SELECT (
 FROM q ORDER BY n
 
 -- name: maybe_overtaken
--- Looks at only so many later memories, and assumes the worst of the rest.
-SELECT count(*) = 500 OR coalesce(min(indexed_at) <= @batch_indexed_at, false) FROM (
+-- Looks at only so many later signals, and assumes the worst of the rest.
+SELECT count(*) >= 500 OR coalesce(min(indexed_at) <= @batch_indexed_at, false)
+FROM unnest('{memory,session}'::text[]) signal (kind), LATERAL (
     SELECT (SELECT at FROM rumen.outcomes o WHERE o.id = d.id AND o.stage = 'index') AS indexed_at
     FROM rumen.documents d
-    WHERE kind = 'memory' AND (created_at, arrival) > (%(created_at)s, %(arrival)s) AND id <> ALL (%(batch)s)
+    WHERE d.kind = signal.kind AND (created_at, arrival) > (%(created_at)s, %(arrival)s) AND id <> ALL (%(batch)s)
     ORDER BY created_at, arrival LIMIT 500) later
 
 -- name: overtook

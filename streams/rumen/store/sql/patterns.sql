@@ -19,13 +19,19 @@ seen AS (INSERT INTO rumen.seen SELECT id FROM insights WHERE acted_upon ON CONF
 SELECT id FROM rumen.members WHERE pattern_id = ANY (%(ids)s)
 
 -- name: read
+-- A session does not count beside the memory that holds its summary.
 SELECT p.id, p.signal_id, p.method, p.shown, p.written_for, m.*
 FROM rumen.patterns p, LATERAL (
     SELECT array_agg(id) AS members, array_agg(kind) AS kinds, array_agg(project) AS projects,
            array_agg(created_at) AS dates, array_agg(strength) AS strengths
     FROM (SELECT d.id, d.kind, d.project, d.created_at, m.strength
           FROM rumen.members m JOIN rumen.documents d USING (id)
-          WHERE m.pattern_id = p.id ORDER BY d.created_at, d.arrival) ordered) m
+          WHERE m.pattern_id = p.id AND (d.kind <> 'session' OR NOT EXISTS (
+              SELECT FROM rumen.members other JOIN rumen.documents twin USING (id)
+              WHERE other.pattern_id = p.id AND twin.kind = 'memory'
+                AND (twin.copy_key = d.copy_key OR twin.session = d.session AND twin.source_type = 'session_summary')
+              OFFSET 0))
+          ORDER BY d.created_at, d.arrival) ordered) m
 WHERE p.id = ANY (%(ids)s)
 
 -- name: choose_sources

@@ -1,0 +1,116 @@
+-- sessions.py puts the first statement wherever the others say {sessions}.
+
+-- name: sessions
+-- A column that this store lacks resolves to the one in `absent`, where '-infinity' means "no such column".
+-- `hidden` is no part of the hash: a summary that is let out again speaks for its session by itself.
+(SELECT session.*,
+        md5(concat_ws('|', md5(session.summary), session.project, session.session_id, session.state,
+                      extract(epoch FROM session.ended_at))) AS hash,
+        coalesce(md5(session.summary) IN (SELECT md5(content) FROM {closed})
+                 OR session.session_id IN (SELECT source_session_id FROM {closed}
+                                           WHERE source_type = 'session_summary'), false) AS hidden
+ FROM (SELECT NULL::text AS session_id, NULL::vector AS summary_embedding, '{}'::jsonb AS metadata,
+              3 AS messages_count, '-infinity'::timestamptz AS ended_at,
+              '-infinity'::timestamptz AS rumen_processed_at) absent,
+      LATERAL (
+          SELECT id, session_id, project, summary, summary_embedding, metadata, created_at, rumen_processed_at,
+                 coalesce(nullif(ended_at, '-infinity'), created_at) AS ended_at,
+                 CASE WHEN project = ANY ((SELECT excluded_projects FROM rumen.installation)::text[]) THEN 'excluded'
+                      WHEN ended_at IS NULL THEN 'running'
+                      WHEN greatest(ended_at, created_at) < (SELECT since FROM rumen.installation) THEN 'early'
+                      WHEN coalesce(messages_count, 0) < 3 THEN 'short'
+                      WHEN summary IS NULL OR summary = '' THEN 'blank'
+                      ELSE 'open' END AS state
+          FROM public.memory_sessions) session)
+
+-- name: closed
+(SELECT content, source_type, source_session_id FROM @memories m WHERE m.state IN ('forgotten', 'tagged')) closed
+
+-- name: unfinished
+WITH asked AS MATERIALIZED (
+    SELECT id, hash, ended_at, rumen_processed_at IS NULL AS unstamped,
+           CASE WHEN EXISTS (SELECT FROM rumen.documents d WHERE d.id = s.id) THEN hidden ELSE false END AS exposed
+    FROM {sessions} s WHERE %(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s))
+SELECT id FROM (
+    SELECT id, ended_at FROM asked s
+    WHERE exposed
+       OR NOT EXISTS (SELECT FROM rumen.outcomes o WHERE o.id = s.id AND o.hash = s.hash
+                      AND (@finished OR (o.stage, o.outcome) = ('extract', 'parked')))
+       OR unstamped AND (SELECT 'stamp' = ANY (writes) FROM rumen.installation) AND EXISTS (
+           SELECT FROM rumen.outcomes o WHERE o.id = s.id AND o.stage = 'stamp' AND o.outcome <> 'done')
+    UNION ALL
+    SELECT o.id, '-infinity' FROM rumen.outcomes o
+    WHERE o.feed = 'memory_sessions' AND o.stage = 'extract' AND o.hash <> %(gone)s
+      AND (%(ids)s::uuid[] IS NULL OR o.id = ANY (%(ids)s)) AND o.id NOT IN (SELECT id FROM asked)) unfinished
+ORDER BY ended_at
+
+-- name: read
+-- The table has no time of change, so a version is as old as the outcome that first recorded it. A session that
+-- Rumen has never seen goes by its own dates; a web one also by when it arrived, since the stamp locks it.
+SELECT s.id, s.hash, s.session_id, s.project,
+       CASE WHEN s.state = 'open' AND s.hidden THEN 'hidden' ELSE s.state END AS state,
+       CASE WHEN s.state = 'open' AND octet_length(s.summary) <= %(max_bytes)s THEN s.summary END AS summary,
+       least(greatest(s.ended_at, '0002-01-01'), '9998-01-01') AS ended_at,
+       CASE WHEN o.hash = s.hash THEN o.at
+            WHEN o.id IS NOT NULL THEN now()
+            WHEN s.session_id LIKE 'web:%%' THEN least(greatest(s.ended_at, s.created_at), now())
+            ELSE least(s.ended_at, now()) END <= now() - make_interval(secs => %(quiet)s) AS quiet
+FROM {sessions} s LEFT JOIN rumen.outcomes o ON o.id = s.id AND o.stage = 'extract'
+WHERE s.id = ANY (%(ids)s) ORDER BY s.ended_at
+
+-- name: waiting
+(SELECT id FROM rumen.outcomes
+ WHERE outcome = 'parked' AND stage = 'extract' AND feed = 'memory_sessions'
+   AND at <= now() - make_interval(secs => %(quiet)s) ORDER BY at LIMIT %(limit)s)
+UNION
+(SELECT id FROM rumen.outcomes
+ WHERE outcome = 'parked' AND stage = 'stamp' AND (SELECT 'stamp' = ANY (writes) FROM rumen.installation)
+ ORDER BY at LIMIT %(limit)s)
+
+-- name: any_indexed
+SELECT EXISTS (SELECT FROM rumen.documents WHERE kind = 'session')
+
+-- name: exposed
+SELECT id FROM {sessions} s WHERE hidden AND id IN (SELECT id FROM rumen.documents WHERE kind = 'session')
+
+-- name: hashes
+SELECT id, hash FROM {sessions} s WHERE id = ANY (%(ids)s) AND NOT hidden
+
+-- name: reuse_stored
+INSERT INTO rumen.vectors_openai (id, arrival, created_at, kind, project, embedding)
+SELECT d.id, d.arrival, d.created_at, d.kind, d.project, l2_normalize(s.summary_embedding)::halfvec
+FROM rumen.documents d JOIN {sessions} s USING (id, hash)
+WHERE d.id = ANY (%(ids)s) AND (SELECT embedder FROM rumen.installation) = 'openai'
+  AND vector_dims(s.summary_embedding) = 1536 AND vector_norm(s.summary_embedding) > 0
+  AND coalesce(s.metadata ->> 'embedding_model', %(space)s) = %(space)s
+FOR KEY SHARE OF d
+ON CONFLICT DO NOTHING
+
+-- name: own_memories
+-- For a session, and for a memory that sums one up: the memories that tell of the same happening.
+SELECT d.id AS signal, own.id, own.copy_key = d.copy_key OR own.source_type = 'session_summary' AS is_summary
+FROM rumen.documents d, LATERAL (
+    SELECT id, copy_key, source_type FROM rumen.documents WHERE kind = 'memory' AND copy_key = d.copy_key
+    UNION
+    SELECT id, copy_key, source_type FROM rumen.documents WHERE kind = 'memory' AND session = d.session) own
+WHERE d.id = ANY (%(ids)s) AND (d.kind = 'session' OR d.source_type = 'session_summary') AND own.id <> d.id
+
+-- name: record_jobs
+-- One job for each version of a session, however often it is handled.
+INSERT INTO public.rumen_jobs
+    (id, triggered_by, status, sessions_processed, source_session_ids, started_at, completed_at)
+SELECT md5(id::text || hash)::uuid, 'session_end', 'done', 1, ARRAY[id], clock_timestamp(), clock_timestamp()
+FROM unnest(%(ids)s::uuid[], %(hashes)s::text[]) handled (id, hash)
+ON CONFLICT DO NOTHING
+
+-- name: lock
+-- Waiting for the owner's transaction would hold up every other insight.
+SELECT id FROM public.memory_sessions WHERE id = ANY (%(ids)s) FOR NO KEY UPDATE SKIP LOCKED
+
+-- name: stamp
+WITH unchanged AS (
+    SELECT id FROM {sessions} s JOIN unnest(%(ids)s::uuid[], %(hashes)s::text[]) handled (id, hash) USING (id, hash)),
+stamped AS (
+    UPDATE public.memory_sessions SET rumen_processed_at = now()
+    WHERE id IN (SELECT id FROM unchanged) AND rumen_processed_at IS NULL)
+SELECT id FROM unchanged

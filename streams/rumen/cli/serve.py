@@ -1,3 +1,19 @@
+"""`rumen serve` and `rumen mcp`."""
+
+from typing import Annotated
+
 import typer
 
 app = typer.Typer()
+
+
+@app.command(epilog="Example: rumen serve --port 8640")
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="Default: the local stack's, or 8640.")] = None,
+) -> None:
+    """Run the HTTP API and the web page in the foreground. `rumen up` does this by itself."""
+    from rumen.api import server
+    from rumen.settings import load_settings
+
+    server.serve(load_settings(), host, port)

@@ -1,0 +1,1 @@
+"""Entry points for other programs: HTTP, MCP and the web page."""

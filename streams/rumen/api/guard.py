@@ -1,0 +1,115 @@
+"""What every request passes first: host, token, scope and size. Plain ASGI, since it is on the hot path."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from rumen.api.problems import problem
+from rumen.api.tokens import RefusedTokenError, Tokens
+from rumen.errors import NotRunningError
+from rumen.logs import describe, logger
+
+MAX_BODY_BYTES = 4 * 2**20
+PROBES = ("/healthz", "/readyz")
+PAGE_FILES = "/page/"
+
+_TOO_LARGE = f"A request body may have {MAX_BODY_BYTES // 2**20} MiB. Send it in several parts."
+_READING = ("GET", "HEAD")
+_POLICY = (
+    b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    b"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+)
+_HEADERS = [
+    (b"content-security-policy", _POLICY),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"no-referrer"),
+    (b"cross-origin-resource-policy", b"same-origin"),
+    (b"cross-origin-opener-policy", b"same-origin"),
+    (b"cache-control", b"no-store"),
+]
+
+log = logger("api")
+
+
+def is_loopback(host: str | None) -> bool:
+    with suppress(ValueError):
+        return ip_address(host or "").is_loopback
+    return host == "localhost"
+
+
+def host_of(url: str) -> str | None:
+    with suppress(ValueError):
+        return urlsplit(url).hostname
+    return None
+
+
+class Guard:
+    """`hosts` are the names that the server answers to beside loopback's. None means any."""
+
+    def __init__(self, app: ASGIApp, tokens: Tokens, hosts: Collection[str] | None) -> None:
+        self._app = app
+        self._tokens = tokens
+        self._hosts = hosts
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        has_begun = False
+
+        async def send_guarded(message: Message) -> None:
+            nonlocal has_begun
+            if message["type"] == "http.response.start":
+                has_begun = True
+                message["headers"] = [*message["headers"], *_HEADERS]
+            await send(message)
+
+        try:
+            await (await self._refusal(scope) or self._app)(scope, _limited(receive), send_guarded)
+        except Exception as error:  # The server's own traceback could quote a row.
+            log.error("request_failed", cause=describe(error))
+            if not has_begun:
+                await problem(500, "Rumen failed. The API's log says where.")(scope, receive, send_guarded)
+        return None
+
+    async def _refusal(self, scope: Scope) -> Response | None:
+        headers, path, is_reading = dict(scope["headers"]), scope["path"], scope["method"] in _READING
+        if not self._answers_to(headers.get(b"host", b"localhost")):
+            return problem(421, "The API does not answer to this host name. Set RUMEN_API_URL to its address.")
+        if is_reading and (path == "/" or path in PROBES or path.startswith(PAGE_FILES)):
+            return None
+        try:
+            may_write = await self._tokens.may_write(headers.get(b"authorization", b""))
+        except RefusedTokenError as error:
+            return problem(401, str(error), {"WWW-Authenticate": "Bearer"})
+        except NotRunningError as error:
+            return problem(503, str(error), {"Retry-After": "5"})
+        if not (may_write or is_reading):
+            return problem(403, "This token may only read.", {"WWW-Authenticate": 'Bearer error="insufficient_scope"'})
+        if int(headers.get(b"content-length", 0)) > MAX_BODY_BYTES:
+            return problem(413, _TOO_LARGE)
+        scope["state"]["may_write"] = may_write
+        return None
+
+    def _answers_to(self, header: bytes) -> bool:
+        host = host_of(f"//{header.decode('latin-1')}")
+        return self._hosts is None or is_loopback(host) or host in self._hosts
+
+
+def _limited(receive: Receive) -> Receive:
+    """A chunked body does not state its size."""
+    size = 0
+
+    async def receive_limited() -> Message:
+        nonlocal size
+        message = await receive()
+        size += len(message.get("body", b""))
+        if size > MAX_BODY_BYTES:
+            raise HTTPException(413, _TOO_LARGE)
+        return message
+
+    return receive_limited

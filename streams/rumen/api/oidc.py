@@ -1,0 +1,113 @@
+"""Checks JWTs against the keys that an OpenID Connect issuer publishes."""
+
+import asyncio
+import math
+import time
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+import jwt
+
+from rumen.api.guard import is_loopback
+from rumen.api.tokens import RefusedTokenError
+from rumen.errors import BadInputError, NotRunningError
+from rumen.logs import describe, logger
+
+READ_SCOPE = "rumen:read"
+WRITE_SCOPE = "rumen:write"
+# How long a key that the issuer has withdrawn may still be accepted.
+KEYS_FRESH_SECONDS = 300
+# However many tokens name an unknown key, the issuer is asked no more often than this.
+REFETCH_SECONDS = 5
+
+_FETCH_SECONDS = 5
+_CLOCK_SKEW_SECONDS = 5
+# No HMAC: its key would be the published one.
+_ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
+
+log = logger("api")
+
+
+class Issuer:
+    def __init__(self, url: str, audience: str | None) -> None:
+        if not audience:
+            raise BadInputError(
+                "Bad setting. RUMEN_OIDC_ISSUER needs RUMEN_OIDC_AUDIENCE, or a token for any of that "
+                "issuer's applications would be accepted."
+            )
+        if not _is_protected(url):
+            raise BadInputError("Bad setting. RUMEN_OIDC_ISSUER must be an https:// address, or http:// on loopback.")
+        self._url = url
+        self._audience = audience
+        self._keys: list[jwt.PyJWK] = []
+        self._asked_at = self._fetched_at = -math.inf
+        self._fetching = asyncio.Lock()
+
+    async def may_write(self, token: bytes) -> bool:
+        try:
+            claims = await self._claims(token)
+        except jwt.PyJWTError as error:
+            raise RefusedTokenError(f"The token was refused ({type(error).__name__}). Get a new one.") from None
+        scopes = [scope for name in ("scope", "scp") for scope in _words(claims.get(name))]
+        return READ_SCOPE not in scopes or WRITE_SCOPE in scopes
+
+    async def _claims(self, token: bytes) -> dict[str, Any]:
+        header = jwt.get_unverified_header(token)
+        if header.get("alg") not in _ALGORITHMS:
+            raise jwt.InvalidAlgorithmError
+        if not self._named(header) or time.monotonic() - self._fetched_at > KEYS_FRESH_SECONDS:
+            await self._refresh()
+        for key in self._named(header):
+            with suppress(jwt.InvalidSignatureError, jwt.InvalidKeyError, TypeError):
+                return jwt.decode(
+                    token,
+                    key.key,
+                    _ALGORITHMS,
+                    {"require": ["exp", "iss", "aud"], "verify_iat": False},
+                    audience=self._audience,
+                    issuer=self._url,
+                    leeway=_CLOCK_SKEW_SECONDS,
+                )
+        raise jwt.InvalidSignatureError
+
+    def _named(self, header: dict[str, Any]) -> list[jwt.PyJWK]:
+        return [key for key in self._keys if header.get("kid") in (None, key.key_id)]
+
+    async def _refresh(self) -> None:
+        """While the issuer is away, the keys last seen stay in use."""
+        async with self._fetching:
+            if time.monotonic() - self._asked_at >= REFETCH_SECONDS:
+                try:
+                    async with asyncio.timeout(_FETCH_SECONDS):
+                        self._keys = await self._fetch_keys()
+                    self._fetched_at = time.monotonic()
+                except Exception as error:  # Whatever the issuer sends, it is not the caller's fault.
+                    log.warning("issuer_unusable", cause=describe(error))
+                self._asked_at = time.monotonic()
+        if not self._keys:
+            raise NotRunningError("The issuer's keys could not be fetched. Check RUMEN_OIDC_ISSUER.")
+
+    async def _fetch_keys(self) -> list[jwt.PyJWK]:
+        async with httpx2.AsyncClient(trust_env=self._url.startswith("https:")) as http:
+            found = await http.get(f"{self._url.rstrip('/')}/.well-known/openid-configuration")
+            discovery = found.raise_for_status().json()
+            if discovery["issuer"] != self._url or not _is_protected(discovery["jwks_uri"]):
+                raise ValueError("The discovery document names another issuer, or keys without TLS.")
+            published = (await http.get(discovery["jwks_uri"])).raise_for_status().json()
+        return [key for key in jwt.PyJWKSet.from_dict(published).keys if key.public_key_use in (None, "sig")]
+
+
+def _is_protected(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return False
+    return bool(parts.hostname) and (
+        parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname))
+    )
+
+
+def _words(claim: object) -> list[object]:
+    return list(claim.split() if isinstance(claim, str) else claim if isinstance(claim, list) else ())

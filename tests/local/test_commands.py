@@ -1,22 +1,28 @@
 """`rumen up`, `env` and `down` as a user runs them."""
 
 import json
+import re
 import signal
 import stat
 
+import httpx2
 import pytest
 
 from rumen.errors import BadInputError
 from rumen.local import control
 from tests.local.homes import Home, eventually
 
-SERVERS = {"supervisor", "postgres", "kafka", "connect"}
+SERVERS = {"supervisor", "postgres", "kafka", "connect", "api"}
 
 
 def test_up_scales_and_applies_settings_and_down_purges(home: Home) -> None:
-    assert (up := home.rumen("up", "--detach", "--workers", "0")).returncode == 0, up.stderr
+    up = home.rumen("up", "--detach", "--workers", "0")
+    assert up.returncode == 0, up.stderr
     servers = home.pids()
     assert set(servers) == SERVERS
+    url, token = re.search(r"Open (\S+)/#token=(\S+)", up.stdout).groups()
+    answer = httpx2.get(f"{url}/memory/search?q=x", headers={"Authorization": f"Bearer {token}"}, trust_env=False)
+    assert answer.json() == {"results": []}
     assert home.sql("select state from pg_stat_replication") == [("streaming",)]
 
     exported = dict(line.split("=", 1) for line in home.rumen("env").stdout.splitlines())
@@ -24,7 +30,8 @@ def test_up_scales_and_applies_settings_and_down_purges(home: Home) -> None:
     assert len(exported) == 5
 
     # The stack's own addresses in the shell must not read as outside services.
-    assert (up := home.rumen("up", "--workers", "2", **exported)).returncode == 0, up.stderr
+    up = home.rumen("up", "--workers", "2", **exported)
+    assert up.returncode == 0, up.stderr
     two = home.pids()
     assert set(two) == SERVERS | {"worker-1", "worker-2"}
     assert servers.items() <= two.items()
@@ -33,7 +40,7 @@ def test_up_scales_and_applies_settings_and_down_purges(home: Home) -> None:
     assert home.pids() == servers | {"worker-1": two["worker-1"]}
 
     assert home.rumen("up", "--detach", RUMEN_MAX_LLM_CALLS_HARD="7").returncode == 0
-    assert [name for name, pid in home.pids().items() if pid != two[name]] == ["worker-1"]
+    assert {name for name, pid in home.pids().items() if pid != two[name]} == {"api", "worker-1"}
 
     (home.path / "logs" / "mine.log").write_text("not Rumen's")
     assert home.rumen("down", "--purge").returncode == 2

@@ -25,7 +25,7 @@ def up(
         typer.Option(min=0, max=64, metavar="N", help="How many workers. Default: as many as now, or 1."),
     ] = None,
 ) -> None:
-    """Start Postgres, Kafka, Connect and the workers.
+    """Start Postgres, Kafka, Connect, the workers and the API.
 
     A service that the settings point elsewhere is not started. On a running stack, this applies changed
     settings and the number of workers.
@@ -42,6 +42,7 @@ def up(
         warn("Another program had taken a port, so an address has changed. `rumen env` prints the new one.")
     names = ", ".join(child.name for child in control.children(settings) if child.pid)
     say(f"Rumen is up in {settings.home}: {names}.")
+    say(f"Open {control.page_link(settings)}")
     if in_background:
         say("`rumen env` prints its addresses, and `rumen down` stops it.")
     else:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from urllib.parse import quote
 
 from rumen.errors import BadInputError, NotRunningError, RumenError
 from rumen.local.files import locked, private_folder
@@ -18,6 +19,7 @@ from rumen.local.plan import write_plan
 from rumen.local.processes import end_processes
 from rumen.local.records import STOP_GRACE_SECONDS, SUPERVISOR, Record, read_records, stop_recorded
 from rumen.local.stack import (
+    API,
     MIGRATE,
     WORKER_PREFIX,
     Stack,
@@ -136,6 +138,12 @@ def endpoints(settings: Settings) -> dict[str, str]:
     return {str(service): url for service, url in outside_urls(settings).items()} | settings.local_endpoints()
 
 
+def page_link(settings: Settings) -> str:
+    """Opens the page signed in. A browser sends the fragment to no server."""
+    local = settings.local_endpoints()
+    return f"{local['RUMEN_API_URL']}/#token={quote(local['RUMEN_API_TOKEN'], safe='')}"
+
+
 def follow(settings: Settings, show: Callable[[str], None]) -> None:
     """Shows each new log line until the stack is stopped."""
     layout = Layout(settings.home)
@@ -212,7 +220,10 @@ def _await_ready(layout: Layout, stack: Stack, *, migrate: bool) -> None:
             raise _log_error(layout, silent[0].name, f"did not answer in {START_TIMEOUT_SECONDS} s")
         is_waiting = any(record.state == "waiting" for record in records.values())
         if not silent and not is_waiting and (not migrate or records[MIGRATE].state == "done"):
-            return
+            if not migrate or stack.api_answers():
+                return
+            if time.monotonic() > deadline:
+                raise _log_error(layout, API, "did not answer")
         time.sleep(_POLL_SECONDS)
 
 

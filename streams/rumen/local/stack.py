@@ -10,7 +10,7 @@ from pydantic import SecretStr
 
 from rumen.errors import BadInputError
 from rumen.kafka_url import parse_kafka_url
-from rumen.local.access import HOST, settle_access
+from rumen.local.access import HOST, accepts_connections, settle_access
 from rumen.local.connect import Connect
 from rumen.local.files import write_private
 from rumen.local.kafka import Kafka
@@ -20,6 +20,7 @@ from rumen.local.postgres import Postgres
 from rumen.local.programs import Download
 from rumen.settings import Service, Settings
 
+API = "api"
 MIGRATE = "migrate"
 WORKER_PREFIX = "worker-"
 SERVICES: tuple[Service, ...] = get_args(Service)
@@ -58,7 +59,7 @@ class Stack:
         self._own = set(settings.local_endpoints().values())
         layout = Layout(settings.home)
         access = settle_access(layout, running=running)
-        self._api = access["api"]
+        self._api = access[API]
         postgres = Postgres(layout, access[Postgres.name])
         kafka = Kafka(layout, access[Kafka.name])
         store_url = _reveal(settings.replication_url) or self._outside.get("DATABASE_URL", postgres.url)
@@ -77,8 +78,11 @@ class Stack:
         return {
             **{str(server.service): server.url for server in self.servers},
             "RUMEN_API_URL": f"http://{HOST}:{self._api.port}",
-            "RUMEN_API_TOKEN": self._api.password,
+            "RUMEN_API_TOKEN": _reveal(self._settings.api_token) or self._api.password,
         }
+
+    def api_answers(self) -> bool:
+        return accepts_connections(self._api.port)
 
     def prepare(self, *, workers: int, migrate: bool) -> list[Child]:
         """Writes every file that the children need, and returns them."""
@@ -88,6 +92,7 @@ class Stack:
         write_private(self._settings.endpoints_file, "".join(lines))
         if migrate:
             children.append(self._command(MIGRATE, "migrate", f"--await-workers={workers}", runs_once=True))
+            children.append(self._command(API, "serve"))
         children += [self._command(f"{WORKER_PREFIX}{number + 1}", "worker") for number in range(workers)]
         return children
 

@@ -9,31 +9,31 @@ import psycopg
 
 from benchmarks.lab import until
 
-# Model-written. Each pair is about invented things, so that it joins no other pair's insight.
-_SUBJECTS = (
-    ("bakery", "sourdough loaves", "proofing cabinet", "collapsed in the oven"),
-    ("orchard", "pear saplings", "drip line", "wilted before noon"),
-    ("observatory", "star trails", "tracking mount", "came out blurred"),
-    ("choir", "alto parts", "rehearsal piano", "drifted flat"),
-    ("aquarium", "coral frags", "calcium doser", "bleached overnight"),
-    ("pottery", "glazed bowls", "kiln timer", "cracked while cooling"),
-    ("apiary", "young queens", "hive heater", "stopped laying"),
-    ("velodrome", "track bikes", "tyre pump", "slid on the banking"),
-)
+_THINGS = """
+    anchor anvil apricot badger bagpipe balloon banjo barley beacon beetle bellows bison blanket bobbin bonfire
+    buckle cactus camel candle canoe canyon carpet castle cello chimney chisel cinnamon clover cobra comet compass
+    coral cradle crater cricket crown cymbal daisy dolphin dragon drum dune eagle easel elbow falcon fern ferry
+    fiddle flute fossil fountain garlic gazelle geyser ginger giraffe glacier goblet gondola granite guitar hammock
+    harbour harp hazel hedgehog helmet heron honey iceberg igloo ivory jaguar jasmine kayak kettle kiln kitten
+    ladder lagoon lantern lemon leopard lighthouse lily lizard lobster locket magnet mango maple marble meadow melon
+    mitten moose mosaic mustard nutmeg oasis oboe olive onion orchid ostrich otter oyster paddle pagoda panda parrot
+    peach pebble pelican penguin pepper pillow plough pony poppy pretzel puffin pumpkin pyramid quilt rabbit radish
+    raft raven ribbon saddle saffron salmon sandal scarf shovel sleigh sparrow spinach squirrel statue swan teapot
+    temple thimble thistle tiger toffee tomato tractor trumpet tulip turnip turtle umbrella valley velvet violin
+    volcano waffle wagon walnut walrus whistle willow windmill yacht zebra
+""".split()  # noqa: SIM905
 
 
 def pairs(seed: int) -> Iterator[tuple[str, str]]:
-    """Two tellings of one incident, about 300 characters each."""
+    """Two tellings of one nonsense story, of about 200 characters, that has little in common with any other."""
     rng = random.Random(seed)
     while True:
-        place, things, tool, trouble = rng.choice(_SUBJECTS)
-        names = ["".join(rng.choices(string.ascii_lowercase, k=7)) for _ in range(8)]
+        names = ["".join(rng.choices(string.ascii_lowercase, k=6)).title() for _ in range(6)]
         story = (
-            "the {0} {1} {things} of the {2} {place} {trouble}, because the {3} {4} {tool} lost its {5} setting "
-            "whenever {6} restarted. Saving {5} in {7} and reloading the {3} {4} {tool} from {7} fixed it for "
-            "{0} {1} and {2}."
-        ).format(*names, place=place, things=things, tool=tool, trouble=trouble)
-        yield f"Last spring {story}", f"Once more {story} Check {names[6]} first."
+            "the {0} {6} was under the {7} because {1} had the {8} and the {9} with {2}, so the {10} of {3} "
+            "should be on the {11} before {4} has the {12} or the {13} from {5}"
+        ).format(*names, *rng.sample(_THINGS, 8))
+        yield f"There {story}.", f"Again {story}, as it was then."
 
 
 class Prober:

@@ -7,6 +7,8 @@ from uuid import UUID, uuid5
 
 from rumen.logs import logger
 from rumen.passes.context import Context, Feed, Pass
+from rumen.passes.graph import reading
+from rumen.passes.graph.passages import Line, split
 from rumen.passes.index import index
 from rumen.passes.withdraw import withdraw
 from rumen.search.entries import entry_for
@@ -23,7 +25,7 @@ log = logger("ingest")
 # The most turns and characters for one step. What is left goes to the back of the bulk topic.
 _LIVE_STEP = (32, 16_000)
 _BULK_STEP = (256, 256_000)
-_STAGES = ("ingest", "embed", "graph")
+_STAGES = ("ingest", "embed", reading.NAME)
 _CLOSED = {"forgotten": "forgotten", "excluded": "private: its project is in RUMEN_EXCLUDE_PROJECTS"}
 
 
@@ -66,12 +68,18 @@ async def _ingest(ctx: Context, ids: Sequence[UUID], *, live: bool) -> None:
 
         await lock_derived(conn)
         again = await withdraw(ctx, conn, gone) if gone else []
-        await outcomes.clear(conn, gone)
+        await outcomes.clear(conn, [*gone, *new])
         for stage in _STAGES:
             await outcomes.clear(conn, found, stage)
         await outcomes.record(conn, [_outcome(each, len(found[each.id])) for each in stored])
+        passages = [
+            passage for each in stored for passage in split(each.id, FEED, each.state, _lines_of(each, found[each.id]))
+        ]
+        queued = await reading.queue(ctx, conn, passages, live=live)
         await documents.count_terms(conn, change)
     await ctx.outbox.notify(again, live=False)
+    if queued:
+        await ctx.outbox.wake_gate()
     log.info("ingested", episodes=len(stored), turns=len(entries), withdrawn=len(gone))
 
 
@@ -90,6 +98,11 @@ def _turns_of(episode: Stored) -> dict[Turn, Entry]:
             document = Document(turn.id, "turn", turn.id.hex, episode.project, at, text, session=str(episode.id))
             turns[turn] = entry_for(document)
     return turns
+
+
+def _lines_of(episode: Stored, turns: Collection[Turn]) -> list[Line]:
+    messages = episode.messages or []
+    return [Line(turn.id, turn.at, turn.speaker, messages[turn.position]["text"]) for turn in turns]
 
 
 def _outcome(episode: Stored, turns: int) -> Outcome:

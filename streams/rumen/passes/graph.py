@@ -1,3 +1,0 @@
-from rumen.passes.context import Pass
-
-PASS = Pass()

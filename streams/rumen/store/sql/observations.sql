@@ -1,0 +1,69 @@
+-- name: add_passages
+INSERT INTO rumen.passages SELECT * FROM json_populate_recordset(NULL::rumen.passages, %(rows)s::json)
+ON CONFLICT (id) DO UPDATE SET read = false
+
+-- name: read_passages
+SELECT * FROM rumen.passages WHERE id = ANY (%(ids)s)
+
+-- name: passages_of
+SELECT id FROM rumen.passages WHERE sources && %(ids)s::uuid[]
+
+-- name: passages_of_unread
+SELECT id FROM rumen.passages WHERE owner IN (SELECT owner FROM rumen.passages WHERE feed = %(feed)s AND NOT read)
+
+-- name: memories_without_passage
+SELECT id FROM rumen.documents d
+WHERE kind = 'memory' AND (%(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s::uuid[]))
+  AND NOT EXISTS (SELECT FROM rumen.passages p WHERE p.id = d.id)
+LIMIT %(limit)s
+
+-- name: is_excluded
+SELECT %(project)s = ANY (@excluded_projects)
+
+-- name: clear
+-- Both ends of a claim are among its passage's mentions.
+WITH claims AS (DELETE FROM rumen.claims WHERE passage = ANY (%(ids)s)),
+mentions AS (DELETE FROM rumen.mentions WHERE passage = ANY (%(ids)s) RETURNING project, key)
+SELECT project, array_agg(DISTINCT key) AS keys FROM mentions GROUP BY project
+
+-- name: remove_passages
+DELETE FROM rumen.passages WHERE id = ANY (%(ids)s)
+
+-- name: record
+WITH mentions AS (
+    INSERT INTO rumen.mentions
+    SELECT %(passage)s, %(project)s, source, at, key, name, type, summary, same_as
+    FROM json_populate_recordset(NULL::rumen.mentions, %(mentions)s::json)),
+claims AS (
+    INSERT INTO rumen.claims
+    SELECT %(passage)s, %(project)s, source, at, place, subject, predicate, object, object_type, purpose, stance
+    FROM json_populate_recordset(NULL::rumen.claims, %(claims)s::json))
+UPDATE rumen.passages SET read = true WHERE id = %(passage)s
+
+-- name: readings
+SELECT owner, feed, hash, unread,
+       (SELECT count(DISTINCT coalesce(same_as, key)) FROM rumen.mentions WHERE passage = ANY (ids)) AS entities,
+       (SELECT count(*) FROM rumen.claims WHERE passage = ANY (ids)) AS claims
+FROM (SELECT owner, feed, hash, count(*) FILTER (WHERE NOT read) AS unread, array_agg(id) AS ids
+      FROM rumen.passages WHERE owner = ANY (%(ids)s) GROUP BY owner, feed, hash) owners
+
+-- name: linked_keys
+WITH RECURSIVE linked (key) AS (
+    SELECT unnest(%(keys)s::text[])
+    UNION
+    SELECT other.key FROM linked, LATERAL (
+        SELECT same_as AS key FROM rumen.mentions WHERE project = %(project)s AND key = linked.key AND same_as IS NOT NULL
+        UNION
+        SELECT key FROM rumen.mentions WHERE project = %(project)s AND same_as = linked.key) other)
+SELECT key FROM linked
+
+-- name: spellings
+SELECT key, name, type, same_as, count(*) AS times FROM rumen.mentions
+WHERE project = %(project)s AND key = ANY (%(keys)s) GROUP BY key, name, type, same_as
+
+-- name: subjects_of
+SELECT DISTINCT subject FROM rumen.claims WHERE project = %(project)s AND object = ANY (%(keys)s)
+
+-- name: claims_by
+SELECT source, at, place, subject, predicate, object, object_type, purpose, stance FROM rumen.claims
+WHERE project = %(project)s AND subject = ANY (%(keys)s)

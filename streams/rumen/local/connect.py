@@ -70,6 +70,7 @@ class Connect:
             str(self._folder),
             JAVA_ENVIRONMENT | {"RUMEN_DATABASE_PASSWORD": self._store_password},
             fingerprint(files, self._store_password, DEBEZIUM.folder),
+            stop_order=1,
         )
 
     def _own_settings(self) -> dict[str, object]:

@@ -7,7 +7,7 @@ import stat
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from urllib.parse import quote
 
@@ -18,6 +18,7 @@ from rumen.local.logfiles import LogFollower, last_lines, older_log, recent_text
 from rumen.local.plan import write_plan
 from rumen.local.processes import end_processes
 from rumen.local.records import STOP_GRACE_SECONDS, SUPERVISOR, Record, read_records, stop_recorded
+from rumen.local.release import note_served, release_slot, served_store
 from rumen.local.stack import (
     API,
     MIGRATE,
@@ -28,6 +29,7 @@ from rumen.local.stack import (
     outside_urls,
 )
 from rumen.local.tools import run_tool
+from rumen.logs import logger
 from rumen.models.local_model import download_local_model
 from rumen.settings import Settings
 
@@ -35,6 +37,10 @@ from rumen.settings import Settings
 START_TIMEOUT_SECONDS = 180
 RESTARTS_BEFORE_GIVING_UP = 3
 _POLL_SECONDS = 0.1
+
+
+class SlotKeptError(RumenError):
+    """The stack has stopped, but an outside store still has its slot."""
 
 
 def fetch(settings: Settings) -> None:
@@ -84,6 +90,7 @@ def start(
                 while layout.plan_file.exists():
                     _check_supervisor(layout)
                     time.sleep(_POLL_SECONDS / 5)
+                _switch_store(layout, stack.outside_store() if migrate else None)
             except BaseException:
                 if not was_running:
                     _stop_all(layout)
@@ -95,7 +102,8 @@ def start(
             raise
         except BaseException as error:
             if isinstance(error, RumenError) or not was_running:
-                stop(settings)
+                with suppress(SlotKeptError):  # Why it did not start matters more.
+                    stop(settings)
             raise
 
 
@@ -107,10 +115,19 @@ def stop(settings: Settings, *, purge: bool = False) -> bool:
             return False
         with locked(layout.home):
             was_any = _stop_all(layout)
+            # The supervisor has done this, unless it was killed or the store did not answer.
+            failure = release_slot(layout)
             if purge:
                 _purge(layout)
                 settings.endpoints_file.unlink(missing_ok=True)
-            return was_any
+    if failure:
+        raise SlotKeptError(f"The stack is stopped. {failure}")
+    return was_any
+
+
+def serves(settings: Settings) -> bool:
+    """Whether this home's stack was last started for the outside store in these settings."""
+    return (served_store(Layout(settings.home)) or {}).get("namespace") == settings.namespace
 
 
 def is_running(settings: Settings) -> bool:
@@ -183,11 +200,18 @@ def _launch_supervisor(layout: Layout, env: Mapping[str, str], *, stop_with_pare
     run_tool("start the supervisor", command, folder=layout.home, env=env)
 
 
+def _switch_store(layout: Layout, store: dict[str, str] | None) -> None:
+    before = served_store(layout)
+    if before and before["namespace"] != (store or {}).get("namespace") and (failure := release_slot(layout)):
+        logger("stack").warning("earlier store", cause=failure)
+    note_served(layout, store)
+
+
 def _stop_all(layout: Layout) -> bool:
     before = read_records(layout)
     was_any = any(record.is_alive() for record in before.values())
     if (supervisor := before.get(SUPERVISOR)) and supervisor.process:
-        end_processes({supervisor.process: signal.SIGTERM}, grace_seconds=3 * STOP_GRACE_SECONDS)
+        end_processes({supervisor.process: signal.SIGTERM}, grace_seconds=5 * STOP_GRACE_SECONDS)
     stop_recorded(layout, [record for record in read_records(layout).values() if record.state != "stopped"])
     layout.plan_file.unlink(missing_ok=True)
     return was_any

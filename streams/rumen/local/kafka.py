@@ -59,7 +59,7 @@ class Kafka:
             str(self._folder),
             JAVA_ENVIRONMENT,
             fingerprint(configuration),
-            stop_order=1,
+            stop_order=2,
         )
 
     def _format_storage(self) -> None:

@@ -27,6 +27,11 @@ class Layout:
         return self.stack / "plan.json"
 
     @property
+    def served_file(self) -> Path:
+        """Exists while the stack may hold a slot in an outside store."""
+        return self.stack / "outside-store.json"
+
+    @property
     def logs(self) -> Path:
         return self.home / "logs"
 

@@ -22,7 +22,7 @@ class Child:
     runs_once: bool = False
     stop_signal: int = signal.SIGTERM
     stop_order: int = 0
-    """Lower stops first, so that clients can say goodbye to their servers."""
+    """Lower stops first, so that clients can say goodbye to their servers. Only servers are above 0."""
 
 
 def fingerprint(*inputs: object) -> str:

@@ -92,7 +92,7 @@ class Postgres:
             _ENVIRONMENT,
             fingerprint(configuration),
             stop_signal=SIGINT,  # SIGTERM would wait for every client to leave.
-            stop_order=1,
+            stop_order=2,
         )
 
     def _create_data(self, account: Account) -> None:

@@ -71,18 +71,30 @@ class Stack:
             store_password=password_in(store_url) or env.get("PGPASSWORD", ""),
         )
         every: list[Server] = [postgres, kafka, connect]
-        self.servers = [server for server in every if server.service not in self._outside]
-        self._store_check = [] if "DATABASE_URL" in self._outside else postgres.ready_check
+        # An outside store may be another database on this home's own server.
+        is_hosted = f"@{HOST}:{access[Postgres.name].port}/" in store_url.replace("@localhost:", f"@{HOST}:")
+        self.servers = [each for each in every if each.service not in self._outside or (each is postgres and is_hosted)]
+        self._store_check = postgres.ready_check if postgres in self.servers else []
 
     def endpoints(self) -> dict[str, str]:
         return {
-            **{str(server.service): server.url for server in self.servers},
+            **{str(server.service): server.url for server in self.servers if server.service not in self._outside},
             "RUMEN_API_URL": f"http://{HOST}:{self._api.port}",
             "RUMEN_API_TOKEN": _reveal(self._settings.api_token) or self._api.password,
         }
 
     def api_answers(self) -> bool:
         return accepts_connections(self._api.port)
+
+    def outside_store(self) -> dict[str, str] | None:
+        """The settings that it takes to release the slot, by field name."""
+        store = {
+            "namespace": self._settings.namespace,
+            "database_url": self._outside.get("DATABASE_URL"),
+            "replication_url": _reveal(self._settings.replication_url),
+            "connect_url": self._outside.get("RUMEN_CONNECT_URL"),
+        }
+        return {name: value for name, value in store.items() if value} if store["database_url"] else None
 
     def prepare(self, *, workers: int, migrate: bool) -> list[Child]:
         """Writes every file that the children need, and returns them."""
@@ -116,6 +128,10 @@ class Stack:
 
 
 def password_in(database_url: str) -> str:
+    if "://" not in database_url:
+        from rumen.store.capture import connection_parts
+
+        return connection_parts(database_url).get("password", "")
     try:
         parts = urlsplit(database_url)
     except ValueError:

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from rumen.local.layout import Layout
@@ -15,6 +16,7 @@ from rumen.local.logfiles import open_log, rotate_if_full
 from rumen.local.plan import Child, read_plan
 from rumen.local.processes import ProcessId
 from rumen.local.records import SUPERVISOR, Record, stop_recorded
+from rumen.local.release import release_slot
 from rumen.logs import log_to_stderr, logger
 
 BUSY_TICK_SECONDS = 0.05
@@ -117,6 +119,11 @@ class Supervisor:
             while self._is_wanted():
                 self._tick()
         finally:
+            self._stop([name for name, each in self._children.items() if not each.child.stop_order])
+            # While Connect still runs, so that it forgets its place in the slot too.
+            with suppress(OSError):
+                if failure := release_slot(self._layout):
+                    log.error("slot_kept", cause=failure)
             self._stop(list(self._children))
         Record(SUPERVISOR, "stopped", ProcessId.of(os.getpid())).save_if_possible(self._layout)
 

@@ -1,5 +1,6 @@
 """What a store's server, catalog and rows say about it. Everything here only reads."""
 
+import os
 import socket
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -62,6 +63,8 @@ class Route:
     """Equal for two routes to one database."""
     role: str = ""
     replication_error: str | None = None
+    needs_libpq: bool = False
+    """It works by a Unix socket or a password file."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,8 @@ async def memories(conn: Connection, settings: Settings, since: datetime | None)
 
 
 async def route(url: str, settings: Settings, *, for_replication: bool) -> Route:
-    host = capture.connection_parts(url).get("host", "localhost")
+    parts = capture.connection_parts(url)
+    host = parts.get("host", "localhost")
     options = connection_options(settings)
     options["connect_timeout"] = min(options["connect_timeout"], _PROBE_SECONDS)
     try:
@@ -112,6 +116,8 @@ async def route(url: str, settings: Settings, *, for_replication: bool) -> Route
             found = await (await conn.execute(_SQL["route"])).fetchall()
             # A pooler hands out a process id of its own making, by which it routes cancel requests.
             is_pooler = found[0]["pid"] != conn.info.backend_pid
+            has_password = "password" in parts or "PGPASSWORD" in os.environ
+            needs_libpq = not conn.info.hostaddr or (conn.pgconn.used_password and not has_password)
     except psycopg.OperationalError as error:
         return Route(host, _cause(error), is_ipv6_only=_is_ipv6_only(host))
     refusal = None
@@ -120,7 +126,7 @@ async def route(url: str, settings: Settings, *, for_replication: bool) -> Route
             await (await Connection.connect(url, replication="database", **options)).close()
         except psycopg.OperationalError as error:
             refusal = _cause(error)
-    return Route(host, None, False, is_pooler, found[0]["identity"], found[0]["role"], refusal)
+    return Route(host, None, False, is_pooler, found[0]["identity"], found[0]["role"], refusal, needs_libpq)
 
 
 def _cause(error: psycopg.Error) -> str:

@@ -32,7 +32,7 @@ SELECT relname::text AS name, relowner::regrole::text AS owner, pg_has_role(relo
 FROM pg_class c WHERE relnamespace = 'public'::regnamespace AND relname = ANY (%(names)s) ORDER BY relname
 
 -- name: route
-SELECT pg_backend_pid() AS pid, current_user::text AS role,
+SELECT pg_backend_pid() AS pid, quote_ident(current_user) AS role,
        concat_ws(' ', current_database(), extract(epoch FROM pg_postmaster_start_time())) AS identity
 
 -- name: has_cron

@@ -1,0 +1,38 @@
+"""The settings that `rumen attach` keeps in the home's `.env`."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+
+from dotenv import dotenv_values
+from dotenv.parser import parse_stream
+
+from rumen.errors import RumenError
+from rumen.local.files import private_folder, write_private
+
+_ENCODING = "utf-8-sig"
+
+
+def read(home: Path) -> dict[str, str]:
+    return {name.upper(): value for name, value in dotenv_values(home / ".env", encoding=_ENCODING).items() if value}
+
+
+def write(home: Path, values: Mapping[str, str | None]) -> Path:
+    """None removes a name. Every other line stays as it is."""
+    path = home / ".env"
+    try:
+        private_folder(home)
+        before = path.read_text(_ENCODING) if path.exists() else ""
+        entries = parse_stream(io.StringIO(before))
+        kept = "".join(entry.original.string for entry in entries if (entry.key or "").upper() not in values)
+        lines = [kept.removesuffix("\n")] if kept else []
+        lines += [f"{name}={_quoted(value)}" for name, value in values.items() if value is not None]
+        write_private(path.resolve(), "".join(f"{line}\n" for line in lines), durable=True)
+    except OSError as error:
+        raise RumenError(f"Cannot write {path}: {error.strerror}. Check its owner, or set RUMEN_HOME.") from None
+    return path
+
+
+def _quoted(value: str) -> str:
+    # Even within quotes `${` would be expanded. Only a URL's password holds one, where %7B means the same.
+    return "'" + value.replace("\\", "\\\\").replace("'", "\\'").replace("${", "$%7B") + "'"

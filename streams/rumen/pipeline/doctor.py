@@ -1,0 +1,89 @@
+"""Examines a store without writing to it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from rumen.pipeline import findings
+from rumen.pipeline.findings import OWNERS_TABLES, SHARED_TABLES, Finding
+from rumen.pipeline.provision import captured_keys
+from rumen.settings import EmbedderName, Settings
+from rumen.store import attachment, capture, catalog
+from rumen.store.attachment import Installation
+from rumen.store.catalog import CronJob, Memories, Route, Server, Table
+from rumen.store.database import Connection, connect, store_url
+
+_NO_STORE = Finding(
+    "store",
+    "problem",
+    "this database has no table public.memory_items",
+    "Point DATABASE_URL at a Mnestra store. For an empty database, run `rumen migrate --create-store`.",
+)
+
+
+@dataclass(frozen=True)
+class Facts:
+    server: Server
+    tables: Mapping[str, Table]
+    captured: list[str]
+    installation: Installation | None
+    embedder: EmbedderName
+    memories: Memories
+    replication_role: str
+    cron_jobs: list[CronJob] | None
+
+
+@dataclass(frozen=True)
+class Examination:
+    findings: list[Finding]
+    facts: Facts | None = None
+    """None if the examination could not go that far, which is then a problem."""
+
+    @property
+    def problems(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.status == "problem"]
+
+
+async def examine(settings: Settings, since: datetime | None = None) -> Examination:
+    direct_url = settings.replication_url
+    main = direct = await catalog.route(store_url(settings), settings, for_replication=not direct_url)
+    found = [findings.about_route("DATABASE_URL", main)]
+    if direct_url:
+        direct = await catalog.route(direct_url.get_secret_value(), settings, for_replication=True)
+        found.append(findings.about_route("RUMEN_REPLICATION_URL", direct))
+        if direct.error and settings.outside_url("RUMEN_CONNECT_URL"):
+            # The address is for Connect, which may be on another network.
+            found[-1] = replace(found[-1], status="warning")
+    if main.error:
+        return Examination(found)
+    async with connect(settings) as conn, attachment.read_only(conn):
+        return await _look_inside(conn, settings, since, main, direct, found)
+
+
+async def _look_inside(
+    conn: Connection, settings: Settings, since: datetime | None, main: Route, direct: Route, found: list[Finding]
+) -> Examination:
+    server = await catalog.server(conn)
+    tables = await catalog.tables(conn, OWNERS_TABLES + SHARED_TABLES)
+    captured = [table for table in await captured_keys(conn) if table.startswith("public.")]
+    may_read = all(table.is_owned for table in tables.values())
+    installation = await attachment.installation(conn) if may_read else None
+    namespace = (installation and installation.namespace) or settings.namespace
+    if not direct.error:
+        found.append(findings.about_replication(main, direct, server))
+    found += findings.about_server(server, await capture.slot(conn, namespace))
+    if "memory_items" not in tables:
+        return Examination([*found, _NO_STORE])
+    found += findings.about_tables(server, tables, await capture.unsafe_to_publish(conn, captured))
+    found += findings.about_passes(tables)
+    jobs = await catalog.cron_jobs(conn)
+    found += findings.about_cron(jobs, settings.writes or ())
+    if not may_read:
+        return Examination(found)
+
+    has_key = bool(settings.openai_api_key)
+    embedder = settings.embedder or (installation and installation.embedder) or ("openai" if has_key else "local")
+    memories = await catalog.memories(conn, settings, since or (installation.since if installation else None))
+    found.append(findings.about_embedder(embedder, memories, has_key=has_key))
+    facts = Facts(server, tables, captured, installation, embedder, memories, direct.role or main.role, jobs)
+    return Examination(found, facts)

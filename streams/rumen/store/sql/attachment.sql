@@ -1,0 +1,30 @@
+-- name: read_only
+SET TRANSACTION READ ONLY
+
+-- name: installation
+SELECT namespace, nullif(since, '-infinity') AS since, embedder FROM rumen.installation
+
+-- name: record
+UPDATE rumen.installation SET namespace = %(namespace)s, since = coalesce(%(since)s, since)
+
+-- name: allow_heartbeats
+GRANT USAGE ON SCHEMA rumen TO {role}; GRANT SELECT, UPDATE ON rumen.pulse TO {role}
+
+-- name: slot_elsewhere
+SELECT true FROM pg_replication_slots WHERE slot_name = %(name)s AND database IS DISTINCT FROM current_database()
+
+-- name: drop_slot
+SELECT pg_terminate_backend(active_pid, 3000), pg_drop_replication_slot(slot_name) FROM pg_replication_slots
+WHERE slot_name = %(name)s AND database = current_database()
+
+-- name: keep_workers_out
+-- A worker reads this table before it writes to the owner's.
+LOCK TABLE rumen.installation
+
+-- name: changes
+SELECT 'schema rumen, with all in it: dropped'
+UNION ALL
+SELECT string_agg(object, ', ' ORDER BY step) || ': dropped' FROM rumen.changes WHERE added HAVING count(*) > 0
+UNION ALL
+SELECT string_agg(DISTINCT object, ', ') || ': earlier grants and row security restored' FROM rumen.changes
+WHERE NOT added HAVING count(*) > 0

@@ -1,0 +1,28 @@
+from contextlib import ExitStack
+
+import pytest
+
+from tests.attach.stores import mnestra_store, pgbouncer
+
+
+@pytest.fixture
+def cleanup():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def mnestra(shared_servers, tmp_path_factory, cleanup):
+    """Makes a store at a level, with or without the original Rumen's tables."""
+
+    def make(level="036", *, original=False):
+        folder = tmp_path_factory.mktemp("mnestra")
+        return cleanup.enter_context(mnestra_store(shared_servers, folder, level, original=original))
+
+    return make
+
+
+@pytest.fixture
+def pooled(cleanup):
+    """Puts a store behind PgBouncer, and returns the settings that go through it."""
+    return lambda store: {"DATABASE_URL": cleanup.enter_context(pgbouncer(store)), "RUMEN_REPLICATION_URL": store.url}

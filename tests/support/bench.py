@@ -104,3 +104,5 @@ async def open_bench(site: Site, env=None):
             site.sql("DELETE FROM rumen.workers WHERE id = %s", [bench.ctx.worker_id])
             if bench.ctx.writer:
                 await bench.ctx.writer.close()
+            if paid_embedder := bench.ctx.embedders("openai"):
+                await paid_embedder.close()

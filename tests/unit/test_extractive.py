@@ -33,9 +33,7 @@ def insight(*texts, projects=("shop", "ledger"), total=None, days_apart=40):
         Quoted(UUID(f"{n + 1}" * 32), projects[n % len(projects)], START + timedelta(n * days_apart), text)
         for n, text in enumerate(texts)
     ]
-    return extractive_text(
-        shown, total=total or len(shown), projects=projects, first=START, last=shown[-1].created_at
-    )
+    return extractive_text(shown, total=total or len(shown), projects=projects, first=START, last=shown[-1].created_at)
 
 
 def test_it_tells_each_incident_and_the_lesson_once():
@@ -43,7 +41,7 @@ def test_it_tells_each_incident_and_the_lesson_once():
         "A retried webhook charged a customer twice. Always store the event id and skip duplicates.",
         "One webhook shipped two parcels. We now store each event id and skip the duplicates.",
     ) == (
-        "This came up twice across shop and ledger, between 13 Jan and 22 Feb 2026. "
+        "“event id” came up twice across shop and ledger, between 13 Jan and 22 Feb 2026. "
         "In shop on 13 Jan: “A retried webhook charged a customer twice. "
         "Always store the event id and skip duplicates” [#11111111]. "
         "In ledger on 22 Feb: “One webhook shipped two parcels” [#22222222]."

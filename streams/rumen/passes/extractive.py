@@ -10,9 +10,11 @@ from uuid import UUID
 
 from rumen.text.lines import explains
 from rumen.text.sentences import plain, sentences, shorten, title_of
+from rumen.text.subject import shared_subject
 from rumen.text.terms import is_weak, terms
 
 _QUOTE_CHARACTERS = 220
+_SUBJECT_CHARACTERS = 1_000
 _PROJECT_CHARACTERS = 40
 _MOST_PROJECTS_NAMED = 4
 _MOST_SENTENCES_WEIGHED = 40
@@ -21,6 +23,7 @@ _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct",
 """`strftime` would follow the locale, and the same sources must give the same text everywhere."""
 _CITATION_SHAPED = re.compile(r"\[(?=\s*#)([^\[\]]*)\]?")
 _REMEDY = re.compile(r"\b(?:should|must|needs? to|have to|fix(?:ed|es)?|now|propose)\b", re.IGNORECASE)
+_TRAILS_OFF = re.compile(r"(?:[…:,]|\b(?:a|an|and|as|at|for|in|is|of|the|to|with))$")
 _WORD = re.compile(r"\w+")
 _ENDINGS = tuple(".!?:…。！？।؟")
 
@@ -48,8 +51,11 @@ def extractive_text(
     shown: Sequence[Quoted], *, total: int, projects: Sequence[str], first: datetime, last: datetime
 ) -> str:
     """One paragraph that quotes each of `shown`, some of the `total` members of an insight, oldest first."""
-    parts = [f"This came up {_times(total)}{_where(projects)}, {_when(first, last)}."]
-    for place, (source, quote) in enumerate(zip(shown, _quotes(shown), strict=True)):
+    quotes = _quotes(shown)
+    subject = shared_subject(quotes[0], [source.text[:_SUBJECT_CHARACTERS] for source in shown])
+    topic = f"“{_uncited(subject)}”" if subject else "This"
+    parts = [f"{topic} came up {_times(total)}{_where(projects)}, {_when(first, last)}."]
+    for place, (source, quote) in enumerate(zip(shown, quotes, strict=True)):
         origin = [f"in {_project(source.project)}"] if len(projects) > 1 else []
         if _day(first) != _day(last):
             origin.append(f"on {_day(source.created_at, with_year=_utc(first).year != _utc(last).year)}")
@@ -181,7 +187,7 @@ def _reads_well(sentence: str) -> bool:
     """False for a scrap, or a sentence that is cut, leads into something else or is thick with symbols."""
     symbols = sum(character in "{}[]<>=/\\|_$@" for character in sentence)
     is_scrap = sentence.isascii() and sentence.count(" ") < 3
-    return not is_scrap and not sentence.endswith(("…", ":", ",")) and symbols <= len(sentence) / 20
+    return not is_scrap and not _TRAILS_OFF.search(sentence) and symbols <= len(sentence) / 20
 
 
 def _uncited(text: str) -> str:

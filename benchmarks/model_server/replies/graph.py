@@ -8,7 +8,7 @@ _WORD = r"(?!I\b)[A-Z][\w+#-]*(?:\.\w+)*"
 _NAME = rf"{_WORD}(?: {_WORD})*"
 _CLAUSE_BREAK = re.compile(r"(?<=[.!?;])\s+|\n|,? but |(?:,|,? and|,? so) (?=(?:I|we) )")
 _OPENER = re.compile(r"^(?:(?:Now|Today|Yesterday|Then|Later|So|Well|Yes|Actually|Last \w+|\w+:),? )+")
-_SUBJECT = re.compile(rf"\b(?:[Ww]e|I)\b|{_NAME}")
+_PRONOUN = re.compile(r"\b(?:[Ww]e|I)\b")
 _ALIAS = re.compile(rf"({_NAME})(?: \(([\w ]+)\)|,? (?:aka|(?:is )?also known as) ({_NAME}|\w+))")
 _ROLE = re.compile(
     r"\b(?:(?:is|am|'m|became)(?: (?:also|now|no longer))* (?:the|an?|our)|as(?: the| an?)?|promoted to|role of)"
@@ -65,7 +65,7 @@ def reply(item: dict[str, Any]) -> dict[str, Any]:
             for found in _ALIAS.finditer(whole):
                 note(found[1], "other", whole)["aliases"].append(found[2] or found[3])
             clause = _OPENER.sub("", _ALIAS.sub(r"\1", whole))
-            if not (found := _SUBJECT.search(clause)):
+            if not (found := _PRONOUN.search(clause) or re.search(_NAME, clause)):
                 continue
             subject = {"we": "We", "The": "We", "Our": "We", "I": line["speaker"] or "We"}.get(found[0], found[0])
             rest, purpose, year = clause[found.end() :], _PURPOSE.search(clause), _YEAR.search(clause)

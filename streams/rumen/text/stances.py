@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rumen.text.names import folded
+from rumen.text.vocabulary import STOP_WORDS
 
 Stance = Literal["holds", "ends", "replaces", "resumes"]
 
@@ -24,7 +25,7 @@ _ENDS_BEFORE = re.compile(
     rf"|replaced|swapped(?: out)?|instead of|{_MOVED}{_GAP} (?:from|off|off of|out of)){_SMALL}$"
 )
 _ENDS_AFTER = re.compile(r"(?:was|is|has been|got) (?:replaced|retired|removed|dropped|decommissioned)\b")
-_NOT_ANY_MORE = re.compile(r"\b(?:not|n t|t)\b.*\bany ?(?:more|longer)\b")
+_NOT_ANY_MORE = re.compile(r"\b(?:not|\w+n t)\b.*\bany ?(?:more|longer)\b")
 _REPLACES_BEFORE = re.compile(
     rf"\b(?:{_MOVED}{_GAP} (?:to|onto)|(?:replaced|swapped){_GAP} (?:with|by|for)"
     rf"|(?:went|gone|are|is|am|re|m) back (?:to|on|at|in)){_SMALL}$"
@@ -33,9 +34,16 @@ _REPLACES_AFTER = re.compile(r"(?:now )?(?:instead|(?:has )?replaced|replaces)\b
 _NAMES_THE_OLD = re.compile(rf"\b(?:instead of|replaced|replaces|swapped|{_MOVED}{_GAP} (?:from|off))\b")
 _AGAIN = re.compile(r"\bagain\b")
 _ADDS = re.compile(r"\b(?:also|too|as well|in addition|alongside|second|some|part|partly|half|one of)\b")
-_DOUBT = re.compile(
-    r"\b(?:not|never|t|if|unless|whether|might|could|should|would|will|ll|may (?!\d)|maybe|perhaps|almost|nearly"
-    r"|(?:plan|want|hope|intend|consider|wish)(?:s|es|ed|ned|ing|ning)?|thinking (?:of|about)|going to)\b"
+_SUPPOSES = re.compile(
+    r"\b(?:if|unless|whether|might|could|should|would|(?<= )will|ll|(?:i|we|you|he|she|it|they) may|maybe|perhaps"
+    r"|almost|nearly|(?:plan|want|hope|hoping|intend|wish|going)(?:s|es|d|ed|ned|ing|ning)? to|consider(?:s|ed|ing)?"
+    r"|thinking (?:of|about))\b"
+)
+_DENIES = re.compile(rf"\b(?:not|never|\w+n t)\b(?!.* and {_MOVED}\b)")
+_PAUSE = re.compile(r"[,:()—–]| - ")
+_AFTER_A_NAME = re.compile(
+    r"$|\d|(?:\w+ly|\w+day|last|earlier|later|instead|back|anymore|altogether|replace[ds]|got|due|thanks"
+    r"|(?:\w+ ){2}ago)\b"
 )
 
 
@@ -53,10 +61,20 @@ class Clause:
         """Whether it only asks, plans, supposes or denies."""
         if self.text.rstrip().endswith(("?", "？")):
             return True
-        return bool(_DOUBT.search(self._around(key)[0])) and not _NOT_ANY_MORE.search(self.words)
+        before = self._around(key)[0]
+        return bool(_SUPPOSES.search(before) or (_DENIES.search(before) and not _NOT_ANY_MORE.search(self.words)))
+
+    def _stands_alone(self, key: str) -> bool:
+        """As Redis does not in "we removed the Redis lock"."""
+        after = self._around(key)[1]
+        if after.partition(" ")[0] in STOP_WORDS - {"s"} or _AFTER_A_NAME.match(after):
+            return True
+        return any(f" {folded(phrase)}".endswith(f" {key}") for phrase in _PAUSE.split(self.text))
 
     def stance(self, key: str) -> Stance:
         before, after = self._around(key)
+        if not self._stands_alone(key):
+            return "holds"
         if _ENDS_AFTER.match(after) or _NOT_ANY_MORE.search(self.words):
             return "ends"
         if _ENDS_BEFORE.search(before):
@@ -79,4 +97,4 @@ def clauses(text: str) -> list[Clause]:
 
 def is_doubtful(predicate: str) -> bool:
     """Whether a folded predicate is itself a plan or a denial, like `plans to visit`."""
-    return bool(_DOUBT.search(predicate))
+    return bool(_SUPPOSES.search(f" {predicate}") or _DENIES.search(predicate))

@@ -7,9 +7,10 @@ SELECT id, true AS is_entity, project, format('%%s (%%s)', name, type) || coales
        at, ARRAY[source] AS sources, NULL::timestamptz AS t_invalid
 FROM named
 UNION ALL
-SELECT f.id, false, f.project, f.text, f.t_valid, f.sources, f.t_invalid FROM named, LATERAL (
-    SELECT * FROM @standing_facts f WHERE named.id IN (f.subject, f.object) AND @fact_is_valid
-    ORDER BY t_valid DESC, id LIMIT %(limit)s) f
+SELECT f.id, false, f.project, f.text, f.t_valid, f.sources, f.t_invalid FROM named,
+    LATERAL (SELECT id FROM rumen.facts f WHERE named.id IN (f.subject, f.object) AND @fact_is_valid
+             ORDER BY t_valid DESC, id LIMIT %(limit)s) newest,
+    LATERAL (SELECT * FROM @standing_facts f WHERE id = newest.id OFFSET 0) f
 ORDER BY is_entity DESC, at DESC, id LIMIT %(limit)s
 
 -- name: around

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from functools import partial
 
 from rumen.passes.registry import FEEDS
 from rumen.pipeline.topics import Topics
@@ -80,7 +81,7 @@ def test_two_workers_never_pass_the_hard_cap_and_the_rest_is_upgraded_once_it_li
     ids = site.insert_many(texts[:680])
     for start in range(680, 720, 2):
         ids += site.insert_many(texts[start : start + 2])
-        eventually(lambda: site.sql("SELECT 1 FROM rumen_insights WHERE %s = ANY (source_memory_ids)", [ids[-1]]))
+        eventually(partial(site.sql, "SELECT 1 FROM rumen_insights WHERE %s = ANY (source_memory_ids)", [ids[-1]]))
     site.wait()
 
     assert model.counts().calls == 20

@@ -225,7 +225,7 @@ async def test_observing_records_the_stamp_and_catches_up(site):
         assert (stamp(site, session), await unfinished(observer)) == (None, [])
     async with open_bench(site, {"RUMEN_WRITES": "stamp"}) as writer:
         with site.connect(autocommit=False) as owner:
-            owner.execute("SELECT FROM memory_sessions FOR UPDATE")
+            owner.execute("SELECT 1 FROM memory_sessions FOR UPDATE")
             await writer.sweep()
             assert writer.outcome(session, "stamp") == ("parked", "the session is being changed")
         await writer.duty("quiet sessions")

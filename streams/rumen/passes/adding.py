@@ -15,7 +15,7 @@ from rumen.store.outcomes import Row
 from rumen.store.pool import open_store
 from rumen.store.vectors import Vector
 
-__all__ = ["HasToWaitError", "add_memory", "command_context", "store_vector", "store_vectors"]
+__all__ = ["HasToWaitError", "add_memory", "command_context", "openai_vectors", "store_vector", "store_vectors"]
 
 
 class HasToWaitError(RumenError):
@@ -38,14 +38,14 @@ async def store_vectors(
         wanted = not embedded_store or await vectors.embedder_in_use(conn) == "openai"
     try:
         if wanted:
-            return await _openai_vectors(ctx, texts, LedgerMeter(ctx, pass_name, live))
+            return await openai_vectors(ctx, texts, LedgerMeter(ctx, pass_name, live))
     except HasToWaitError:
         if not embedded_store:
             raise
     return [None] * len(texts)
 
 
-async def _openai_vectors(ctx: Context, texts: Sequence[str], meter: LedgerMeter) -> list["Vector | None"]:
+async def openai_vectors(ctx: Context, texts: Sequence[str], meter: LedgerMeter) -> list["Vector | None"]:
     embedder = ctx.embedders("openai")
     if embedder is None:
         raise HasToWaitError("OPENAI_API_KEY is not set.")

@@ -1,3 +1,97 @@
-from rumen.passes.context import Pass
+"""Keeps each memory's `recall_boost` in step with its recalls and citations, and lets it decay."""
 
-PASS = Pass()
+from collections.abc import Sequence
+from uuid import UUID
+
+from rumen.logs import logger
+from rumen.passes.boosting import Use, boost_for
+from rumen.passes.context import Context, Duty, Feed, Pass
+from rumen.store import boosts, outcomes, workers
+from rumen.store.boosts import FEED, Telemetry
+from rumen.store.outcomes import Outcome, Result
+from rumen.store.pool import lock_rows
+
+log = logger("reinforce")
+
+_STAGE = "reinforce"
+# During a burst a memory's row is written at most this often.
+_REST_SECONDS = 2
+_BATCH = 64
+_NO_COLUMN = "this store has no recall_boost, which Mnestra's migration 032 adds"
+
+
+async def handle(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
+    """Takes the ids of memories. It recounts, so a notice that comes late or twice changes nothing."""
+    settings = ctx.settings
+    async with ctx.store.transaction() as conn:
+        await lock_rows(conn, ids)
+        allowed = "reinforce" in await workers.allowed_writes(conn)
+        writing = allowed and not settings.reinforce_dry_run
+        rows = await boosts.read(
+            conn, ids, window_days=settings.reinforce_window_days, rest_seconds=_REST_SECONDS, writing=writing
+        )
+        unboostable = dict.fromkeys(ids, "no memory has this id")
+        for row in rows:
+            if row.stored is None:
+                unboostable[row.id] = _NO_COLUMN
+            else:
+                del unboostable[row.id]
+        stale = [row for row in rows if row.stale and row.id not in unboostable]
+        wanted = {
+            row.id: boost_for(Use(row.recall_count, row.recent, row.recent_cited, row.idle_days), settings)
+            for row in stale
+        }
+        changing = [row for row in stale if writing and wanted[row.id] != row.stored]
+        ready = [row for row in changing if live or row.only_cited or not row.just_written]
+        written = await boosts.write(conn, {row.id: wanted[row.id] for row in ready})
+        waiting = {row.id for row in changing} - written
+        handled = [row for row in stale if row.id not in waiting]
+
+        await boosts.put_off(conn, waiting, _REST_SECONDS)
+        await boosts.forget(conn, unboostable)
+        await boosts.record(conn, handled, wanted, written, allowed=allowed)
+        await outcomes.record(
+            conn,
+            [_outcome(row, wanted[row.id], allowed=allowed, writing=writing) for row in handled]
+            + [Outcome(each, _STAGE, FEED, "", "skipped", reason) for each, reason in unboostable.items()],
+        )
+    if handled:
+        log.info("reinforced", memories=len(handled), written=len(written))
+
+
+def _outcome(row: Telemetry, boost: float, *, allowed: bool, writing: bool) -> Outcome:
+    facts = f"{boost:.3f} ({row.recent} recent recalls, {row.recent_cited} cited)"
+    result: Result
+    if writing or boost == row.stored:
+        result, reason = "done", f"recall_boost is {facts}"
+    elif allowed:
+        result, reason = "skipped", f"dry run: would set recall_boost to {facts}"
+    else:
+        result, reason = "parked", f"would set recall_boost to {facts}; add `reinforce` to RUMEN_WRITES to allow it"
+    return Outcome(row.id, _STAGE, FEED, f"{result} {facts}", result, reason)
+
+
+async def _handle_all(ctx: Context, ids: Sequence[UUID]) -> None:
+    for start in range(0, len(ids), _BATCH):
+        await handle(ctx, ids[start : start + _BATCH], live=False)
+
+
+async def _handle_due(ctx: Context) -> None:
+    """The writes that a burst put off, and each boost's daily decay."""
+    async with ctx.store.transaction() as conn:
+        ids = await boosts.due(conn)
+    await _handle_all(ctx, ids)
+
+
+async def _handle_unannounced(ctx: Context) -> None:
+    """Counters and boosts can change with nothing in the log, as on an import, and a dry run can end."""
+    async with ctx.store.transaction() as conn:
+        writing = "reinforce" in await workers.allowed_writes(conn) and not ctx.settings.reinforce_dry_run
+        ids = await boosts.changed_unannounced(conn, writing=writing)
+    await _handle_all(ctx, ids)
+
+
+PASS = Pass(
+    feeds=[Feed(FEED, handle, boosts.unfinished, subject="memory_id")],
+    duties=[Duty("due boosts", 1, _handle_due), Duty("unannounced boosts", 15, _handle_unannounced)],
+)

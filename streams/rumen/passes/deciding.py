@@ -1,0 +1,174 @@
+"""Takes one proposal through the gates as far as it can go now, in one transaction."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Self
+from uuid import uuid5
+
+import orjson
+
+from rumen.logs import logger
+from rumen.models.gateway import missing_key_reason
+from rumen.passes.adding import add_memory
+from rumen.passes.context import Context
+from rumen.passes.extract import safe_name
+from rumen.passes.screening import Candidate, Rejection, duplicate_among, screen
+from rumen.search.bm25 import document_weights
+from rumen.search.hybrid import ranked, weigh
+from rumen.settings import EmbedderName
+from rumen.store import inbox, neighbours, outcomes, schema, tasks, vectors, workers
+from rumen.store.database import Connection
+from rumen.store.inbox import FEED, SETTLED, Match, Obstacle, Proposal
+from rumen.store.neighbours import Query, Scope
+from rumen.store.outcomes import Outcome, Result
+from rumen.store.tasks import Lane
+
+log = logger("promote")
+
+STAGE = "promote"
+_POSTINGS = 400
+_EXACT_BELOW = 200
+
+
+@dataclass(frozen=True)
+class Rules:
+    allowed: bool
+    attached: bool
+    embedder: EmbedderName
+    """Whose vectors duplicates are judged by: an attached store's own, or those of Rumen's index."""
+
+    @classmethod
+    async def read(cls, conn: Connection) -> Self:
+        attached = not await schema.owns_store(conn)
+        embedder: EmbedderName = "openai" if attached else await vectors.embedder_in_use(conn) or "none"
+        return cls("promote" in await workers.allowed_writes(conn), attached, embedder)
+
+
+@dataclass(frozen=True)
+class Capped:
+    reason: str
+
+
+async def free_gates(ctx: Context, conn: Connection, proposal: Proposal) -> Candidate | Rejection | Capped:
+    """The gates that cost nothing. Only what passes them may go to a provider."""
+    candidate = screen(proposal)
+    if isinstance(candidate, Rejection):
+        return candidate
+    cap = ctx.settings.promote_rate_cap_24h
+    if await inbox.promotions(conn, candidate.agent) >= cap:
+        return Capped(f"{candidate.agent} has had its {cap} promotions in 24 hours (RUMEN_PROMOTE_RATE_CAP_24H)")
+    same = await inbox.same_text(conn, candidate.text)
+    return (same and duplicate_among([same])) or candidate
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Holds `lock_decisions`, and the row's own lock if it may be written."""
+
+    ctx: Context
+    conn: Connection
+    rules: Rules
+    proposal: Proposal
+
+    async def make(self, *, live: bool, no_vector: str) -> bool:
+        """True if it now waits for the model. `no_vector` is the reason, should it lack one."""
+        candidate = await free_gates(self.ctx, self.conn, self.proposal)
+        verdict = self.proposal.verdict
+        if isinstance(candidate, Rejection):
+            await self.reject(candidate)
+        elif isinstance(candidate, Capped):
+            await self._park(candidate.reason, "cap")
+        elif not self.proposal.embedded:
+            await self._park(no_vector, "vector")
+        elif duplicate := duplicate_among(await self._nearest(candidate)):
+            await self.reject(duplicate)
+        elif verdict is None:
+            await self._ask(candidate, live=live)
+            return True
+        elif verdict["lasting"]:
+            await self._promote(candidate, verdict["source_type"], verdict["rationale"])
+        else:
+            await self.reject(Rejection("recipe-level", {"kitchen_rationale": verdict["rationale"]}))
+        return False
+
+    async def reject(self, rejection: Rejection) -> None:
+        detail = rejection.audit.get("check") or rejection.audit.get("matched_memory_id", "")[:8]
+        what = f"as {rejection.reason}" + (f" ({detail})" if detail else "")
+        if not self.rules.allowed:
+            await self._observe(f"reject it {what}")
+            return
+        audit = self._audit(**rejection.audit, rejected_at=timestamp())
+        await inbox.settle(self.conn, self.proposal.id, audit, reason=rejection.reason)
+        await inbox.drop(self.conn, [self.proposal.id])
+        await self._end(SETTLED, "done", f"rejected {what}")
+        log.info("rejected", id=self.proposal.id, reason=rejection.reason)
+
+    async def _promote(self, candidate: Candidate, source_type: str, rationale: str) -> None:
+        if not self.rules.allowed:
+            await self._observe(f"promote it to a {source_type} in {safe_name(candidate.project)}")
+            return
+        import numpy as np
+
+        proposal, now = self.proposal, timestamp()
+        origin = {"inbox_id": str(proposal.id), "promoted_by": "rumen-promotion", "promoted_at": now}
+        stored = proposal.vector if self.rules.embedder == "openai" else None
+        memory_id = await add_memory(
+            self.conn,
+            id=uuid5(proposal.id, proposal.text_hash),
+            content=candidate.text,
+            project=candidate.project,
+            source_type=source_type,
+            metadata={**origin, "kitchen_rationale": rationale, **candidate.metadata},
+            vector=np.array(orjson.loads(stored), np.float32) if stored else None,
+            source_agent=candidate.agent,
+        )
+        if memory_id is None:
+            # A client has just stored the same text, or this very proposal was promoted once before.
+            await self.reject(Rejection("duplicate", {}))
+            return
+        await inbox.settle(self.conn, proposal.id, self._audit(promoted_at=now), memory_id=memory_id)
+        await inbox.keep(self.conn, proposal, self.rules.embedder, memory_id=memory_id)
+        await self._end(SETTLED, "done", f"promoted to memory {memory_id.hex[:8]}")
+        log.info("promoted", id=proposal.id, memory=memory_id)
+
+    async def _nearest(self, candidate: Candidate) -> list[Match]:
+        conn, vector, embedder = self.conn, self.proposal.vector, self.rules.embedder
+        if vector and self.rules.attached:
+            return await inbox.nearest_in_store(conn, vector, candidate.project)
+        # Read first: a promoted memory leaves this list only after it has entered the index.
+        matches = await inbox.nearest_unindexed(conn, vector, candidate.project, embedder) if vector else []
+        [words] = await weigh(conn, [document_weights(candidate.text)], postings=_POSTINGS)
+        scope = Scope(["memory"], 3, _EXACT_BELOW, project=safe_name(candidate.project))
+        [found] = await neighbours.find(conn, embedder, [Query(words.weights, words.entry_terms, vector)], scope)
+        return matches + [
+            Match(hit.id, hit.score if hit.similarity is None else hit.similarity) for hit in ranked(found)
+        ]
+
+    async def _ask(self, candidate: Candidate, *, live: bool) -> None:
+        parked = "" if self.ctx.writer else missing_key_reason(self.ctx.settings) or ""
+        # Each agent's first proposal goes before any agent's second.
+        priority = 1 / (1 + await inbox.queued_ahead(self.conn, candidate.agent))
+        await inbox.keep(self.conn, self.proposal, self.rules.embedder)
+        await tasks.enqueue(self.conn, Lane(STAGE, live), {self.proposal.id: priority}, parked=parked)
+        await self._record(self.proposal.hash, "parked", parked or "waiting for the model's verdict")
+
+    async def _observe(self, action: str) -> None:
+        await self._park(f"would {action}; add `promote` to RUMEN_WRITES to allow it", None)
+
+    async def _park(self, reason: str, waits_for: Obstacle | None) -> None:
+        await inbox.keep(self.conn, self.proposal, self.rules.embedder, waits_for=waits_for)
+        await self._end(self.proposal.hash, "parked", reason)
+
+    async def _end(self, version: str, result: Result, reason: str) -> None:
+        await tasks.cancel(self.conn, STAGE, [self.proposal.id])
+        await self._record(version, result, reason)
+
+    async def _record(self, version: str, result: Result, reason: str) -> None:
+        await outcomes.record(self.conn, [Outcome(self.proposal.id, STAGE, FEED, version, result, reason)])
+
+    def _audit(self, **facts: Any) -> dict[str, Any]:
+        return {"run_id": str(self.ctx.worker_id), "last_claimed_at": timestamp(), **facts}
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.attach.stores import mnestra_store, pgbouncer
+from tests.attach.stores import PGBOUNCER, mnestra_store, pgbouncer
 
 
 @pytest.fixture
@@ -24,5 +24,7 @@ def mnestra(shared_servers, tmp_path_factory, cleanup):
 
 @pytest.fixture
 def pooled(cleanup):
-    """Puts a store behind PgBouncer, and returns the settings that go through it."""
+    """Puts a store behind PgBouncer, and returns the settings that go through it. None if it is not installed."""
+    if not PGBOUNCER:
+        return None
     return lambda store: {"DATABASE_URL": cleanup.enter_context(pgbouncer(store)), "RUMEN_REPLICATION_URL": store.url}

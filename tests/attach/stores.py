@@ -60,9 +60,13 @@ class Mnestra:
         )
         self.apply(*LEVELS[: LEVELS.index(level) + 1], *["original"] * original)
 
+    @staticmethod
+    def schema(name: str) -> str:
+        return (_SCHEMA / f"{name}.sql").read_text()
+
     def apply(self, *names: str) -> None:
         for name in names:
-            self.site.sql("SET LOCAL search_path = public, extensions;" + (_SCHEMA / f"{name}.sql").read_text())
+            self.site.sql("SET LOCAL search_path = public, extensions;" + self.schema(name))
 
     def slots(self) -> dict[str, bool]:
         """Whether each has a reader."""

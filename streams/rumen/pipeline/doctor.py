@@ -13,12 +13,6 @@ from rumen.store.attachment import Installation
 from rumen.store.catalog import CronJob, Memories, Route, Server, Table
 from rumen.store.database import Connection, connect, store_url
 
-_NO_STORE = Finding(
-    "store",
-    "problem",
-    "this database has no table public.memory_items",
-    "Point DATABASE_URL at a Mnestra store. For an empty database, run `rumen migrate --create-store`.",
-)
 
 
 @dataclass(frozen=True)
@@ -72,9 +66,9 @@ async def _look_inside(
     if not direct.error:
         found.append(findings.about_replication(main, direct, server))
     found += findings.about_server(server, await capture.slot(conn, namespace))
-    if "memory_items" not in tables:
-        return Examination([*found, _NO_STORE])
     found += findings.about_tables(server, tables, await capture.unsafe_to_publish(conn, captured))
+    if not_a_store := findings.about_store(tables):
+        return Examination([*found, not_a_store])
     found += findings.about_passes(tables)
     jobs = await catalog.cron_jobs(conn)
     found += findings.about_cron(jobs, settings.writes or ())

@@ -17,6 +17,11 @@ _LEAST_PGVECTOR = [0, 8]
 
 OWNERS_TABLES = ("memory_items", "memory_sessions", "memory_inbox", "memory_recall_log", "memory_relationships")
 SHARED_TABLES = ("rumen_jobs", "rumen_insights", "rumen_questions", "doctrine_registry", "doctrine_jobs")
+# Every Mnestra store has these.
+_MEMORY_COLUMNS = (
+    *("id", "content", "embedding", "source_type", "category", "project", "metadata"),
+    *("is_active", "archived", "superseded_by", "created_at"),
+)
 
 
 @dataclass(frozen=True)
@@ -198,6 +203,15 @@ def about_tables(server: Server, tables: Mapping[str, Table], unsafe: Sequence[s
     if server.schema_taken:
         fix = "Rename it: ALTER SCHEMA rumen RENAME TO rumen_old;"
         yield Finding("schema", "problem", "a schema named rumen holds tables that are not Rumen's", fix)
+
+
+def about_store(tables: Mapping[str, Table]) -> Finding | None:
+    columns = tables["memory_items"].columns if "memory_items" in tables else []
+    if not (lacking := [name for name in _MEMORY_COLUMNS if name not in columns]):
+        return None
+    detail = f"memory_items lacks {', '.join(lacking)}" if columns else "this database has no public.memory_items"
+    fix = "Point DATABASE_URL at a Mnestra store. For an empty database, run `rumen migrate --create-store`."
+    return Finding("store", "problem", detail, fix)
 
 
 def _names(tables: Sequence[Table]) -> str:

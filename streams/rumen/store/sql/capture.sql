@@ -9,8 +9,10 @@ FROM pg_publication_tables WHERE pubname = %(name)s
 SELECT EXISTS (SELECT FROM pg_publication WHERE pubname = %(name)s)
 
 -- name: slot
-SELECT active AND EXISTS (SELECT FROM pg_stat_replication r WHERE r.pid = active_pid
-                          AND coalesce(r.state, 'streaming') IN ('catchup', 'streaming')) AS streaming,
+-- Only privileged roles see a reader's state. A slot has no position while its making waits for open transactions.
+SELECT active AND confirmed_flush_lsn IS NOT NULL AND EXISTS (
+           SELECT FROM pg_stat_replication r
+           WHERE r.pid = active_pid AND coalesce(r.state, 'streaming') IN ('catchup', 'streaming')) AS streaming,
        coalesce(wal_status = 'lost', false) AS lost,
        coalesce(pg_current_wal_lsn() - confirmed_flush_lsn, 0)::bigint AS bytes_behind
 FROM pg_replication_slots WHERE slot_name = %(name)s AND database = current_database()

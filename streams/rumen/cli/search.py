@@ -1,3 +1,131 @@
+"""Commands that search the memory, and add vaults to it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from rumen.cli.output import AsJson, Yes, confirm, print_json, report, say, warn
+from rumen.errors import BadInputError
+from rumen.text.limits import MAX_SEARCH_HITS
+
+if TYPE_CHECKING:
+    from rumen.store.database import Connection
+
 app = typer.Typer()
+vault = typer.Typer(help="Search Obsidian vaults too.", epilog="Example: rumen vault add ~/Notes", no_args_is_help=True)
+app.add_typer(vault, name="vault")
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The vault's top folder.")]
+
+_SHOWN_CHARACTERS = 400
+_SHOWN_SOURCES = 4
+
+
+@app.command(epilog='Example: rumen search "why did we leave Redis" --project shop')
+def search(
+    query: Annotated[list[str], typer.Argument(metavar="QUERY", help="A name, some words or a question.")],
+    project: Annotated[str | None, typer.Option(help="Only in this project.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=MAX_SEARCH_HITS, help="At most this many.")] = 10,
+    as_of: Annotated[str | None, typer.Option(metavar="DATE", help="Answer as of this past moment.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Search memories, insights, doctrine, conversations, facts and vaults."""
+    from rumen.cli import searching
+    from rumen.settings import load_settings
+    from rumen.text.dates import parse_date
+
+    try:
+        moment = None if as_of is None else parse_date(as_of)
+    except ValueError as error:
+        raise BadInputError(f"--as-of {error}.") from None
+    hits = searching.search(load_settings(), " ".join(query), project, limit, moment)
+    for hit in hits:
+        (print_json if as_json else _print_hit)(hit)
+    if not hits and not as_json:
+        say("Nothing is close to that. Try other words, or see `rumen status`.")
+
+
+def _print_hit(hit: dict[str, Any]) -> None:
+    from rumen.cli.cards import wrapped
+
+    sources = [source[:8] for source in hit["sources"] if source != hit["id"]]
+    cited = ", ".join(sources[:_SHOWN_SOURCES] + ["…"] * (len(sources) > _SHOWN_SOURCES))
+    parts = (
+        hit["id"][:8],
+        f"outdated {hit['kind']}" if hit.get("outdated") else hit["kind"],
+        f"tier {hit['tier']}",
+        f"score {hit['score']:.2f}",
+        hit.get("path") or hit["project"],
+        hit["created_at"][:10],
+        f"from {cited}" if cited and not hit.get("path") else "",
+    )
+    text = " ".join(hit["text"].split())
+    text = text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "…"
+    say(f"{' '.join(' · '.join(filter(None, parts)).split())}\n{wrapped(text)}\n")
+
+
+@vault.command(epilog="Example: rumen vault add ~/Notes")
+def add(
+    folder: Folder,
+    project: Annotated[str, typer.Option(help="Answer only this project's searches; `global` answers all.")] = "global",
+    yes: Yes = False,
+) -> None:
+    """Index a vault and have the workers watch it. Rumen never writes to it."""
+    from rumen.cli.running import on_store
+    from rumen.passes import vault_index
+    from rumen.passes.extract import safe_name
+    from rumen.settings import load_settings
+    from rumen.store import workers
+    from rumen.store.pool import open_store
+    from rumen.text.records import storable
+
+    settings = load_settings()
+    found, listing = vault_index.survey(folder, safe_name(storable(project)))
+    whereabouts = on_store(lambda conn: vault_index.whereabouts(settings, conn))
+    say(f"{found.path} has {len(listing.stamps):,} notes. {whereabouts.notice}")
+    if whereabouts.leaves_machine:
+        confirm("Their text will leave this machine. Go on?", yes=yes)
+    for path in listing.too_large:
+        warn(f"Skipping {storable(path)}: it is larger than 1 MiB.")
+    for path in listing.unreadable:
+        warn(f"Skipping {storable(path)}: it cannot be read.")
+
+    async def run(conn: "Connection") -> bool:
+        async with open_store(settings) as store:
+            await vault_index.add(store, found, lambda left: warn(f"{left:,} notes to go."))
+        return bool(await workers.running(conn))
+
+    if on_store(run):
+        say("Indexed. A worker now adds the vectors, and follows changes if it can see the folder.")
+    else:
+        say("Indexed by keywords. Run `rumen up --detach` to add the vectors and follow changes.")
+
+
+@vault.command("list", epilog="Example: rumen vault list --json")
+def list_vaults(as_json: AsJson = False) -> None:
+    """Show the vaults and how much of each is indexed."""
+    from rumen.cli.running import on_store
+    from rumen.store import vaults
+
+    report(on_store(vaults.sizes), as_json=as_json, empty="No vaults yet. Add one with `rumen vault add DIR`.")
+
+
+@vault.command(epilog="Example: rumen vault remove ~/Notes")
+def remove(folder: Folder) -> None:
+    """Take a vault's text out of the index. The folder is left as it is."""
+    from rumen.cli.running import on_store
+    from rumen.passes import vault_index
+    from rumen.store import vaults
+
+    paths = (str(folder.expanduser().absolute()), str(folder.expanduser().resolve()))
+
+    async def run(conn: "Connection") -> str:
+        for each in await vaults.read(conn):
+            if each.path in paths:
+                async with conn.transaction():
+                    await vault_index.remove(conn, each)
+                return each.path
+        raise BadInputError(f"{paths[0]!r} is not a vault. See `rumen vault list`.")
+
+    say(f"Removed {on_store(run)} from the index.")

@@ -1,3 +1,67 @@
-from rumen.passes.context import Pass
+"""Makes insights and doctrine searchable, and embeds the documents that no feed does."""
 
-PASS = Pass()
+from collections.abc import Sequence
+from uuid import UUID
+
+from rumen.passes.context import Context, Duty, Pass
+from rumen.passes.index import NoVectorsError, embed
+from rumen.search.entries import entry_for
+from rumen.store import derived, documents, vectors
+from rumen.store.database import Connection
+from rumen.store.derived import Derived
+from rumen.store.documents import Document
+from rumen.store.pool import lock_derived
+from rumen.text.redaction import redact
+
+_BATCH = 32
+
+
+async def _index(conn: Connection, found: Sequence[Derived]) -> None:
+    """By keywords only: a vector would delay the commit. Their terms are not counted, so nothing else is locked."""
+    if reworded := [each for each in found if each.reworded]:
+        entries = [
+            entry_for(Document(each.id, each.kind, each.hash, each.project, each.created_at, redact(each.text)))
+            for each in reworded
+            if each.text is not None
+        ]
+        await documents.replace(conn, [each.id for each in reworded], entries)
+        await documents.await_vectors(conn, [entry.document.id for entry in entries])
+    await derived.set_sources(conn, found)
+
+
+async def _on_surfaced(ctx: Context, conn: Connection, ids: Sequence[UUID]) -> None:
+    await _index(conn, await derived.insights(conn, ids))
+
+
+async def _on_withdrawn(ctx: Context, conn: Connection, ids: Sequence[UUID]) -> None:
+    await derived.withdraw(conn, ids)
+
+
+async def index_doctrine(ctx: Context) -> None:
+    """The registry is compared, not followed: people and other tools change it too."""
+    async with ctx.store.transaction() as conn:
+        if await derived.changed_doctrine(conn):
+            await lock_derived(conn)
+            await _index(conn, await derived.changed_doctrine(conn))
+
+
+async def embed_waiting(ctx: Context) -> None:
+    while True:
+        async with ctx.store.transaction() as conn:
+            if not (waiting := await documents.awaiting_vectors(conn, _BATCH)):
+                return
+            name = await vectors.embedder_in_use(conn) or "none"
+            wanted = await documents.read(conn, waiting)
+        try:
+            await embed(ctx, name, wanted, live=False)
+        except NoVectorsError:
+            return
+        async with ctx.store.transaction(durable=False) as conn:
+            await documents.stop_awaiting(conn, waiting.values())
+
+
+PASS = Pass(
+    duties=[Duty("index doctrine", 2, index_doctrine), Duty("embed waiting", 1, embed_waiting)],
+    on_surfaced=_on_surfaced,
+    on_withdrawn=_on_withdrawn,
+)

@@ -27,7 +27,9 @@ _CLOSED = {
     "excluded": "private: its project is in RUMEN_EXCLUDE_PROJECTS",
     "early": "older than the date given to `rumen attach --since`",
 }
-_OWN_OUTPUT = ("doctrine", "consolidation_summary", "insight", "rumen_insight")
+_OWN_OUTPUT = ("insight", "rumen_insight")
+# Source types that search finds, under these kinds, but that are never signals.
+_DERIVED_KINDS = {"doctrine": "doctrine", "consolidation_summary": "summary"}
 # Past this much text in a batch, reading it on the event loop would hold up live work.
 _THREAD_CHARACTERS = 10_000
 # Names are free text in the store, and here they are index keys.
@@ -50,7 +52,7 @@ def judge(item: Item) -> Entry | str:
     return noise_reason(text) or entry_for(
         Document(
             id=item.id,
-            kind="memory",
+            kind=_DERIVED_KINDS.get(item.source_type, "memory"),
             hash=item.hash,
             project=safe_name(item.project),
             created_at=item.created_at,
@@ -79,6 +81,7 @@ async def extract(ctx: Context, ids: Sequence[UUID]) -> set[UUID]:
 
         entries = [verdict for verdict in verdicts.values() if isinstance(verdict, Entry)]
         change = await documents.replace(conn, changed, entries)
+        await documents.await_vectors(conn, [each.document.id for each in entries if each.document.kind != "memory"])
         again = await withdraw(ctx, conn, change.removed) if change.removed else []
         if stale := [row_id for row_id in changed if row_id in handled]:
             await outcomes.clear(conn, stale)
@@ -113,5 +116,7 @@ def _outcome(row_id: UUID, version: str, verdict: Entry | str, originals: Mappin
     if isinstance(verdict, str):
         return Outcome(row_id, "extract", items.FEED, version, "skipped", verdict, original)
     kept = verdict.document
+    if kept.kind != "memory":
+        return Outcome(row_id, "extract", items.FEED, version, "skipped", "Rumen's own output")
     reason = f"kept in project {kept.project}" + (f", category {kept.category}" if kept.category else "")
     return Outcome(row_id, "extract", items.FEED, version, "done", reason)

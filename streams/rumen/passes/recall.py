@@ -1,25 +1,55 @@
-"""Search as callers see it."""
+"""Search as callers see it: within the budget, and with its use fed back to reinforce."""
 
-from collections.abc import AsyncIterator, Collection
-from contextlib import asynccontextmanager
-from datetime import datetime
-from uuid import UUID
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
+from uuid import UUID, uuid4
 
-from rumen.errors import BadInputError
-from rumen.search.bm25 import document_weights
+from rumen.errors import BadInputError, OverBudgetError, RumenError
+from rumen.logs import describe, logger
+from rumen.models.embedders import Embedder, open_embedder
+from rumen.models.failures import ModelError
+from rumen.passes.context import Context
+from rumen.passes.spending import LedgerMeter, pause_provider
 from rumen.search.hits import Hit
-from rumen.search.hybrid import ranked, weigh
-from rumen.settings import Settings
-from rumen.store import documents, neighbours
-from rumen.store.neighbours import Query, Scope
+from rumen.search.matching import Request
+from rumen.search.tiers import Searcher
+from rumen.settings import EmbedderName, Settings
+from rumen.store import ledger, recalls, vectors
+from rumen.store.outcomes import Row
 from rumen.store.pool import Store
+from rumen.store.recalls import Recalled
 from rumen.text.limits import MAX_QUERY_CHARACTERS, MAX_SEARCH_HITS
-from rumen.text.redaction import redact
+from rumen.text.records import storable
+from rumen.text.redaction import is_blank_after_redaction, redact
+
+_log = logger("search")
+
+_MEMORY_KINDS = ("memory", "summary", "doctrine")
+_LOG_AFTER_SECONDS = 0.5
+_MOST_UNLOGGED = 10_000
+_PROVIDER_SECONDS = 5
+
+
+class _NoOutbox:
+    """A search makes no work for the pipeline."""
+
+    async def notify(self, rows: Sequence[Row], *, live: bool) -> None: ...
+
+    async def wake_gate(self) -> None: ...
 
 
 class Recall:
     def __init__(self, settings: Settings, store: Store) -> None:
         self._store = store
+        self._ctx = Context(settings, store, _NoOutbox(), (), None, self._embedder, uuid4())
+        self._embedders: dict[EmbedderName, Embedder | None] = {}
+        self._searcher = Searcher(store, self._embed)
+        self._unlogged: deque[Recalled] = deque(maxlen=_MOST_UNLOGGED)
+        self._has_unlogged = asyncio.Event()
+        self._logging = asyncio.Lock()
 
     async def search(
         self, q: str, *, project: str | None = None, limit: int = 10, as_of: datetime | None = None, log: bool = True
@@ -29,20 +59,92 @@ class Recall:
             raise BadInputError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters. Shorten this one.")
         if not 1 <= limit <= MAX_SEARCH_HITS:
             raise BadInputError(f"The limit must be from 1 to {MAX_SEARCH_HITS}.")
-        async with self._store.transaction() as conn:
-            [words] = await weigh(conn, [document_weights(redact(q))], postings=2_000)
-            scope = Scope(["memory", "turn", "fact"], limit, 200, project)
-            [found] = await neighbours.find(conn, "none", [Query(words.weights, words.entry_terms, None)], scope)
-            scores = {each.id: each.score for each in ranked(found)}
-            shown = await documents.current(conn, await documents.read(conn, scores))
-        hits = [Hit(d.id, d.kind, 2, d.text, scores[d.id], [d.id], d.project, d.created_at) for d in shown]
-        return sorted((hit for hit in hits if not as_of or hit.created_at <= as_of), key=lambda hit: -hit.score)
+        text = " ".join(redact(storable(q)).split())
+        if is_blank_after_redaction(text):
+            return []
+        if as_of and not as_of.tzinfo:
+            as_of = as_of.replace(tzinfo=UTC)
+        hits = await self._searcher.search(Request(text, storable(project) if project else None, as_of, limit))
+        if log and (memories := [(rank, hit) for rank, hit in enumerate(hits, 1) if hit.kind in _MEMORY_KINDS]):
+            self._unlogged.extend(Recalled(hit.id, text, hit.score, rank) for rank, hit in memories)
+            self._has_unlogged.set()
+        return hits
 
     async def cite(self, ids: Collection[UUID]) -> int:
         """Notes that these hits were used. Returns how many memories that reinforces."""
-        return 0
+        await self.write_log()
+        async with self._store.transaction() as conn:
+            return await recalls.cite(conn, ids) if await recalls.is_kept(conn) else 0
+
+    async def warm(self) -> None:
+        """Loads the embedder now, so that the first search need not."""
+        async with self._store.transaction() as conn:
+            name = await vectors.embedder_in_use(conn)
+        if embedder := self._embedder(name or self._ctx.settings.embedder or "local"):
+            await embedder.warm()
+
+    async def write_log(self) -> None:
+        """The log only tunes a ranking, so a failure to write it fails no search."""
+        async with self._logging:
+            recalled = [self._unlogged.popleft() for _ in range(len(self._unlogged))]
+            if not recalled:
+                return
+            try:
+                async with self._store.transaction(durable=False) as conn:
+                    if await recalls.is_kept(conn):
+                        await recalls.add(conn, recalled)
+            except Exception as error:
+                _log.warning("could not write the recall log", rows=len(recalled), error=describe(error))
+
+    async def keep_log(self) -> None:
+        while await self._has_unlogged.wait():
+            await asyncio.sleep(_LOG_AFTER_SECONDS)
+            self._has_unlogged.clear()
+            await asyncio.shield(self.write_log())
+
+    async def close(self) -> None:
+        await self.write_log()
+        for embedder in filter(None, self._embedders.values()):
+            await embedder.close()
+
+    def _embedder(self, name: EmbedderName) -> Embedder | None:
+        if name not in self._embedders:
+            settings = self._ctx.settings
+            self._embedders[name] = (
+                None if name == "openai" and not settings.openai_api_key else open_embedder(name, settings)
+            )
+        return self._embedders[name]
+
+    async def _embed(self, name: EmbedderName, text: str) -> str | None:
+        embedder = self._embedder(name)
+        if embedder is None or (name == "openai" and await self._is_paused()):
+            return None
+        try:
+            async with asyncio.timeout(_PROVIDER_SECONDS if name == "openai" else None):
+                [vector] = await embedder.embed([text], LedgerMeter(self._ctx, "search", live=True), urgent=True)
+        except OverBudgetError:
+            return None
+        except (RumenError, TimeoutError) as error:
+            _log.warning("searching by keywords only", error=describe(error))
+            if isinstance(error, ModelError):
+                await pause_provider(self._ctx, "embedder", error)
+            return None
+        return None if vector is None else vectors.literal(vector)
+
+    async def _is_paused(self) -> bool:
+        async with self._store.transaction() as conn:
+            pause = (await ledger.pauses(conn)).get("embedder")
+        return bool(pause and pause.active)
 
 
 @asynccontextmanager
 async def open_recall(settings: Settings, store: Store) -> AsyncIterator[Recall]:
-    yield Recall(settings, store)
+    recall = Recall(settings, store)
+    logging = asyncio.create_task(recall.keep_log())
+    try:
+        yield recall
+    finally:
+        logging.cancel()
+        with suppress(asyncio.CancelledError):
+            await logging
+        await recall.close()

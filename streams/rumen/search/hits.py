@@ -19,10 +19,12 @@ class Hit:
     project: str
     created_at: datetime
     message_id: str | None = None
-    """The caller's own id for a turn."""
+    """The caller's own id for a turn, or for the first turn that a fact cites."""
     t_valid: datetime | None = None
     """When a fact became true."""
     t_invalid: datetime | None = None
     """When a fact was replaced."""
+    outdated: bool = False
+    """The facts that this turn or memory gave have been replaced."""
     path: str | None = None
     """A note's file, within its vault."""

@@ -15,6 +15,8 @@ _SQL = queries("documents")
 # The most dimensions that a sparsevec may have.
 _DIMENSIONS = 1_000_000_000
 _ALL_DOCUMENTS = 0
+# These repeat their sources' words. Were they counted, relate's ranking would depend on Rumen's own output.
+_UNCOUNTED = ("insight", "doctrine", "summary")
 
 Weights = Mapping[int, float]
 
@@ -62,12 +64,13 @@ async def replace(conn: Connection, ids: Collection[UUID], entries: Sequence[Ent
     removed = await fetch(conn, _SQL["remove"], {"ids": list(ids)})
     frequencies: Counter[int] = Counter()
     for row in removed:
-        frequencies.subtract([_ALL_DOCUMENTS, *row["terms"]])
+        if row["kind"] not in _UNCOUNTED:
+            frequencies.subtract([_ALL_DOCUMENTS, *row["terms"]])
     former = {row["id"]: row for row in removed}
     added = await _add(conn, entries, former) if entries else set()
     copies = {entry.document.id: entry.copy_key for entry in entries if entry.document.id not in added}
     for entry in entries:
-        if entry.document.id in added:
+        if entry.document.id in added and entry.document.kind not in _UNCOUNTED:
             frequencies.update([_ALL_DOCUMENTS, *entry.weights])
     return Change(list(former), set(copies), await _originals(conn, copies) if copies else {}, frequencies)
 
@@ -125,3 +128,18 @@ async def current(conn: Connection, shown: Sequence[Document]) -> list[Document]
     values = {"ids": [document.id for document in shown], "hashes": [document.hash for document in shown]}
     unchanged = set(await fetch_column(conn, _SQL["current"], values))
     return [document for document in shown if document.id in unchanged]
+
+
+async def await_vectors(conn: Connection, ids: Collection[UUID]) -> None:
+    """Has a duty embed these documents, for which no feed will."""
+    if ids:
+        await conn.execute(_SQL["await_vectors"], {"ids": list(ids)})
+
+
+async def awaiting_vectors(conn: Connection, limit: int) -> dict[UUID, int]:
+    """The latest, each with its place in the queue. A new version of a document takes a new place."""
+    return {row["id"]: row["place"] for row in await fetch(conn, _SQL["awaiting_vectors"], {"limit": limit})}
+
+
+async def stop_awaiting(conn: Connection, places: Collection[int]) -> None:
+    await conn.execute(_SQL["stop_awaiting"], {"places": list(places)})

@@ -1,5 +1,5 @@
 -- name: remove
-DELETE FROM rumen.documents WHERE id = ANY (%(ids)s) RETURNING id, terms, copy_key, edited
+DELETE FROM rumen.documents WHERE id = ANY (%(ids)s) RETURNING id, kind, terms, copy_key, edited
 
 -- name: add
 INSERT INTO rumen.documents (id, kind, hash, project, created_at, text, category, source_type, session,
@@ -41,4 +41,15 @@ SELECT id, hash FROM rumen.documents WHERE id = ANY (%(ids)s)
 -- name: current
 SELECT id FROM unnest(%(ids)s::uuid[], %(hashes)s::text[]) shown (id, hash)
 JOIN rumen.documents d USING (id, hash)
-WHERE d.kind <> 'memory' OR d.hash = (SELECT hash FROM @memories m WHERE m.id = d.id)
+WHERE @stands
+
+-- name: await_vectors
+INSERT INTO rumen.unembedded (id) SELECT unnest(%(ids)s::uuid[]) ON CONFLICT DO NOTHING
+
+-- name: awaiting_vectors
+SELECT id, place FROM rumen.unembedded ORDER BY place DESC LIMIT %(limit)s
+
+-- name: stop_awaiting
+-- A row that is locked is about to go with its document.
+DELETE FROM rumen.unembedded
+WHERE place IN (SELECT place FROM rumen.unembedded WHERE place = ANY (%(places)s) FOR UPDATE SKIP LOCKED)

@@ -77,3 +77,19 @@
        AND EXISTS (SELECT FROM rumen.documents WHERE id = source OFFSET 0)
      ORDER BY at DESC, summary DESC, source LIMIT 1) m
  WHERE alias.entity_id = e.id ORDER BY m.at DESC, m.summary DESC, m.source LIMIT 1)
+
+-- name: is_memory
+-- Over a document `d`: it is the text of a row of memory_items.
+(d.kind IN ('memory', 'summary') OR d.source_type = 'doctrine')
+
+-- name: stands
+-- Over a document `d`: nothing that it came from has been forgotten, edited or made private in the store.
+(d.project <> ALL (@excluded_projects) AND NOT EXISTS (
+    SELECT FROM unnest(d.id || d.sources) origin (id) WHERE NOT EXISTS (
+        SELECT FROM rumen.documents d WHERE d.id = origin.id AND (
+            @is_memory IS NOT TRUE OR d.hash = (SELECT hash FROM @memories m WHERE m.id = d.id)) OFFSET 0)))
+
+-- name: searched
+-- Over a document or vector `d`.
+(d.kind = ANY (%(kinds)s::text[]) AND (%(projects)s::text[] IS NULL OR d.project = ANY (%(projects)s::text[]))
+ AND (%(as_of)s::timestamptz IS NULL OR d.created_at <= %(as_of)s))

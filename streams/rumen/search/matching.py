@@ -1,0 +1,53 @@
+"""Finds a query's matches in one part of the index, looking as hard as that part's size allows."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from rumen.search.bm25 import document_weights, query_weights
+from rumen.search.hybrid import entry_terms
+from rumen.search.relevance import Asked, Match, matches
+from rumen.settings import EmbedderName
+from rumen.store import documents, search
+from rumen.store.database import Connection
+from rumen.store.search import Plan, Scope
+
+_PER_ARM = 30
+_POSTINGS = 4_000
+_MOST_POSTINGS = 20_000
+_MOST_TERMS = 64
+# Below these sizes every vector in scope is scored. A filter makes the graph walk slower and less sure.
+_EXACT_BELOW = 3_000
+_EXACT_BELOW_FILTERED = 12_000
+
+
+@dataclass(frozen=True)
+class Request:
+    text: str
+    """Redacted."""
+    project: str | None
+    as_of: datetime | None
+    limit: int
+
+
+@dataclass(frozen=True)
+class Meaning:
+    embedder: EmbedderName
+    vector: str | None
+    """None searches by keywords alone."""
+
+
+async def find(conn: Connection, request: Request, meaning: Meaning, scope: Scope) -> list[Match]:
+    counted = document_weights(request.text)
+    frequencies, total = await documents.frequencies(conn, counted)
+    weights = dict(sorted(query_weights(counted, frequencies, total).items(), key=lambda term: -term[1])[:_MOST_TERMS])
+    await search.prefer_indexes(conn)
+    filtered = bool(scope.projects or scope.as_of or len(scope.kinds) == 1)
+    most = _EXACT_BELOW_FILTERED if filtered else _EXACT_BELOW
+    reach = await search.reach(conn, scope, most) if filtered and total >= _EXACT_BELOW else total
+    exact = reach < most
+    # Only the postings in scope cost anything. Derived documents are not counted, so any term may lead to one.
+    postings = _POSTINGS * total // max(reach, 1) if exact else _POSTINGS
+    entries = entry_terms(weights, frequencies, postings) + [term for term in weights if not frequencies.get(term)]
+    plan = Plan(weights, entries, _MOST_POSTINGS, meaning.vector, exact, max(_PER_ARM, request.limit * 2))
+    found = await search.candidates(conn, meaning.embedder, scope, plan)
+    return matches(Asked(request.text, weights, reach if exact else total), found)

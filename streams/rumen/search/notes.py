@@ -1,0 +1,52 @@
+"""Tier 3: notes by name, by their text, and by their links with the best of those."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from uuid import UUID
+
+from rumen.search.fusion import best_first, with_walk
+from rumen.search.hits import Hit
+from rumen.search.matching import Meaning, Request, find
+from rumen.search.showing import hit_for
+from rumen.store import vaults
+from rumen.store.database import Connection
+from rumen.store.search import Scope, standing
+from rumen.text.names import name_key
+
+_MOST_LINKED = 20
+# Keeps a note that merely holds the words behind the one that has them as its name.
+_BY_TEXT = 0.9
+
+
+async def search(conn: Connection, request: Request, meaning: Meaning, *, by_name_only: bool) -> list[Hit]:
+    """Best first, with one section from each note."""
+    projects = None if request.project is None else [request.project, vaults.SHARED_PROJECT]
+    scores = dict.fromkeys(await vaults.named(conn, name_key(request.text), projects, request.limit), 1.0)
+    if not by_name_only:
+        for match in await find(conn, request, meaning, Scope(["note"], projects, request.as_of)):
+            scores.setdefault(match.id, match.score * _BY_TEXT)
+    homes = await vaults.homes(conn, scores)
+    sections: dict[UUID, UUID] = {}
+    for section in scores:
+        if section in homes:
+            sections.setdefault(homes[section].note, section)
+    if not sections:
+        return []
+    by_note = {note: scores[section] for note, section in sections.items()}
+    if not by_name_only:
+        linked = await vaults.linked(conn, next(iter(sections)), _MOST_LINKED)
+        by_note |= with_walk(by_note, dict.fromkeys(linked, 1))
+        sections = linked | sections
+    best = {sections[note]: by_note[note] for note in sorted(by_note, key=lambda note: -by_note[note])[: request.limit]}
+    found = (await standing(conn, best)).values()
+    hits = [hit_for(each, best[each.id]) for each in found if not request.as_of or each.created_at <= request.as_of]
+    return await placed(conn, best_first(hits))
+
+
+async def placed(conn: Connection, hits: Sequence[Hit]) -> list[Hit]:
+    """Gives each section among the hits its tier, its note and its file."""
+    homes = await vaults.homes(conn, [hit.id for hit in hits if hit.kind == "note"])
+    return [
+        replace(hit, tier=3, sources=[home.note], path=home.path) if (home := homes.get(hit.id)) else hit
+        for hit in hits
+    ]

@@ -1,0 +1,41 @@
+"""Turns scored ids into hits. Text is read here, on every search, and only if its origins still stand."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from uuid import UUID
+
+from rumen.search.hits import Hit
+from rumen.store.search import Standing
+
+# What the highest `recall_boost`, 2, adds to a score: enough to settle a close call.
+_FULL_BOOST = 0.2
+_SOURCES_CHECKED = 8
+
+
+def hit_for(document: Standing, score: float) -> Hit:
+    boost = min(2, max(1, document.boost or 1)) - 1
+    return Hit(
+        id=document.id,
+        kind=document.kind,
+        tier=2,
+        text=document.text,
+        score=score * (1 + _FULL_BOOST * boost),
+        sources=document.sources or [document.id],
+        project=document.project,
+        created_at=document.created_at,
+        message_id=document.message_id,
+    )
+
+
+def sources_to_check(hits: Sequence[Hit]) -> set[UUID]:
+    return {source for hit in hits for source in hit.sources[:_SOURCES_CHECKED]}
+
+
+def supported(hits: Sequence[Hit], standing: Mapping[UUID, Standing]) -> list[Hit]:
+    """The facts and entities that some source still stands behind, each with that source's message."""
+    kept = []
+    for hit in hits:
+        if sources := [source for source in hit.sources[:_SOURCES_CHECKED] if source in standing]:
+            rest = hit.sources[_SOURCES_CHECKED:]
+            kept.append(replace(hit, sources=[*sources, *rest], message_id=standing[sources[0]].message_id))
+    return kept

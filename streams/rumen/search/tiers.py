@@ -1,0 +1,135 @@
+"""The three tiers: a known name, the index with the graph, and the vaults."""
+
+import hashlib
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from uuid import UUID
+
+from rumen.search import graph, notes
+from rumen.search.bm25 import document_weights
+from rumen.search.cache import Cache
+from rumen.search.fusion import best_first, demoted, fuse, with_walk
+from rumen.search.hits import Hit
+from rumen.search.matching import Meaning, Request, find
+from rumen.search.relevance import Match
+from rumen.search.showing import hit_for, sources_to_check, supported
+from rumen.settings import EmbedderName
+from rumen.store import search
+from rumen.store.database import Connection
+from rumen.store.pool import Store
+from rumen.store.search import Scope, Survey
+
+CACHE_BYTES = 16 * 2**20
+"""For query vectors and rankings together, half each."""
+
+_WRITTEN = ["memory", "summary", "insight", "doctrine", "turn"]
+_CONFIDENT = 0.6
+_MENTION_SCORE = 0.8
+_SEEDS = 3
+# Beyond the limit, for those that a boost lifts and in place of those that no longer stand.
+_SPARE_MATCHES = 10
+_MATCH_BYTES = 320
+
+Embed = Callable[[EmbedderName, str], Awaitable[str | None]]
+"""Gives a text's vector as a literal, or None if there is none to be had now."""
+
+
+class Searcher:
+    def __init__(self, store: Store, embed: Embed) -> None:
+        self._store = store
+        self._embed = embed
+        self._vectors = Cache[str](CACHE_BYTES // 2)
+        self._rankings = Cache[tuple[int, list[Match]]](CACHE_BYTES // 2)
+
+    async def search(self, request: Request) -> list[Hit]:
+        async with self._store.transaction() as conn:
+            if known := await _known(conn, request):
+                return known
+            survey = await search.survey(conn, request.project)
+        if survey.excluded:
+            return []
+        # Outside any transaction: a provider may be slow, and the ledger needs a connection of its own.
+        meaning = await self._meaning(survey.embedder or "none", request.text)
+        async with self._store.transaction() as conn:
+            found = await self._matches(conn, request, meaning, survey)
+            hits = await (_with_graph if survey.has_graph else _plain)(conn, request, found)
+            if survey.has_vault:
+                confident = bool(hits) and hits[0].score >= _CONFIDENT
+                hits = best_first([*hits, *await notes.search(conn, request, meaning, by_name_only=confident)])
+        if request.project:
+            # An insight belongs to every project that it spans.
+            hits = [replace(hit, project=request.project) if hit.kind == "insight" else hit for hit in hits]
+        return _within_unit(hits[: request.limit])
+
+    async def _meaning(self, embedder: EmbedderName, text: str) -> Meaning:
+        key = _digest(embedder, text)
+        vector = self._vectors.get(key)
+        if vector is None and (vector := await self._embed(embedder, text)):
+            self._vectors.put(key, vector, len(vector))
+        return Meaning(embedder, vector)
+
+    async def _matches(self, conn: Connection, request: Request, meaning: Meaning, survey: Survey) -> list[Match]:
+        """A ranking depends on the index alone, and its version was read first, so a cached one is never stale."""
+        key = _digest(request, meaning.embedder, meaning.vector is None)
+        if (cached := self._rankings.get(key)) and cached[0] == survey.version:
+            return cached[1]
+        found = await find(conn, request, meaning, _scope(request, [*_WRITTEN, "fact"]))
+        written, facts = ([each for each in found if (each.kind == "fact") == is_fact] for is_fact in (False, True))
+        found = sorted([*written[: request.limit + _SPARE_MATCHES], *facts[: request.limit]], key=lambda m: -m.score)
+        self._rankings.put(key, (survey.version, found), len(found) * _MATCH_BYTES)
+        return found
+
+
+def _digest(*parts: object) -> bytes:
+    return hashlib.blake2b(repr(parts).encode(), digest_size=16).digest()
+
+
+def _scope(request: Request, kinds: list[str]) -> Scope:
+    return Scope(kinds, None if request.project is None else [request.project], request.as_of)
+
+
+def _within_unit(hits: Sequence[Hit]) -> list[Hit]:
+    best = max([1.0, *(hit.score for hit in hits)])
+    return [replace(hit, score=round(hit.score / best, 4)) for hit in hits]
+
+
+async def _known(conn: Connection, request: Request) -> list[Hit]:
+    """An entity and its facts, which leave up to half of the places to what mentions it."""
+    limit = request.limit
+    known = await graph.known_entity(conn, request.text, project=request.project, as_of=request.as_of, limit=limit)
+    if not known:
+        return []
+    ids = await search.mentioning(conn, _scope(request, [*_WRITTEN, "note"]), document_weights(request.text), limit)
+    standing = await search.standing(conn, {*ids, *sources_to_check(known)})
+    if not (known := supported(known, standing)):
+        return []
+    mentions = [hit_for(standing[key], _MENTION_SCORE) for key in ids if key in standing]
+    mentions = await notes.placed(conn, demoted(mentions, await graph.outdated_sources(conn, ids, request.as_of)))
+    return [*known[: limit - min(len(mentions), limit // 2)], *mentions][:limit]
+
+
+async def _plain(conn: Connection, request: Request, found: Sequence[Match]) -> list[Hit]:
+    standing = await search.standing(conn, [each.id for each in found if each.kind != "fact"])
+    return best_first(hit_for(standing[each.id], each.score) for each in found if each.id in standing)
+
+
+async def _with_graph(conn: Connection, request: Request, found: Sequence[Match]) -> list[Hit]:
+    as_of, scores = request.as_of, {each.id: each.score for each in found}
+    seeds = [each.id for each in found[:_SEEDS]]
+    walked = with_walk(scores, await graph.walk(conn, seeds, project=request.project, as_of=as_of))
+    reached = {each.id: each.score for each in found if each.kind == "fact"} | walked
+    reached = dict(sorted(reached.items(), key=lambda each: -each[1])[: request.limit + _SPARE_MATCHES])
+    facts = [
+        Hit(fact.id, "fact", 2, fact.text, reached[fact.id], fact.sources, fact.project, fact.t_valid,
+            t_valid=fact.t_valid, t_invalid=fact.t_invalid)
+        for fact in (await graph.facts_at(conn, reached, as_of)).values()
+    ]  # fmt: skip
+    standing = await search.standing(conn, {*scores, *reached, *sources_to_check(facts)})
+
+    def written(scored: dict[UUID, float]) -> list[Hit]:
+        hits = (hit_for(standing[key], score) for key, score in scored.items() if key in standing)
+        return best_first(hit for hit in hits if hit.kind != "fact" and not (as_of and hit.created_at > as_of))
+
+    direct, cited = written(scores)[: request.limit], written(reached)
+    outdated = await graph.outdated_sources(conn, {hit.id for hit in (*direct, *cited)}, as_of)
+    return fuse(demoted(direct, outdated), demoted([*supported(facts, standing), *cited], outdated), request.limit)

@@ -1,0 +1,116 @@
+"""What a search reads from the index."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+import orjson
+
+from rumen.settings import EmbedderName
+from rumen.store.database import Connection, fetch_as, fetch_column, queries
+from rumen.store.documents import Weights, integers_literal, sparse_literal
+from rumen.store.vectors import on_table_of
+
+_SQL = queries("search")
+
+
+@dataclass(frozen=True)
+class Survey:
+    embedder: EmbedderName | None
+    version: int
+    """Rises with every commit that changes the index."""
+    excluded: bool
+    """Whether the project asked about is private."""
+    has_graph: bool
+    has_vault: bool
+
+
+@dataclass(frozen=True)
+class Scope:
+    kinds: list[str]
+    projects: list[str] | None
+    as_of: datetime | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to look for candidates."""
+
+    weights: Weights
+    entry_terms: Sequence[int]
+    """A keyword candidate has to hold one of these."""
+    most_postings: int
+    vector: str | None
+    exact: bool
+    """Score every vector in scope, instead of walking the graph."""
+    per_arm: int
+
+
+class Candidate(NamedTuple):
+    id: str
+    kind: str
+    at: float
+    """Unix time."""
+    session: str | None
+    size: int
+    """How many different terms it has."""
+    cosine: float | None
+    keyword: float
+    held: Sequence[int]
+    """The query's terms that it has."""
+    position: int | None = None
+    """A turn's place in its episode."""
+    speaker: str | None = None
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A document that may be shown."""
+
+    id: UUID
+    kind: str
+    project: str
+    created_at: datetime
+    text: str
+    sources: list[UUID] | None
+    message_id: str | None
+    boost: float | None
+
+
+async def survey(conn: Connection, project: str | None) -> Survey:
+    return (await fetch_as(conn, Survey, _SQL["survey"], {"project": project}))[0]
+
+
+async def prefer_indexes(conn: Connection) -> None:
+    """For the rest of the transaction."""
+    await conn.execute(_SQL["prefer_indexes"])
+
+
+async def reach(conn: Connection, scope: Scope, most: int) -> int:
+    """How many documents are in scope, counting no further than `most`."""
+    return int((await fetch_column(conn, _SQL["reach"], vars(scope) | {"most": most}))[0])
+
+
+async def candidates(conn: Connection, embedder: EmbedderName, scope: Scope, plan: Plan) -> list[Candidate]:
+    """The best by vector and by keywords, and what lies next to them, with both scores exact."""
+    literals = {
+        "weights": sparse_literal(plan.weights),
+        "terms": integers_literal(plan.weights),
+        "entry_terms": integers_literal(plan.entry_terms),
+    }
+    [found] = await fetch_column(conn, on_table_of(embedder, _SQL["candidates"]), vars(scope) | vars(plan) | literals)
+    return [Candidate(*row) for row in orjson.loads(found)]
+
+
+async def mentioning(conn: Connection, scope: Scope, weights: Weights, limit: int) -> list[UUID]:
+    """Documents that hold all of these terms, best first."""
+    values = {"weights": sparse_literal(weights), "terms": integers_literal(weights), "limit": limit}
+    return await fetch_column(conn, _SQL["mentioning"], vars(scope) | values) if weights else []
+
+
+async def standing(conn: Connection, ids: Collection[UUID]) -> dict[UUID, Standing]:
+    """Those whose origins the store still holds as they were, whether or not a worker has caught up."""
+    rows = await fetch_as(conn, Standing, _SQL["standing"], {"ids": list(ids)}) if ids else []
+    return {row.id: row for row in rows}

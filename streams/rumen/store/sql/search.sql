@@ -1,0 +1,66 @@
+-- name: survey
+SELECT embedder, (SELECT coalesce(sum(writes), 0)::bigint FROM rumen.index_writes) AS version,
+       coalesce(%(project)s::text = ANY (excluded_projects), false) AS excluded,
+       EXISTS (SELECT FROM rumen.facts) AS has_graph, EXISTS (SELECT FROM rumen.vaults) AS has_vault
+FROM rumen.installation
+
+-- name: reach
+SELECT count(*) FROM (SELECT FROM rumen.documents d WHERE @searched LIMIT %(most)s) reach
+
+-- name: prefer_indexes
+-- Statistics lag far behind a backfill, and a filtered graph walk has to go on until it has enough.
+SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0;
+SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = 200
+
+-- name: candidates
+-- Of the two searches by vector one runs. `+ 0` keeps that one off the graph, and OFFSET 0 keeps the other on it.
+WITH direct AS MATERIALIZED (
+    (SELECT d.id FROM rumen.vectors d WHERE %(vector)s::halfvec IS NOT NULL AND %(exact)s AND @searched
+     ORDER BY (d.embedding <#> %(vector)s::halfvec) + 0 LIMIT %(per_arm)s)
+    UNION
+    (SELECT d.id FROM (
+        SELECT id, kind, project, created_at FROM rumen.vectors v
+        WHERE %(vector)s::halfvec IS NOT NULL AND NOT %(exact)s ORDER BY embedding <#> %(vector)s::halfvec OFFSET 0) d
+     WHERE @searched LIMIT %(per_arm)s)
+    UNION
+    -- The inner LIMIT bounds a query whose every term is common.
+    (SELECT id FROM (
+        SELECT id, weights <#> %(weights)s::sparsevec AS distance FROM rumen.documents d
+        WHERE terms && %(entry_terms)s::integer[] AND @searched LIMIT %(most_postings)s) held
+     ORDER BY distance LIMIT %(per_arm)s)),
+-- The turns around a match, and the insight that it is in, whichever project that is filed under.
+nearby AS (
+    SELECT id FROM direct
+    UNION
+    SELECT near.id FROM direct, LATERAL (
+        SELECT near.id FROM rumen.turns t JOIN rumen.turns near
+          ON near.episode_id = t.episode_id AND near.position BETWEEN t.position - 1 AND t.position + 1
+        WHERE t.id = direct.id
+        UNION ALL
+        SELECT pattern_id FROM rumen.members WHERE id = direct.id OFFSET 0) near)
+SELECT coalesce(json_agg(json_build_array(
+    nearby.id, kind, extract(epoch FROM created_at), session, cardinality(terms),
+    (SELECT -(embedding <#> %(vector)s::halfvec) FROM rumen.vectors v
+     WHERE v.id = nearby.id AND %(vector)s::halfvec IS NOT NULL),
+    -(weights <#> %(weights)s::sparsevec),
+    ARRAY(SELECT term FROM unnest(%(terms)s::integer[]) term WHERE term = ANY (terms)),
+    position, speaker)), '[]')::text
+FROM nearby
+CROSS JOIN LATERAL (SELECT * FROM rumen.documents WHERE id = nearby.id OFFSET 0) d
+LEFT JOIN LATERAL (SELECT position, speaker FROM rumen.turns WHERE id = nearby.id OFFSET 0) turn ON true
+WHERE %(as_of)s::timestamptz IS NULL OR created_at <= %(as_of)s
+
+-- name: mentioning
+SELECT id FROM (
+    SELECT id, created_at, weights <#> %(weights)s::sparsevec AS distance FROM rumen.documents d
+    WHERE terms @> %(terms)s::integer[] AND @searched LIMIT 2000) held
+ORDER BY distance, created_at DESC LIMIT %(limit)s
+
+-- name: standing
+-- On a store without `recall_boost`, the name resolves to the one in `absent`.
+SELECT d.id, d.kind, d.project, d.created_at, d.text, d.sources,
+       (SELECT message_id FROM rumen.turns WHERE id = d.id) AS message_id,
+       (SELECT (SELECT recall_boost FROM public.memory_items WHERE id = d.id)::float8
+        FROM (SELECT NULL::numeric AS recall_boost) absent) AS boost
+FROM unnest(%(ids)s::uuid[]) asked (id), LATERAL (SELECT * FROM rumen.documents WHERE id = asked.id OFFSET 0) d
+WHERE @stands

@@ -33,7 +33,7 @@ def demoted(hits: Iterable[Hit], outdated: Collection[UUID]) -> list[Hit]:
 def fuse(direct: Sequence[Hit], from_graph: Sequence[Hit], limit: int) -> list[Hit]:
     """Both come best first. The graph fills spare places, and may win one in five of the rest.
 
-    A fact then takes the place of the turn that it cites, if that is listed, so no evidence is lost.
+    A fact then takes the place of the turn or memory that it cites, if that is listed, so no evidence is lost.
     """
     kept, added = list(direct), list[Hit]()
     listed = {hit.id for hit in direct}
@@ -43,8 +43,9 @@ def fuse(direct: Sequence[Hit], from_graph: Sequence[Hit], limit: int) -> list[H
         if len(kept) + len(added) >= limit:
             if not kept or len(added) >= max(1, limit // _PLACES_PER_GRAPH_HIT):
                 break
-            own = (each for each in kept if each.kind == "turn" and each.id == hit.sources[0])
-            loser = next(own, kept[-1])
+            if any(each.sources[0] == hit.sources[0] for each in added):
+                continue
+            loser = next((each for each in kept if each.id == hit.sources[0]), kept[-1])
             if hit.score <= loser.score:
                 continue
             kept.remove(loser)

@@ -26,6 +26,7 @@ _MARKDOWN_LINK = re.compile(r"\]\(<?([^()<>:#\n]{1,300}\.md)[#)>]")
 _CODE_SPAN = re.compile(r"``[^\n]{1,500}?``|`[^`\n]{1,500}`")
 _NAME_CHARACTERS = 200
 _MOST_VALUES = 50
+_MOST_HEADINGS = 3
 _BLOCKS = MarkdownIt().disable(["inline", "text_join"])
 
 
@@ -64,7 +65,7 @@ def read_note(path: str, content: bytes) -> Note:
             {_address("/".join(file.parts[n:])) for n in range(len(file.parts))} | {*map(_address, aliases)}
         ),
         links=sorted(set(_links(str(file.parent), prose))),
-        sections=list(dict.fromkeys(_sections(file.stem, listed, body, tokens))) or [file.stem],
+        sections=list(dict.fromkeys(_sections(file.stem, listed, body, tokens))),
     )
 
 
@@ -104,19 +105,21 @@ def _links(folder: str, prose: str) -> Iterator[str]:
 def _sections(title: str, listed: str, body: str, tokens: Sequence[Token]) -> Iterator[str]:
     lines = body.split("\n")
     headings = [
-        (opening.map[0], opening.map[1], inline.content[:_NAME_CHARACTERS])
+        (opening.map[0], opening.map[1], inline.content)
         for opening, inline in pairwise(tokens)
         if opening.type == "heading_open" and opening.level == 0 and opening.map
+        # A longer one is a paragraph with a rule under it.
+        and len(inline.content) <= _NAME_CHARACTERS
     ]
+    trail: list[str] = []
     for (_, start, heading), (end, _, _) in pairwise([(0, 0, title), *headings, (len(lines), 0, "")]):
+        trail.append(heading)
         text = "\n".join(lines[start:end]).strip()
-        if is_blank_after_redaction(text):
-            continue
-        label = title if heading == title else f"{title} > {heading}"
-        # The properties go with the first text.
-        yield from (f"{label}\n\n{piece}" for piece in _pieces(f"{text}\n\n{listed}".strip()))
-        listed = ""
-    yield from (f"{title}\n\n{piece}" for piece in _pieces(listed))
+        # A heading with no text of its own goes with the next one, and the properties with the first text.
+        if not is_blank_after_redaction(text) or end == len(lines) or len(trail) > _MOST_HEADINGS:
+            label = " > ".join(dict.fromkeys([title, *trail]))
+            yield from [f"{label}\n\n{piece}" for piece in _pieces(f"{text}\n\n{listed}".strip())] or [label]
+            trail, listed = [], ""
 
 
 def _pieces(text: str) -> Iterator[str]:

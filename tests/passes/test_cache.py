@@ -39,11 +39,11 @@ async def test_every_process_sees_each_write_and_forget(keyless, rankings):
         assert await agreed(q) == {second}
 
         # Its text is indexed in one commit, and its vector in the next.
-        sourdough = site.insert(UNRELATED[3])
-        await extract(keyless.ctx, [sourdough])
-        assert await agreed("baking bread") == set()
-        await keyless.handle(sourdough)
-        assert await agreed("baking bread") == {sourdough}
+        receipts = site.insert(UNRELATED[5])
+        await extract(keyless.ctx, [receipts])
+        assert await agreed("tax paperwork deadline") == set()
+        await keyless.handle(receipts)
+        assert await agreed("tax paperwork deadline") == {receipts}
 
 
 def test_writers_move_the_version_as_they_commit_and_never_wait(site):

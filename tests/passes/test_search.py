@@ -16,7 +16,7 @@ from tests.support.bench import open_bench
 from tests.support.notes import TIME_ZONES, UNRELATED, WEBHOOKS
 from tests.support.searching import found, searching, texts
 
-FERN, TYPEFACE, COURIER, SOURDOUGH, TELESCOPE, RECEIPTS = UNRELATED
+FERN, TYPEFACE, COURIER, _, TELESCOPE, RECEIPTS = UNRELATED
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ async def test_finds_by_meaning_and_by_words_and_nothing_off_the_topic(keyless, 
     await add_all(keyless, [*UNRELATED, chinese, long, "周五下午的团队会议改到三楼的大会议室举行。"])
     zoned = await keyless.add(TIME_ZONES[0], project="billing", created_at=month(5))
 
-    assert await texts(recall, "baking bread when it is hot") == [SOURDOUGH]
+    assert await texts(recall, "tax paperwork deadline") == [RECEIPTS]
     assert await texts(recall, "zx81ql") == [long]
     assert await texts(recall, "缓存失效") == await texts(recall, "订单为什么显示旧价格") == [chinese]
     for off_topic in ("who won the football cup", "quantum chromodynamics", "火山爆发", "the", " ", "\0\ud800"):
@@ -200,13 +200,13 @@ async def test_drafted_doctrine_is_found_until_it_is_rejected_or_loses_a_member(
 
 
 async def test_recall_boost_settles_a_close_call_and_may_be_absent(keyless, recall):
-    await add_all(keyless, ["The north gate code changes on Mondays.", "The south gate code changes on Fridays."])
-    first, second = await found(recall, "when does the gate code change")
+    await add_all(keyless, ["The gate code changes on Mondays.", "Facilities sends each gate its code by post."])
+    first, second = await found(recall, "gate code")
     keyless.site.sql("UPDATE memory_items SET recall_boost = 2 WHERE id = %s", [second])
-    assert await found(recall, "when does the gate code change") == [second, first]
+    assert await found(recall, "gate code") == [second, first]
 
     keyless.site.sql("ALTER TABLE memory_items DROP recall_boost; DROP TABLE memory_recall_log")
-    assert await found(recall, "when does the gate code change") == [first, second]
+    assert await found(recall, "gate code") == [first, second]
     assert await recall.cite([first]) == 0
 
 
@@ -219,7 +219,9 @@ async def test_searches_and_citations_are_logged_only_where_allowed(keyless, rec
     assert (row["memory_id"], row["rank"], row["surface"], row["cited"]) == (fern, 1, "search", True)
     assert row["query_preview"].startswith("watering the fern")
     assert "Lena" not in row["query_preview"]
-    assert site.sql("SELECT id FROM memory_items WHERE recall_count = 1 AND last_recalled_at IS NOT NULL") == [{"id": fern}]
+    assert site.sql("SELECT id FROM memory_items WHERE recall_count = 1 AND last_recalled_at IS NOT NULL") == [
+        {"id": fern}
+    ]
 
     site.sql("UPDATE rumen.installation SET writes = '{stamp}'")
     await recall.search("serif typeface")

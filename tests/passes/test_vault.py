@@ -12,8 +12,8 @@ from tests.support.bench import open_bench
 from tests.support.searching import searching
 
 NOTES = {
-    "Garden/Compost.md": "\ufeff---\r\naliases: [Black Gold]\r\n---\r\nTurn the heap weekly. Needs ![[Shed#Tools]].\r\n",
-    "Shed.md": "# Tools\n\nThe padlock key hangs by the door. <private>It opens with 4711.\n\n# More\n\nSecret</private>",
+    "Garden/Compost.md": "\ufeff---\r\naliases: [Black Gold]\r\n---\r\nTurn the heap. Needs ![[Shed#Tools]].\r\n",
+    "Shed.md": "# Tools\n\nThe padlock key hangs by the door. <private>Or use 4711.\n\n# More\n\nSecret</private>",
     "Diary.md": "---\nbroken: [\n---\nOn Sunday I dealt with [[black gold|the pile]].",
     "Taxes.md": "Quarterly returns are due in April. Write links like `[[Compost]]`.",
     ".trash/Old.md": "A deleted note about zeppelins.",
@@ -101,7 +101,10 @@ async def test_the_watcher_follows_every_kind_of_change(keyless, folder):
 
         keyless.site.ok("vault", "remove", folder)
         await asyncio.wait_for(watcher, 15)
-    assert keyless.site.sql("SELECT FROM rumen.documents UNION ALL SELECT FROM rumen.frequencies WHERE documents <> 0") == []
+    assert (
+        keyless.site.sql("SELECT FROM rumen.documents UNION ALL SELECT FROM rumen.frequencies WHERE documents <> 0")
+        == []
+    )
 
 
 async def test_odd_files_are_left_alone_and_nothing_is_written(keyless, folder, tmp_path):

@@ -25,6 +25,8 @@ _TOLD_WITHIN_SECONDS = 7 * 86_400
 # An insight quotes its sources, which should come first.
 _KIND_WEIGHTS = {"insight": 0.9}
 _LEAST_STRENGTH = 0.38
+# Once a query is known to be on the topic, a weaker match is worth listing.
+_CLOSE_TO_BEST = 0.5
 # Scaling by the best would blow up a faint one.
 _LEAST_BEST = 0.1
 
@@ -58,7 +60,10 @@ def matches(asked: Asked, found: Sequence[Candidate]) -> list[Match]:
     if not on_topic:
         return []
     scores = _in_context(asked.text, found)
-    kept = [each for each in found if any(_place(each, step) in on_topic for step in (0, -1, 1))]
+    close = max(scores.values()) * _CLOSE_TO_BEST
+    kept = [
+        each for each in found if scores[each.id] >= close or any(_place(each, step) in on_topic for step in (0, -1, 1))
+    ]
     kept.sort(key=lambda each: (-scores[each.id], -each.at, each.id))
     scale = max(strengths) / scores[kept[0].id]
     return [Match(UUID(each.id), each.kind, scores[each.id] * scale) for each in kept]

@@ -107,7 +107,9 @@ def _sections(title: str, listed: str, body: str, tokens: Sequence[Token]) -> It
     headings = [
         (opening.map[0], opening.map[1], inline.content)
         for opening, inline in pairwise(tokens)
-        if opening.type == "heading_open" and opening.level == 0 and opening.map
+        if opening.type == "heading_open"
+        and opening.level == 0
+        and opening.map
         # A longer one is a paragraph with a rule under it.
         and len(inline.content) <= _NAME_CHARACTERS
     ]

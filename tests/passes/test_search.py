@@ -200,13 +200,13 @@ async def test_drafted_doctrine_is_found_until_it_is_rejected_or_loses_a_member(
 
 
 async def test_recall_boost_settles_a_close_call_and_may_be_absent(keyless, recall):
-    await add_all(keyless, ["The gate code changes on Mondays.", "Facilities sends each gate its code by post."])
-    first, second = await found(recall, "gate code")
+    await add_all(keyless, ["Ask the night porter at the north entrance for this week's gate code.", "Facilities sends a letter by post whenever the garage door or the gate gets another code."])
+    first, second, *_ = await found(recall, "gate code")
     keyless.site.sql("UPDATE memory_items SET recall_boost = 2 WHERE id = %s", [second])
-    assert await found(recall, "gate code") == [second, first]
+    assert (await found(recall, "gate code"))[:2] == [second, first]
 
     keyless.site.sql("ALTER TABLE memory_items DROP recall_boost; DROP TABLE memory_recall_log")
-    assert await found(recall, "gate code") == [first, second]
+    assert (await found(recall, "gate code"))[:2] == [first, second]
     assert await recall.cite([first]) == 0
 
 

@@ -26,8 +26,9 @@ _TOLD_WITHIN_SECONDS = 7 * 86_400
 _KIND_WEIGHTS = {"insight": 0.9}
 _LEAST_STRENGTH = 0.38
 # Once a query is known to be on the topic, a weaker match is worth listing.
-_CLOSE_TO_BEST = 0.5
+_CLOSE_TO_BEST = 0.6
 # Scaling by the best would blow up a faint one.
+_LEAST_BEST_COSINE = 0.5
 _LEAST_BEST = 0.1
 
 
@@ -103,7 +104,7 @@ def _in_context(query: str, found: Sequence[Candidate]) -> dict[str, float]:
 
 def _own_matches(found: Sequence[Candidate]) -> list[float]:
     """Relate's ranking, with each arm scaled by its best: a short query scores low against any text."""
-    best_cosine = max(_LEAST_BEST, *(each.cosine or 0 for each in found))
+    best_cosine = max(_LEAST_BEST_COSINE, *(each.cosine or 0 for each in found))
     best_keyword = max(_LEAST_BEST, *(each.keyword for each in found))
     scores = [hybrid_score(each.cosine and each.cosine / best_cosine, each.keyword / best_keyword) for each in found]
     best = max(_LEAST_BEST, *scores)

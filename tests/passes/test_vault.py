@@ -47,10 +47,12 @@ def indexed(site):
 @asynccontextmanager
 async def watching(bench):
     task = asyncio.create_task(vault.watch(bench.ctx))
-    yield task
-    task.cancel()
-    with suppress(asyncio.CancelledError):
-        await task
+    try:
+        yield task
+    finally:
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            await task
 
 
 async def test_notes_answer_by_name_text_and_links_when_memory_is_unsure(keyless, folder):

@@ -77,11 +77,12 @@ class Recall:
             return await recalls.cite(conn, ids) if await recalls.is_kept(conn) else 0
 
     async def warm(self) -> None:
-        """Loads the embedder now, so that the first search need not."""
-        async with self._store.transaction() as conn:
-            name = await vectors.embedder_in_use(conn)
-        if embedder := self._embedder(name or self._ctx.settings.embedder or "local"):
-            await embedder.warm()
+        """Loads the embedder now, so that the first search need not. If that fails, the search will say why."""
+        with suppress(Exception):
+            async with self._store.transaction() as conn:
+                name = await vectors.embedder_in_use(conn)
+            if embedder := self._embedder(name or self._ctx.settings.embedder or "local"):
+                await embedder.warm()
 
     async def write_log(self) -> None:
         """The log only tunes a ranking, so a failure to write it fails no search."""
@@ -140,11 +141,11 @@ class Recall:
 @asynccontextmanager
 async def open_recall(settings: Settings, store: Store) -> AsyncIterator[Recall]:
     recall = Recall(settings, store)
-    logging = asyncio.create_task(recall.keep_log())
+    chores = [asyncio.create_task(recall.warm()), asyncio.create_task(recall.keep_log())]
     try:
         yield recall
     finally:
-        logging.cancel()
-        with suppress(asyncio.CancelledError):
-            await logging
+        for chore in chores:
+            chore.cancel()
+        await asyncio.wait(chores)
         await recall.close()

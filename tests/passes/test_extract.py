@@ -29,7 +29,7 @@ async def test_each_skip_has_its_reason(site):
             outcome, reason = bench.outcome(await bench.add(**row), "extract")
             assert outcome == "skipped"
             assert cause in reason
-    assert site.sql("SELECT * FROM rumen.documents") == []
+    assert site.sql("SELECT kind FROM rumen.documents") == [{"kind": "doctrine"}]
 
 
 async def test_odd_rows_are_kept_and_related(keyless):
@@ -75,8 +75,8 @@ async def test_a_change_withdraws_all_that_was_derived_and_derives_again(bench, 
     [insight] = bench.insights()
     assert (insight["source_memory_ids"], insight["method"]) == (left, "model")
     counted = site.sql("SELECT term, documents FROM rumen.frequencies WHERE documents <> 0 AND term <> 0 ORDER BY 1")
-    held = "SELECT unnest(terms) AS term, count(*)::int AS documents FROM rumen.documents GROUP BY 1 ORDER BY 1"
-    assert counted == site.sql(held)
+    held = "SELECT unnest(terms) AS term, count(*)::int AS documents FROM rumen.documents WHERE kind = 'memory'"
+    assert counted == site.sql(f"{held} GROUP BY 1 ORDER BY 1")
 
 
 async def test_excluding_a_project_afterwards_withdraws_its_insights(site):

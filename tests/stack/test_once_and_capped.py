@@ -64,7 +64,7 @@ def test_ten_starts_on_a_backlog_and_a_kill_under_load_lose_and_repeat_nothing(s
 
     assert_each_pair_has_one_insight(site, pairs)
     assert site.value("SELECT documents FROM rumen.frequencies WHERE term = 0") == site.value(
-        "SELECT count(*) FROM rumen.documents"
+        "SELECT count(*) FROM rumen.documents WHERE kind = 'memory'"
     )
     assert "were skipped" not in site.logs()
     assert {each["method"] for each in site.json("insights")} == {"model"}

@@ -10,7 +10,7 @@ SELECT count(*) FROM (SELECT FROM rumen.documents d WHERE @searched LIMIT %(most
 -- name: prefer_indexes
 -- Statistics lag far behind a backfill, and a filtered graph walk has to go on until it has enough.
 SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0;
-SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = 200
+SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = 100
 
 -- name: candidates
 -- Of the two searches by vector one runs. `+ 0` keeps that one off the graph, and OFFSET 0 keeps the other on it.
@@ -23,10 +23,11 @@ WITH direct AS MATERIALIZED (
         WHERE %(vector)s::halfvec IS NOT NULL AND NOT %(exact)s ORDER BY embedding <#> %(vector)s::halfvec OFFSET 0) d
      WHERE @searched LIMIT %(per_arm)s)
     UNION
-    -- The inner LIMIT bounds a query whose every term is common.
+    -- The inner LIMIT bounds a query whose every term is common. A large scope is cheaper to test than to look up.
     (SELECT id FROM (
         SELECT id, weights <#> %(weights)s::sparsevec AS distance FROM rumen.documents d
-        WHERE terms && %(entry_terms)s::integer[] AND @searched LIMIT %(most_postings)s) held
+        WHERE terms && %(entry_terms)s::integer[] AND CASE WHEN %(exact)s THEN @searched ELSE @searched IS TRUE END
+        LIMIT %(most_postings)s) held
      ORDER BY distance LIMIT %(per_arm)s)),
 -- The turns around a match, and the insight that it is in, whichever project that is filed under.
 nearby AS (

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from pathlib import Path
 
 from rumen.passes.context import Context, Duty, Pass
@@ -22,9 +22,11 @@ async def watch(ctx: Context) -> None:
     while known := await _vaults(ctx):
         if not (folders := await _folders(known)):
             return await _sync(ctx, known)
-        # A folder may go between its listing and its watch.
-        with suppress(FileNotFoundError):
+        try:
             await _watch(ctx, known, folders)
+        except OSError:
+            # A folder went before its watch was set, or the system allows no more watches.
+            return await _sync(ctx, known)
     return None
 
 

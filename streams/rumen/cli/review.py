@@ -1,3 +1,201 @@
+"""Commands for what Rumen puts to a person: the briefing, questions and doctrine."""
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Annotated, TypeVar
+from uuid import UUID
+
 import typer
 
+from rumen.cli.output import AsJson, print_json, say
+
+if TYPE_CHECKING:
+    from rumen.passes.context import Context
+    from rumen.store.database import Connection
+    from rumen.store.doctrine import Doctrine
+    from rumen.store.questions import Question
+
 app = typer.Typer()
+doctrine = typer.Typer(
+    help="Review the principles that recur across memories.",
+    epilog="Example: rumen doctrine list",
+    no_args_is_help=True,
+)
+app.add_typer(doctrine, name="doctrine")
+
+Id = Annotated[str, typer.Argument(metavar="ID", help="The id, or its first 8 digits.")]
+Result = TypeVar("Result")
+
+_SOURCE_CHARACTERS = 200
+
+
+@app.command(epilog="Example: rumen brief --markdown --mark-seen > today.md")
+def brief(
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
+    mark_seen: Annotated[bool, typer.Option("--mark-seen", help="Leave these insights out next time.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show the best unseen insights, open questions, doctrine to review and yesterday's spend."""
+    from rumen.cli.cards import wrapped
+    from rumen.cli.running import on_store
+    from rumen.passes import briefing
+
+    found = on_store(lambda conn: briefing.brief(conn, mark_seen=mark_seen))
+    if as_json:
+        print_json(found)
+    elif markdown:
+        say(briefing.as_markdown(found))
+    else:
+        for section in briefing.sections(found):
+            say(f"{section.heading} · {section.command}")
+            for key, text in section.lines.items():
+                indent = " " * 12
+                say(f"  {key.hex[:8]}  {wrapped(text, indent).lstrip()}")
+            say("")
+        say(briefing.closing(found))
+
+
+@app.command(epilog="Example: rumen questions --all")
+def questions(
+    answered_too: Annotated[bool, typer.Option("--all", help="Show answered ones too.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show open questions, newest first."""
+    from rumen.cli.running import on_store
+    from rumen.passes.questions import listed
+
+    found = on_store(lambda conn: listed(conn, answered_too=answered_too))
+    for question in found:
+        (print_json if as_json else print_question)(question)
+    if not as_json:
+        say("Reply with `rumen answer ID TEXT`." if found else "No open questions.")
+
+
+@app.command(epilog='Example: rumen answer 1a2b3c4d "We squash-merge everywhere but in ledgerly."')
+def answer(
+    question_id: Id,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="A sentence that stands without the question.")],
+    as_json: AsJson = False,
+) -> None:
+    """Answer a question. The answer becomes a memory."""
+    from rumen.passes import questions
+
+    _tell("Answered", _decide(question_id, lambda ctx, key: questions.answer(ctx, key, text)), as_json=as_json)
+
+
+@doctrine.command("list", epilog="Example: rumen doctrine list --all")
+def list_doctrine(
+    decided_too: Annotated[bool, typer.Option("--all", help="Show ratified and rejected ones too.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show the doctrine that awaits review, best first."""
+    from rumen.cli.running import on_store
+    from rumen.passes import rulings
+
+    found = on_store(lambda conn: rulings.listed(conn, None if decided_too else rulings.TO_REVIEW))
+    for each in found:
+        (print_json if as_json else print_doctrine)(each)
+    if not found and not as_json:
+        say("No doctrine to review. It takes three close memories, from two projects or over three weeks.")
+
+
+@doctrine.command(epilog="Example: rumen doctrine show 1a2b3c4d")
+def show(doctrine_id: Id, as_json: AsJson = False) -> None:
+    """Show one doctrine with its evidence and its memories."""
+    from rumen.cli.cards import wrapped
+    from rumen.cli.running import on_store
+    from rumen.passes import rulings
+    from rumen.passes.extractive import excerpt
+    from rumen.store import documents
+    from rumen.store.ids import resolve_id
+
+    async def run(conn: "Connection") -> None:
+        found = await rulings.show(conn, await resolve_id(conn, doctrine_id))
+        if as_json:
+            print_json(found)
+            return
+        print_doctrine(found)
+        sources = await documents.current(conn, await documents.read(conn, found.source_memory_ids))
+        details = {
+            "Evidence": [f"{each.get('date')} {each.get('gist')}" for each in found.evidence if isinstance(each, dict)],
+            "Recall it when": found.trigger_hints,
+            "Memories": [
+                f"[#{each.id.hex[:8]}] {each.project}, {each.created_at.date()}: "
+                + excerpt(each.text, _SOURCE_CHARACTERS)
+                for each in sources
+            ],
+        }
+        for heading, lines in details.items():
+            if lines:
+                say("\n".join([heading, *map(wrapped, lines), ""]))
+
+    on_store(run)
+
+
+@doctrine.command(epilog='Example: rumen doctrine ratify 1a2b3c4d --text "Make every webhook handler idempotent."')
+def ratify(
+    doctrine_id: Id,
+    text: Annotated[str | None, typer.Option(help="Your own wording, in place of the one shown.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Accept a doctrine. It becomes a memory."""
+    from rumen.passes import rulings
+
+    _tell("Ratified", _decide(doctrine_id, lambda ctx, key: rulings.ratify(ctx, key, text)), as_json=as_json)
+
+
+@doctrine.command(epilog='Example: rumen doctrine reject 1a2b3c4d --reason "Only true of the old API"')
+def reject(
+    doctrine_id: Id,
+    reason: Annotated[str | None, typer.Option(help="Why, for the record.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Turn a doctrine down. Its cluster is not raised again."""
+    from rumen.passes import rulings
+
+    _tell("Rejected", _decide(doctrine_id, lambda ctx, key: rulings.reject(ctx, key, reason)), as_json=as_json)
+
+
+def _decide(given_id: str, operation: Callable[["Context", UUID], Awaitable[Result]]) -> Result:
+    from rumen.cli.running import on_store
+    from rumen.passes.adding import command_context
+    from rumen.settings import load_settings
+    from rumen.store.ids import resolve_id
+
+    async def run(conn: "Connection") -> Result:
+        key = await resolve_id(conn, given_id)
+        async with command_context(load_settings()) as ctx:
+            return await operation(ctx, key)
+
+    return on_store(run)
+
+
+def _tell(verb: str, decided: "Question | Doctrine", *, as_json: bool) -> None:
+    if as_json:
+        print_json(decided)
+    elif decided.memory_id:
+        say(f"{verb} {decided.id.hex[:8]}. It is now the memory {decided.memory_id.hex[:8]}.")
+    elif decided.parked:
+        say(f"{verb} {decided.id.hex[:8]}. A worker will make it a memory later. {decided.parked}")
+    else:
+        say(f"{verb} {decided.id.hex[:8]}.")
+
+
+def _card(heading: list[str | None], *paragraphs: str | None) -> None:
+    from rumen.cli.cards import wrapped
+
+    line = " ".join(" · ".join(filter(None, heading)).split())
+    say("\n".join([line, *map(wrapped, filter(None, paragraphs)), ""]))
+
+
+def print_question(question: "Question") -> None:
+    _card(
+        [question.id.hex[:8], question.kind, ", ".join(question.projects)],
+        question.question,
+        f"Answer: {question.answer}" if question.answer else question.context,
+    )
+
+
+def print_doctrine(found: "Doctrine") -> None:
+    sources = f"{len(found.source_memory_ids)} sources"
+    heading = [found.id.hex[:8], found.status, found.rejection_reason, ", ".join(found.projects), sources]
+    _card(heading, found.title, found.text, found.parked)

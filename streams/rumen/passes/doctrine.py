@@ -1,3 +1,63 @@
-from rumen.passes.context import Pass
+"""Doctrine: the principles that recur across memories. `pipeline/window.py` decides when to scan for them."""
 
-PASS = Pass()
+from collections.abc import Collection, Sequence
+from uuid import UUID
+
+from rumen.passes.context import Context, Duty, PaidWork, Pass
+from rumen.passes.doctrine_prompt import PAID_PASS
+from rumen.passes.drafting import draft
+from rumen.store import decisions, doctrine, documents, links
+from rumen.store.database import Connection
+from rumen.store.doctrine import LEAST_MEMBERS, Row
+from rumen.text.terms import terms
+
+# Outside readers warn when no scan has started for two days.
+_IDLE_HOURS = 20
+
+
+async def _scan_if_idle(ctx: Context) -> None:
+    """This also asks for the drafts that earlier scans had no room for."""
+    from rumen.passes.scan import scan
+
+    async with ctx.store.transaction() as conn:
+        idle = not await doctrine.scanned_within(conn, _IDLE_HOURS)
+    if idle:
+        await scan(ctx, None)
+
+
+async def _withdraw(_: Context, conn: Connection, ids: Sequence[UUID]) -> None:
+    withdrawn = set(ids)
+    for row in await doctrine.lock(conn, members=withdrawn):
+        touched = withdrawn.intersection(row.members)
+        # A replay withdraws memories whose words still stand, and those stay members.
+        now = await doctrine.content_hashes(conn, touched)
+        joined_as = dict(zip(row.members, row.content_hashes, strict=False))
+        if gone := {member for member in touched if member not in now or now[member] != joined_as.get(member)}:
+            await _lose(conn, row, gone)
+        await links.mark(conn, [member for member in row.members if member not in gone])
+
+
+async def _lose(conn: Connection, row: Row, gone: set[UUID]) -> None:
+    kept = [member for member in row.members if member not in gone]
+    quoted = row.sources is None or not gone.isdisjoint(row.sources)
+    if row.own and row.undecided and len(kept) < LEAST_MEMBERS:
+        await doctrine.remove(conn, row.id)
+        return
+    if quoted:
+        # Outside readers name a proposal's branch after its title.
+        frozen = row.status in ("proposed", "ratified") and await _says_nothing_more(conn, row.title or "", kept)
+        await doctrine.erase_text(conn, row.id, keep_title=frozen)
+        await decisions.cancel(conn, row.id)
+    await doctrine.set_members(conn, row.id, kept)
+
+
+async def _says_nothing_more(conn: Connection, title: str, members: Collection[UUID]) -> bool:
+    """Whether these memories hold every word of the title."""
+    return set(terms(title)) <= {term for each in await documents.read(conn, members) for term in terms(each.text)}
+
+
+PASS = Pass(
+    paid=[PaidWork(PAID_PASS, per_call=4, run=draft)],
+    duties=[Duty("idle doctrine scan", 3_600, _scan_if_idle)],
+    on_withdrawn=_withdraw,
+)

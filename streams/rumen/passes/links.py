@@ -1,3 +1,84 @@
-from rumen.passes.context import Pass
+"""Links close memories as relate finds them, and passes the links on to the store where that is allowed."""
 
-PASS = Pass()
+from collections.abc import Mapping, Sequence
+from functools import partial
+from uuid import UUID
+
+from rumen.logs import logger
+from rumen.passes import stances
+from rumen.passes.context import Context, Duty, Pass
+from rumen.search.ranking import Ranked
+from rumen.settings import EmbedderName
+from rumen.store import links
+from rumen.store.database import Connection
+from rumen.store.links import Link
+from rumen.store.pool import lock_derived
+from rumen.store.tentative import tentatively
+
+log = logger("links")
+
+# The original Rumen's threshold for this model.
+_OPENAI_COSINE = 0.85
+# The local model gives as much to any two texts of one trade, so they must share rare words too.
+_LOCAL_COSINE, _LOCAL_KEYWORD = 0.5, 0.35
+_KEYWORD_ALONE = 0.4
+
+
+def is_close(hit: Ranked, embedder: EmbedderName, least_cosine: float | None = None) -> bool:
+    if hit.similarity is None:
+        # A missing OpenAI vector is only late, and the pair is judged when it comes.
+        return embedder != "openai" and hit.keyword >= _KEYWORD_ALONE
+    if least_cosine or embedder == "openai":
+        return hit.similarity >= (least_cosine or _OPENAI_COSINE)
+    return hit.similarity >= _LOCAL_COSINE and hit.keyword >= _LOCAL_KEYWORD
+
+
+async def _link(ctx: Context, conn: Connection, embedder: EmbedderName, found: Mapping[UUID, Sequence[Ranked]]) -> None:
+    weights: dict[tuple[UUID, UUID], float] = {}
+    for signal, hits in found.items():
+        close = [hit for hit in hits if is_close(hit, embedder, ctx.settings.link_threshold)]
+        for hit in close[: ctx.settings.links_per_memory]:
+            weights[min(signal, hit.id), max(signal, hit.id)] = min(hit.similarity or hit.score, 1)
+    if not weights:
+        return
+    ends = {end for pair in weights for end in pair}
+    texts = await links.openings(conn, ends, stances.STANCE_TYPES, stances.NOTE_CHARACTERS)
+    made = [
+        Link(low, high, weight, low in texts and high in texts and bool(stances.disagreement(texts[low], texts[high])))
+        for (low, high), weight in weights.items()
+    ]
+    if await links.add(conn, made):
+        await _offer(conn)
+
+
+async def _offer(conn: Connection) -> bool:
+    refusal = await tentatively(conn, partial(links.offer, conn))
+    if refusal:
+        log.warning("links wait", reason=refusal)
+    return refusal is None
+
+
+async def _catch_up(ctx: Context) -> None:
+    while True:
+        async with ctx.store.transaction() as conn:
+            if not await links.any_to_offer(conn):
+                return
+            await lock_derived(conn)
+            if not await _offer(conn):
+                return
+
+
+async def _mirror(ctx: Context) -> None:
+    async with ctx.store.transaction() as conn:
+        await links.mirror_owners(conn)
+
+
+async def _unlink(_: Context, conn: Connection, ids: Sequence[UUID]) -> None:
+    await links.drop(conn, ids)
+
+
+PASS = Pass(
+    duties=[Duty("offer links", 5, _catch_up), Duty("mirror links", 120, _mirror)],
+    on_related=_link,
+    on_withdrawn=_unlink,
+)

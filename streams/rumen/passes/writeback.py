@@ -1,3 +1,121 @@
-from rumen.passes.context import Pass
+"""Copies model-written insights into the store, where its own clients recall them."""
 
-PASS = Pass()
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+from uuid import UUID, uuid5
+
+from rumen.passes.adding import HasToWaitError, add_memory, store_vectors
+from rumen.passes.context import Context, Duty, Feed, Pass
+from rumen.store import documents, outcomes, writeback
+from rumen.store.database import Connection
+from rumen.store.outcomes import Outcome, Result
+from rumen.store.pool import lock_derived
+from rumen.store.tentative import tentatively
+from rumen.store.writeback import FEED, Due
+
+if TYPE_CHECKING:
+    from rumen.store.vectors import Vector
+
+STAGE = "writeback"
+# Clients merge a new memory into any close neighbour of its project, so copies have a project to themselves.
+PROJECT = "rumen-insights"
+# Allowed at every schema level, and given no extra weight by the store's search.
+_SOURCE_TYPE = "fact"
+_BATCH = 64
+
+
+async def _handle(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
+    async with ctx.store.transaction() as conn:
+        due = await writeback.due(conn, ids)
+        texts = {each.id: each.text for each in due if each.text and await _sources_stand(conn, each)}
+    if not due:
+        return
+    vectors: dict[str, Vector | None] = {}
+    waits = "a source has just changed"
+    try:
+        if texts:
+            found = await store_vectors(ctx, [*texts.values()], pass_name=STAGE, live=live)
+            vectors = dict(zip(texts.values(), found, strict=True))
+    except HasToWaitError as error:
+        waits = str(error)
+
+    async with ctx.store.transaction() as conn:
+        await lock_derived(conn)
+        for each in await writeback.due(conn, ids):
+            if each.text and not (each.text in vectors and await _sources_stand(conn, each)):
+                await _park(conn, [each.id], waits)
+            elif refusal := await tentatively(conn, partial(_replace, conn, each, vectors.get(each.text or ""))):
+                await _park(conn, [each.id], refusal)
+
+
+async def _sources_stand(conn: Connection, insight: Due) -> bool:
+    shown = await documents.read(conn, insight.shown)
+    return len(await documents.current(conn, shown)) == len(insight.shown)
+
+
+async def _replace(conn: Connection, insight: Due, vector: "Vector | None") -> None:
+    if await writeback.take_back(conn, [insight.id]):
+        await _tell(conn, [insight.id], "skipped", "a client has changed its memory, which is now the owner's")
+    elif insight.text is None:
+        await _tell(conn, [insight.id], "done", "its memory was taken back")
+    else:
+        memory_id = await add_memory(
+            conn,
+            id=uuid5(insight.id, insight.text),
+            content=insight.text,
+            project=PROJECT,
+            source_type=_SOURCE_TYPE,
+            metadata={"rumen_insight_id": str(insight.id), "source_memory_ids": list(map(str, insight.shown))},
+            vector=vector,
+        )
+        await writeback.record(conn, insight.id, insight.text, memory_id)
+        reason = f"written as the memory {memory_id.hex[:8]}" if memory_id else "the store holds this text already"
+        await _tell(conn, [insight.id], "done", reason)
+
+
+async def _park(conn: Connection, ids: Collection[UUID], reason: str) -> None:
+    await writeback.park(conn, ids, reason)
+    await _tell(conn, ids, "parked", reason)
+
+
+async def _tell(conn: Connection, ids: Collection[UUID], result: Result, reason: str) -> None:
+    # A `done` outcome would not give way to a later one.
+    await outcomes.clear(conn, ids, STAGE)
+    await outcomes.record(conn, [Outcome(each, STAGE, FEED, "", result, reason) for each in ids])
+
+
+async def _unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UUID]:
+    return [each.id for each in await writeback.due(conn, ids, parked_too=False)]
+
+
+async def _retry_parked(ctx: Context) -> None:
+    async with ctx.store.transaction() as conn:
+        parked = await writeback.parked(conn)
+    for start in range(0, len(parked), _BATCH):
+        await _handle(ctx, parked[start : start + _BATCH], live=False)
+        async with ctx.store.transaction() as conn:
+            # What holds up a whole batch holds up the rest.
+            if len(await writeback.due(conn, parked[start : start + _BATCH])) == _BATCH:
+                return
+
+
+async def _announce(ctx: Context, conn: Connection, ids: Sequence[UUID]) -> None:
+    if "insights" in (ctx.settings.writes or ()):
+        await writeback.announce(conn, ids)
+
+
+async def _withdraw(_: Context, conn: Connection, ids: Sequence[UUID]) -> None:
+    """Whatever RUMEN_WRITES says by now: a copy is Rumen's own row, and holds its sources' words."""
+    if copied := await writeback.copied(conn, ids):
+        await outcomes.clear(conn, copied, STAGE)
+        if refusal := await tentatively(conn, partial(writeback.take_back, conn, copied)):
+            await _park(conn, copied, refusal)
+
+
+PASS = Pass(
+    feeds=[Feed(FEED, _handle, _unfinished, schema="rumen")],
+    duties=[Duty("write back parked", 15, _retry_parked)],
+    on_surfaced=_announce,
+    on_withdrawn=_withdraw,
+)

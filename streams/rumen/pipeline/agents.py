@@ -21,6 +21,7 @@ from rumen.pipeline.notices import Admitted, Change, Tick, Work
 from rumen.pipeline.outbox import KafkaOutbox
 from rumen.pipeline.routing import Router
 from rumen.pipeline.topics import Topic, Topics
+from rumen.pipeline.window import DoctrineWindow
 from rumen.settings import Settings
 from rumen.store.ledger import Totals
 
@@ -99,6 +100,9 @@ def add_agents(app: AppT, ctx: Context, outbox: KafkaOutbox) -> list[Dispatcher[
     agent(topics.bulk, Work, partial(handlers.work, ctx, live=False), 1, concurrency=2)
     agent(topics.budget, Tick, admit, 2048)
     agent(topics.calls, Admitted, call, 1, concurrency=2 * gate.CALLS_IN_FLIGHT)
+    window = DoctrineWindow(app, ctx, outbox, topics.doctrine)
+    agent(topics.doctrine, Tick, window.handle, 2048)
+    app.task(window.keep_ticking)
     return dispatchers
 
 

@@ -8,6 +8,7 @@ from rumen.store.capture import PULSE_TABLE
 
 # The most workers that can share the work.
 PARTITIONS = 8
+DOCTRINE_TABLE = "clusters"
 
 _HOUR_MS = 3_600_000
 _DAY_MS = 24 * _HOUR_MS
@@ -59,6 +60,11 @@ class Topics:
         return Topic(f"{self.namespace}.budget", config=_kept_for(7 * _DAY_MS))
 
     @property
+    def doctrine(self) -> Topic:
+        """Ticks for the doctrine window."""
+        return Topic(f"{self.namespace}.doctrine", config=_kept_for(7 * _DAY_MS))
+
+    @property
     def calls(self) -> Topic:
         return Topic(f"{self.namespace}.calls", PARTITIONS, _kept_for(7 * _DAY_MS))
 
@@ -76,8 +82,10 @@ class Topics:
             self.live,
             self.bulk,
             self.budget,
+            self.doctrine,
             self.calls,
             self.pulse,
             Topic(f"__debezium-heartbeat.{self.namespace}"),
             self.changelog("budget"),
+            self.changelog(DOCTRINE_TABLE),
         ]

@@ -1,0 +1,79 @@
+"""Which question, if any, a group of connected memories raises. Pure rules, with no model."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from itertools import combinations
+from uuid import uuid5
+
+from rumen.passes import stances
+from rumen.passes.extractive import Quoted, excerpt, extractive_text
+from rumen.store.documents import Document
+from rumen.store.questions import Asking, Kind
+
+_LEAST_RETURNS = 3
+# Anything briefer is work in progress, which needs no prompting.
+_LASTING = timedelta(days=7)
+_QUOTE_CHARACTERS = 160
+
+
+def question_for(notes: Sequence[Document]) -> Asking | None:
+    """`notes` are oldest first."""
+    return _disagreement(notes) or _recurring(notes) or _left_open(notes)
+
+
+def _disagreement(notes: Sequence[Document]) -> Asking | None:
+    positions = [note for note in notes if note.source_type in stances.STANCE_TYPES]
+    for earlier, later in combinations(positions, 2):
+        if said := stances.disagreement(earlier.text, later.text):
+            choice = f"{_quote(said[0], earlier)} or {_quote(said[1], later)}"
+            return _asking("disagreement", [earlier, later], f"Which holds now, or when does each apply: {choice}?")
+    return None
+
+
+def _recurring(notes: Sequence[Document]) -> Asking | None:
+    problems = [note for note in notes if note.source_type == "bug_fix" or note.category == "debugging"]
+    if (
+        len({note.created_at.date() for note in problems}) < _LEAST_RETURNS
+        or not _lasts(problems)
+        or not any(stances.is_note(note.text) and stances.says_it_returned(note.text) for note in problems[1:])
+        or stances.says_it_is_cured(notes[-1].text)
+    ):
+        return None
+    earlier = "".join(_citation(note) for note in problems[:-1])
+    latest = _quote(problems[-1].text, problems[-1])
+    return _asking("recurring", problems, f"This keeps coming back {earlier}: {latest}. What would stop it for good?")
+
+
+def _left_open(notes: Sequence[Document]) -> Asking | None:
+    """Said to be undone twice, and nothing since."""
+    ends = {note: end for note in notes if stances.is_note(note.text) and (end := stances.open_end(note.text))}
+    undone = list(ends)
+    if len(undone) < 2 or undone[-1] is not notes[-1] or not _lasts(undone):
+        return None
+    first, last = undone[0], undone[-1]
+    since = f"{_quote(ends[first], first)} was still open on {last.created_at.date()} {_citation(last)}"
+    return _asking("open", [first, last], f"{since}. Has it been done, or dropped?")
+
+
+def _lasts(notes: Sequence[Document]) -> bool:
+    return notes[-1].created_at - notes[0].created_at >= _LASTING
+
+
+def _citation(note: Document) -> str:
+    return f"[#{note.id.hex[:8]}]"
+
+
+def _quote(text: str, note: Document) -> str:
+    return f"“{excerpt(text, _QUOTE_CHARACTERS).rstrip('.')}” {_citation(note)}"
+
+
+def _asking(kind: Kind, sources: Sequence[Document], question: str) -> Asking:
+    projects = list(dict.fromkeys(note.project for note in sources))
+    context = extractive_text(
+        [Quoted(note.id, note.project, note.created_at, note.text) for note in sources],
+        total=len(sources),
+        projects=projects,
+        first=sources[0].created_at,
+        last=sources[-1].created_at,
+    )
+    return Asking(uuid5(sources[0].id, kind), kind, question, context, projects, [note.id for note in sources])

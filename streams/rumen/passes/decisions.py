@@ -1,0 +1,60 @@
+"""Turns what a person has decided into a memory: at once, or when the store can have its vector."""
+
+from typing import Any
+from uuid import UUID, uuid5
+
+from rumen.errors import BadInputError
+from rumen.passes.adding import HasToWaitError, add_memory, store_vector
+from rumen.passes.context import Context
+from rumen.store import decisions
+from rumen.store.decisions import Decision
+from rumen.store.pool import lock_derived
+from rumen.store.tentative import tentatively
+from rumen.text.records import storable
+from rumen.text.redaction import is_blank_after_redaction, redact
+
+MAX_CHARACTERS = 4_000
+
+
+def typed_text(text: str, what: str) -> str:
+    """A person's words, fit to be stored."""
+    if len(text) > MAX_CHARACTERS:
+        raise BadInputError(f"The {what} has {len(text):,} characters. Keep it to {MAX_CHARACTERS:,}.")
+    redacted = redact(storable(text)).strip()
+    if is_blank_after_redaction(redacted):
+        raise BadInputError(f"The {what} is blank, or wholly private. Write it out in a sentence.")
+    return redacted
+
+
+async def write_memories(ctx: Context, only: UUID | None = None) -> None:
+    async with ctx.store.transaction() as conn:
+        waiting = await decisions.waiting(conn, only)
+    for decision in waiting:
+        try:
+            refusal = await _write(ctx, decision)
+        except HasToWaitError as error:
+            refusal = str(error)
+        if refusal:
+            async with ctx.store.transaction() as conn:
+                await decisions.park(conn, decision.id, refusal)
+
+
+async def _write(ctx: Context, decision: Decision) -> str | None:
+    vector = await store_vector(ctx, decision.content, pass_name="review")
+    async with ctx.store.transaction() as conn:
+        await lock_derived(conn)
+        if await decisions.waiting(conn, decision.id) != [decision]:
+            return None
+
+        async def add() -> None:
+            fields: dict[str, Any] = vars(decision) | {"id": uuid5(decision.id, decision.content)}
+            await decisions.written(conn, decision.id, await add_memory(conn, **fields, vector=vector))
+
+        return await tentatively(conn, add)
+
+
+async def keep_in_step(ctx: Context) -> None:
+    """A ratified doctrine's memory is never indexed, so no withdrawal tells of its being forgotten."""
+    async with ctx.store.transaction() as conn:
+        await decisions.follow_forgets(conn)
+    await write_memories(ctx)

@@ -1,0 +1,106 @@
+"""What a person does with doctrine: list, show, ratify, reject."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from uuid import UUID
+
+from rumen.errors import BadInputError
+from rumen.passes.context import Context
+from rumen.passes.decisions import typed_text, write_memories
+from rumen.passes.doctrine_prompt import PAID_PASS, shown_of
+from rumen.passes.extractive import excerpt
+from rumen.store import decisions, doctrine, documents, tasks
+from rumen.store.database import Connection
+from rumen.store.decisions import Decision
+from rumen.store.doctrine import Doctrine, Row, Status, Text
+from rumen.store.pool import lock_derived
+from rumen.text.terms import terms
+
+TO_REVIEW: tuple[Status, ...] = ("proposed", "drafted", "candidate")
+_QUOTE_CHARACTERS = 400
+
+
+async def listed(
+    conn: Connection, statuses: Collection[Status] | None = TO_REVIEW, limit: int | None = None
+) -> list[Doctrine]:
+    """Best first; None for every status. A candidate's text is a quotation of its most typical member."""
+    return [await _readable(conn, each) for each in await doctrine.read(conn, statuses=statuses, limit=limit)]
+
+
+async def show(conn: Connection, doctrine_id: UUID) -> Doctrine:
+    for found in await doctrine.read(conn, only=doctrine_id):
+        return await _readable(conn, found)
+    raise _unknown(doctrine_id)
+
+
+async def ratify(ctx: Context, doctrine_id: UUID, text: str | None = None) -> Doctrine:
+    """Makes it a memory, in the words that `show` gives or in the person's own. Safe to repeat."""
+    text = None if text is None else typed_text(text, "text")
+    async with ctx.store.transaction() as conn:
+        row = await _locked(conn, doctrine_id)
+        if row.status in ("rejected", "superseded"):
+            raise BadInputError(f"Doctrine {row.id.hex[:8]} is {row.status}. Save your own with `rumen remember`.")
+        if row.status != "ratified" or not row.has_text:
+            await _ratify(conn, row, text)
+        elif text and text != (await show(conn, row.id)).text:
+            raise BadInputError(f"Doctrine {row.id.hex[:8]} is ratified. To reword it, `rumen forget` its memory.")
+    await write_memories(ctx, doctrine_id)
+    async with ctx.store.transaction() as conn:
+        return await show(conn, doctrine_id)
+
+
+async def _ratify(conn: Connection, row: Row, text: str | None) -> None:
+    if text:
+        await doctrine.write_text(conn, row.id, Text(row.title if row.status == "proposed" else None, text), [])
+    elif not row.has_text:
+        quoted = await _quotation(conn, row.members) if row.status == "candidate" else None
+        if quoted is None:
+            raise BadInputError(f"Doctrine {row.id.hex[:8]} has no text left. Give your own with --text.")
+        await doctrine.write_text(conn, row.id, Text(None, quoted[1]), [quoted[0]])
+    await doctrine.set_status(conn, row.id, "ratified")
+    await tasks.cancel(conn, PAID_PASS, [row.id])
+    ratified = await show(conn, row.id)
+    content = text or "\n\n".join(filter(None, (ratified.title, ratified.text)))
+    metadata = {"rumen_doctrine_registry_id": str(row.id)}
+    await decisions.add(conn, Decision(row.id, content, "global", "doctrine", metadata))
+
+
+async def reject(ctx: Context, doctrine_id: UUID, reason: str | None = None) -> Doctrine:
+    """The row is kept, so that its cluster is not raised again. Safe to repeat."""
+    reason = typed_text(reason, "reason") if reason else "rejected on review"
+    async with ctx.store.transaction() as conn:
+        row = await _locked(conn, doctrine_id)
+        if row.status == "ratified":
+            raise BadInputError(f"Doctrine {row.id.hex[:8]} is ratified. To undo that, `rumen forget` its memory.")
+        if row.status != "rejected":
+            await doctrine.set_status(conn, row.id, "rejected", reason)
+            await tasks.cancel(conn, PAID_PASS, [row.id])
+        return await show(conn, row.id)
+
+
+async def _locked(conn: Connection, doctrine_id: UUID) -> Row:
+    await lock_derived(conn)
+    for row in await doctrine.lock(conn, ids=[doctrine_id]):
+        return row
+    raise _unknown(doctrine_id)
+
+
+def _unknown(doctrine_id: UUID) -> BadInputError:
+    return BadInputError(f"No doctrine has the id {doctrine_id.hex[:8]}. Check it against `rumen doctrine list --all`.")
+
+
+async def _readable(conn: Connection, found: Doctrine) -> Doctrine:
+    if found.status == "candidate" and not found.text and (quoted := await _quotation(conn, found.source_memory_ids)):
+        return replace(found, text=quoted[1])
+    return found
+
+
+async def _quotation(conn: Connection, members: Collection[UUID]) -> tuple[UUID, str] | None:
+    """The member that shares the most words with the others, and its cited excerpt."""
+    shown = await documents.current(conn, shown_of(await documents.read(conn, members)))
+    excerpts = {each.id: excerpt(each.text, _QUOTE_CHARACTERS) for each in shown}
+    words = {key: set(terms(text)) for key, text in excerpts.items()}
+    if not words:
+        return None
+    typical = max(words, key=lambda key: sum(len(words[key] & words[other]) for other in words if other != key))
+    return typical, f"{excerpts[typical]} [#{typical.hex[:8]}]"

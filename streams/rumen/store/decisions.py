@@ -1,0 +1,51 @@
+"""Answers and ratifications on their way to being memories."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from psycopg.types.json import Jsonb
+
+from rumen.store.database import Connection, fetch_as, queries
+
+_SQL = queries("decisions")
+
+# Stands where a column must keep a value, and its words were forgotten.
+WITHDRAWN = "(withdrawn)"
+
+
+@dataclass(frozen=True)
+class Decision:
+    id: UUID
+    content: str
+    project: str
+    source_type: str
+    metadata: dict[str, Any]
+
+
+async def add(conn: Connection, decision: Decision) -> None:
+    await conn.execute(_SQL["add"], vars(decision) | {"metadata": Jsonb(decision.metadata)})
+
+
+async def waiting(conn: Connection, only: UUID | None = None) -> list[Decision]:
+    return await fetch_as(conn, Decision, _SQL["waiting"], {"id": only})
+
+
+async def park(conn: Connection, decision_id: UUID, reason: str) -> None:
+    await conn.execute(_SQL["park"], {"id": decision_id, "reason": reason})
+
+
+async def written(conn: Connection, decision_id: UUID, memory_id: UUID | None) -> None:
+    await conn.execute(_SQL["written"], {"id": decision_id, "memory_id": memory_id})
+
+
+async def cancel(conn: Connection, decision_id: UUID) -> None:
+    """Drops the text of a memory that has not been written yet."""
+    await conn.execute(_SQL["cancel"], {"id": decision_id})
+
+
+async def follow_forgets(conn: Connection, memory_ids: Collection[UUID] | None = None) -> None:
+    """Erases Rumen's copy of each decision whose memory, of these or of all, was forgotten or rewritten."""
+    ids = None if memory_ids is None else list(memory_ids)
+    await conn.execute(_SQL["follow_forgets"], {"ids": ids, "withdrawn": WITHDRAWN})

@@ -1,0 +1,84 @@
+"""Links between memories, Rumen's and the owner's, and the marks on clusters that await a scan."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from rumen.store.adding import columns_of
+from rumen.store.database import Connection, columns, fetch, fetch_as, fetch_column, queries
+
+_SQL = queries("links")
+
+# The kinds of memory that doctrine is drawn from.
+POOL = ["decision", "architecture", "preference", "bug_fix"]
+_PROVENANCE = {"weight": "round(weight::numeric, 4)", "inferred_at": "now()", "inferred_by": "'rumen'"}
+_OFFERED_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class Link:
+    low: UUID
+    high: UUID
+    weight: float
+    opposed: bool = False
+
+
+async def add(conn: Connection, links: Sequence[Link]) -> bool:
+    """Records them and marks their clusters. True if there is now something to `offer`."""
+    return bool((await fetch_column(conn, _SQL["add"], columns(links) | {"pool": POOL}))[0])
+
+
+async def drop(conn: Connection, ids: Collection[UUID]) -> None:
+    """Removes Rumen's links to these memories, and marks what is left of their clusters."""
+    await conn.execute(_SQL["drop"], {"ids": list(ids), "pool": POOL})
+
+
+async def any_to_offer(conn: Connection) -> bool:
+    return bool((await fetch_column(conn, _SQL["any_to_offer"]))[0])
+
+
+async def offer(conn: Connection) -> None:
+    """Inserts a batch of pending links into `memory_relationships`, each pair at most once ever."""
+    present = await columns_of(conn, "public.memory_relationships")
+    known = {name: value for name, value in _PROVENANCE.items() if name in present}
+    statement = _SQL["offer"].replace("{columns}", "".join(f", {name}" for name in known))
+    statement = statement.replace("{values}", "".join(f", {value}" for value in known.values()))
+    await conn.execute(statement, {"limit": _OFFERED_AT_ONCE})
+
+
+async def mirror_owners(conn: Connection) -> list[int]:
+    """Notes what has changed in `memory_relationships`, which is not captured. Returns the marks that this made."""
+    if not await columns_of(conn, "public.memory_relationships"):
+        return []
+    return await fetch_column(conn, _SQL["mirror"], {"pool": POOL})
+
+
+async def around(conn: Connection, ids: Collection[UUID]) -> list[Link]:
+    """The links that count for doctrine and touch these memories."""
+    return await fetch_as(conn, Link, _SQL["around"], {"ids": list(ids), "pool": POOL})
+
+
+async def openings(conn: Connection, ids: Collection[UUID], types: Collection[str], characters: int) -> dict[UUID, str]:
+    rows = await fetch(conn, _SQL["texts"], {"ids": list(ids), "types": list(types), "characters": characters})
+    return {row["id"]: row["text"] for row in rows}
+
+
+async def mark(conn: Connection, ids: Collection[UUID]) -> None:
+    await conn.execute(_SQL["mark"], {"ids": list(ids)})
+
+
+async def any_marks(conn: Connection) -> bool:
+    return bool((await fetch_column(conn, _SQL["any_marks"]))[0])
+
+
+async def marks(conn: Connection) -> list[int]:
+    return await fetch_column(conn, _SQL["marks"])
+
+
+async def marked(conn: Connection, numbers: Collection[int]) -> list[UUID]:
+    return await fetch_column(conn, _SQL["marked"], {"marks": list(numbers)})
+
+
+async def clear_marks(conn: Connection, numbers: Collection[int]) -> bool:
+    """False if none of them was left."""
+    return bool(await fetch_column(conn, _SQL["clear_marks"], {"marks": list(numbers)}))

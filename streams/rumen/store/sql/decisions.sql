@@ -1,0 +1,33 @@
+-- name: add
+INSERT INTO rumen.decisions (id, project, source_type, metadata, content, content_hash)
+VALUES (%(id)s, %(project)s, %(source_type)s, %(metadata)s, %(content)s, md5(%(content)s::text))
+ON CONFLICT (id) DO UPDATE
+SET content = excluded.content, content_hash = excluded.content_hash, memory_id = NULL, parked = NULL
+
+-- name: waiting
+SELECT id, content, project, source_type, metadata FROM rumen.decisions
+WHERE content IS NOT NULL AND (%(id)s::uuid IS NULL OR id = %(id)s)
+
+-- name: park
+UPDATE rumen.decisions SET parked = %(reason)s WHERE id = %(id)s AND parked IS DISTINCT FROM %(reason)s
+
+-- name: written
+-- Where the store held that very text already, its memory stands for the decision.
+UPDATE rumen.decisions d
+SET content = NULL, parked = NULL, memory_id = coalesce(%(memory_id)s, (
+    SELECT id FROM public.memory_items m WHERE m.is_active AND m.content = d.content LIMIT 1))
+WHERE id = %(id)s
+
+-- name: cancel
+DELETE FROM rumen.decisions WHERE id = %(id)s AND content IS NOT NULL
+
+-- name: follow_forgets
+-- The decision itself stands; only its words go with its memory.
+WITH gone AS (
+    UPDATE rumen.decisions d SET memory_id = NULL
+    WHERE memory_id IS NOT NULL AND (%(ids)s::uuid[] IS NULL OR memory_id = ANY (%(ids)s)) AND NOT EXISTS (
+        SELECT FROM @memories m WHERE m.id = d.memory_id AND m.state = 'open' AND m.content_hash = d.content_hash)
+    RETURNING id),
+answers AS (UPDATE public.rumen_questions SET answer = %(withdrawn)s WHERE id IN (SELECT id FROM gone))
+UPDATE public.doctrine_registry SET title = NULL, doctrine_text = NULL, evidence = '[]', trigger_hints = '{}'
+WHERE id IN (SELECT id FROM gone)

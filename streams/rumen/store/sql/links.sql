@@ -1,0 +1,105 @@
+-- name: add
+WITH added AS (
+    INSERT INTO rumen.links AS old (low, high, weight, opposed, pending)
+    SELECT new.*, NOT new.opposed
+    FROM unnest(%(low)s::uuid[], %(high)s::uuid[], %(weight)s::real[], %(opposed)s::boolean[])
+         new (low, high, weight, opposed)
+    WHERE (SELECT count(*) FROM rumen.documents WHERE id IN (new.low, new.high) AND kind = 'memory') = 2
+    ON CONFLICT (low, high) DO UPDATE SET weight = excluded.weight WHERE abs(old.weight - excluded.weight) > 0.02
+    RETURNING low, high, pending),
+marked AS (
+    INSERT INTO rumen.cluster_marks (memory_id)
+    SELECT DISTINCT unnest(ARRAY[low, high]) FROM added
+    WHERE (SELECT count(*) FROM rumen.documents WHERE id IN (low, high) AND source_type = ANY (%(pool)s)) = 2)
+SELECT EXISTS (SELECT FROM added WHERE pending) AND 'links' = ANY (writes) FROM rumen.installation
+
+-- name: drop
+WITH dropped AS (DELETE FROM rumen.links WHERE low = ANY (%(ids)s) OR high = ANY (%(ids)s) RETURNING low, high),
+unindexed AS (UPDATE rumen.owner_links SET indexed = false WHERE indexed AND (low = ANY (%(ids)s) OR high = ANY (%(ids)s)))
+INSERT INTO rumen.cluster_marks (memory_id)
+SELECT id FROM rumen.documents
+WHERE id IN (SELECT unnest(ARRAY[low, high]) FROM dropped) AND source_type = ANY (%(pool)s)
+
+-- name: any_to_offer
+SELECT 'links' = ANY (writes) AND EXISTS (SELECT FROM rumen.links WHERE pending) FROM rumen.installation
+
+-- name: offer
+-- Any edge between the two, an invalidated one included, is the owner's word on the pair.
+WITH taken AS (
+    UPDATE rumen.links SET pending = false
+    WHERE (low, high) IN (SELECT low, high FROM rumen.links WHERE pending LIMIT %(limit)s)
+    RETURNING low, high, weight),
+offered AS MATERIALIZED (
+    SELECT t.*, EXISTS (
+        SELECT FROM public.memory_relationships r
+        WHERE ((r.source_id = t.low AND r.target_id = t.high) OR (r.source_id = t.high AND r.target_id = t.low))
+          AND r.relationship_type IN ('relates_to', 'elaborates', 'contradicts')) AS linked
+    FROM taken t
+    WHERE NOT EXISTS (SELECT FROM rumen.owner_links o WHERE (o.low, o.high) = (t.low, t.high))
+      AND (SELECT count(*) FROM @memories m WHERE m.id IN (t.low, t.high) AND m.state = 'open') = 2),
+written AS (
+    INSERT INTO public.memory_relationships (source_id, target_id, relationship_type{columns})
+    SELECT low, high, 'relates_to'{values} FROM offered WHERE NOT linked
+    ON CONFLICT DO NOTHING
+    RETURNING id, source_id, target_id)
+INSERT INTO rumen.owner_links (low, high, state, indexed, edge_id)
+SELECT o.low, o.high, CASE WHEN w.id IS NULL THEN 'related' ELSE 'written' END, true, w.id
+FROM offered o LEFT JOIN written w ON (w.source_id, w.target_id) = (o.low, o.high)
+ON CONFLICT DO NOTHING
+
+-- name: mirror
+WITH edges AS (
+    SELECT least(source_id, target_id) AS low, greatest(source_id, target_id) AS high, r.*
+    FROM (SELECT NULL::float8 AS weight, NULL::timestamptz AS invalid_at) absent,
+         LATERAL (SELECT id, source_id, target_id, relationship_type, weight, invalid_at IS NULL AS live
+                  FROM public.memory_relationships
+                  WHERE relationship_type IN ('relates_to', 'elaborates', 'contradicts')) r),
+pairs AS (
+    SELECT low, high, max(e.weight) FILTER (WHERE live)::real AS weight,
+           CASE WHEN bool_or(live AND relationship_type = 'contradicts') THEN 'opposed'
+                WHEN bool_or(live AND e.id IS DISTINCT FROM o.edge_id) THEN 'related'
+                WHEN bool_or(live) THEN 'written'
+                ELSE 'removed' END AS state
+    FROM edges e FULL JOIN rumen.owner_links o USING (low, high) GROUP BY low, high),
+present AS (
+    SELECT low, high, state, CASE WHEN state = 'related' THEN weight END AS weight,
+           a.id IS NOT NULL AND b.id IS NOT NULL AS indexed,
+           a.source_type = ANY (%(pool)s) AND b.source_type = ANY (%(pool)s) AS pooled
+    FROM pairs LEFT JOIN rumen.documents a ON a.id = low LEFT JOIN rumen.documents b ON b.id = high),
+changed AS MATERIALIZED (
+    SELECT p.* FROM present p LEFT JOIN rumen.owner_links o USING (low, high)
+    WHERE (p.state, p.weight, p.indexed) IS DISTINCT FROM (o.state, o.weight, o.indexed)),
+noted AS (
+    INSERT INTO rumen.owner_links (low, high, state, weight, indexed)
+    SELECT low, high, state, weight, indexed FROM changed
+    ON CONFLICT (low, high) DO UPDATE SET state = excluded.state, weight = excluded.weight, indexed = excluded.indexed)
+INSERT INTO rumen.cluster_marks (memory_id) SELECT DISTINCT unnest(ARRAY[low, high]) FROM changed WHERE pooled
+RETURNING mark
+
+-- name: around
+-- Rumen's links and the owner's, where the owner has not ruled them out.
+SELECT low, high, coalesce(l.weight, o.weight, '-infinity') AS weight,
+       coalesce(l.opposed, false) OR o.state IS NOT DISTINCT FROM 'opposed' AS opposed
+FROM (SELECT * FROM rumen.links WHERE low = ANY (%(ids)s) OR high = ANY (%(ids)s)) l
+FULL JOIN (SELECT * FROM rumen.owner_links WHERE low = ANY (%(ids)s) OR high = ANY (%(ids)s)) o USING (low, high)
+WHERE (o.state IN ('related', 'opposed') OR l.opposed OR (l.low IS NOT NULL AND o.state IS DISTINCT FROM 'removed'))
+  AND (SELECT count(*) FROM rumen.documents WHERE id IN (low, high) AND source_type = ANY (%(pool)s)) = 2
+
+-- name: texts
+SELECT id, left(text, %(characters)s) AS text FROM rumen.documents
+WHERE id = ANY (%(ids)s) AND source_type = ANY (%(types)s)
+
+-- name: marks
+SELECT mark FROM rumen.cluster_marks ORDER BY mark
+
+-- name: any_marks
+SELECT EXISTS (SELECT FROM rumen.cluster_marks)
+
+-- name: mark
+INSERT INTO rumen.cluster_marks (memory_id) SELECT unnest(%(ids)s::uuid[])
+
+-- name: marked
+SELECT DISTINCT memory_id FROM rumen.cluster_marks WHERE mark = ANY (%(marks)s::bigint[])
+
+-- name: clear_marks
+DELETE FROM rumen.cluster_marks WHERE mark = ANY (%(marks)s::bigint[]) RETURNING mark

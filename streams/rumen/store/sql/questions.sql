@@ -1,0 +1,65 @@
+-- name: notes
+-- The latest members of each pattern, less those that a person has answered for.
+SELECT p.id AS pattern_id, n.*
+FROM unnest(%(ids)s::uuid[]) p (id), LATERAL (
+    SELECT d.id, d.kind, d.hash, d.project, d.created_at, left(d.text, %(characters)s) AS text, d.category,
+           d.source_type, d.arrival
+    FROM rumen.members m JOIN rumen.documents d USING (id)
+    WHERE m.pattern_id = p.id AND d.kind = 'memory' AND NOT EXISTS (
+        SELECT FROM rumen.questions q JOIN public.rumen_questions r USING (id)
+        WHERE q.sources @> ARRAY[d.id] AND r.answered_at IS NOT NULL)
+    ORDER BY d.created_at DESC, d.arrival DESC LIMIT %(latest)s) n
+ORDER BY n.created_at, n.arrival
+
+-- name: unanswered
+SELECT id, pattern_id FROM rumen.questions JOIN public.rumen_questions USING (id) WHERE answered_at IS NULL
+
+-- name: ask
+WITH job AS (
+    INSERT INTO public.rumen_jobs (triggered_by, status, questions_generated, started_at, completed_at)
+    SELECT 'schedule', 'done', 1, now(), clock_timestamp()
+    WHERE NOT EXISTS (SELECT FROM public.rumen_questions WHERE id = %(id)s)
+    RETURNING id),
+added AS (
+    INSERT INTO public.rumen_questions (id, job_id, question, context, asked_at, created_at)
+    SELECT %(id)s, id, %(question)s, %(context)s, now(), clock_timestamp() FROM job RETURNING id),
+reworded AS (
+    UPDATE public.rumen_questions SET question = %(question)s, context = %(context)s
+    WHERE id = %(id)s AND answered_at IS NULL RETURNING id)
+INSERT INTO rumen.questions (id, kind, pattern_id, projects, sources, content_hashes)
+SELECT id, %(kind)s, %(pattern_id)s, %(projects)s, %(sources)s, ARRAY(
+    SELECT (SELECT content_hash FROM @memories m JOIN rumen.documents d USING (id, hash) WHERE m.id = s.id)
+    FROM unnest(%(sources)s::uuid[]) WITH ORDINALITY s (id, n) ORDER BY n)
+FROM (TABLE added UNION TABLE reworded) asked
+ON CONFLICT (id) DO UPDATE
+SET pattern_id = excluded.pattern_id, projects = excluded.projects, sources = excluded.sources,
+    content_hashes = excluded.content_hashes
+
+-- name: drop
+DELETE FROM public.rumen_questions WHERE id = ANY (%(ids)s) AND answered_at IS NULL
+
+-- name: withdraw
+-- A replay withdraws sources that have not changed. An answered question keeps its words through that.
+WITH touched AS MATERIALIZED (
+    SELECT q.*, r.answered_at IS NOT NULL AS answered
+    FROM rumen.questions q JOIN public.rumen_questions r USING (id)
+    WHERE q.sources && %(ids)s::uuid[] OR q.pattern_id = ANY (%(ids)s) FOR UPDATE OF r),
+dropped AS (DELETE FROM public.rumen_questions WHERE id IN (SELECT id FROM touched WHERE NOT answered)),
+erased AS (
+    UPDATE public.rumen_questions r SET question = %(withdrawn)s, context = NULL FROM touched t
+    WHERE r.id = t.id AND t.answered AND EXISTS (
+        SELECT FROM unnest(t.sources, t.content_hashes) s (id, content_hash) WHERE NOT EXISTS (
+            SELECT FROM @memories m WHERE m.id = s.id AND m.state = 'open' AND m.content_hash = s.content_hash))
+    RETURNING r.id)
+UPDATE rumen.questions SET projects = '{}' WHERE id IN (TABLE erased)
+
+-- name: read
+SELECT id, q.kind, r.question, r.context, coalesce(q.projects, '{}') AS projects,
+       coalesce(q.sources, '{}') AS source_memory_ids, r.created_at, r.answered_at, r.answer, d.memory_id, d.parked
+FROM public.rumen_questions r LEFT JOIN rumen.questions q USING (id) LEFT JOIN rumen.decisions d USING (id)
+WHERE (%(id)s::uuid IS NULL OR id = %(id)s) AND (%(answered_too)s OR r.answered_at IS NULL)
+ORDER BY r.created_at DESC, id LIMIT %(limit)s
+
+-- name: answer
+UPDATE public.rumen_questions SET answer = %(answer)s, answered_at = now()
+WHERE id = %(id)s AND answered_at IS NULL RETURNING true

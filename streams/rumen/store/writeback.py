@@ -1,0 +1,55 @@
+"""The copies of insights in the owner's `memory_items`."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from uuid import UUID
+
+from rumen.store.database import Connection, fetch_as, fetch_column, queries
+
+_SQL = {
+    name: statement.replace("{fingerprint}", queries("writeback")["fingerprint"])
+    for name, statement in queries("writeback").items()
+}
+
+FEED = "written_back"
+
+
+@dataclass(frozen=True)
+class Due:
+    """An insight whose copy is missing or out of date."""
+
+    id: UUID
+    text: str | None
+    """None when it should have no copy."""
+    shown: list[UUID]
+
+
+async def due(conn: Connection, ids: Collection[UUID] | None, *, parked_too: bool = True) -> list[Due]:
+    values = {"ids": None if ids is None else list(ids), "parked_too": parked_too}
+    return await fetch_as(conn, Due, _SQL["unfinished"], values)
+
+
+async def parked(conn: Connection) -> list[UUID]:
+    return await fetch_column(conn, _SQL["parked"])
+
+
+async def announce(conn: Connection, ids: Collection[UUID]) -> None:
+    await conn.execute(_SQL["announce"], {"ids": list(ids)})
+
+
+async def park(conn: Connection, ids: Collection[UUID], reason: str) -> None:
+    await conn.execute(_SQL["park"], {"ids": list(ids), "reason": reason})
+
+
+async def record(conn: Connection, insight_id: UUID, text: str, memory_id: UUID | None) -> None:
+    await conn.execute(_SQL["record"], {"id": insight_id, "text": text, "memory_id": memory_id})
+
+
+async def copied(conn: Connection, ids: Collection[UUID]) -> list[UUID]:
+    return await fetch_column(conn, _SQL["copied"], {"ids": list(ids)})
+
+
+async def take_back(conn: Connection, ids: Collection[UUID]) -> list[UUID]:
+    """Deletes these insights' copies. Returns the insights whose copy is the owner's now, and so stays."""
+    await conn.execute(_SQL["lock_copies"], {"ids": list(ids)})
+    return await fetch_column(conn, _SQL["take_back"], {"ids": list(ids)})

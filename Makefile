@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint faults bench constraints
+.PHONY: demo test lint faults bench reference constraints
 
 demo: .venv/installed  ## Stream the sample through a throw-away stack
 	@$(BIN)/rumen demo
@@ -21,6 +21,9 @@ faults: .venv/installed-dev  ## A long seeded schedule of faults; SEED=N for ano
 
 bench: .venv/installed-dev  ## DATA=DIR names the data sets; ONLY="NAME ..." picks benchmarks
 	$(BIN)/python -m benchmarks $(ONLY)
+
+reference: .venv/installed-dev  ## Rewrite the generated pages
+	$(BIN)/python docs/reference/generate.py
 
 constraints: .venv/installed-dev  ## Pin what is installed now
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt

@@ -10,7 +10,8 @@ from benchmarks.lab import Figure, Lab
 from benchmarks.model_server.client import StandIn
 
 # Each is a module here with `measure(lab)`.
-USUAL = ("insights", "feeds", "operations", "replay", "recall", "graph")
+USUAL = ("insights", "feeds", "operations", "replay", "recall", "graph", "footprint", "shapes", "scale")
+OPTIONAL = ("hindsight", "soak")
 
 
 def line(figure: Figure) -> str:
@@ -20,7 +21,9 @@ def line(figure: Figure) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: {' '.join(USUAL)}")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help=f"default: {' '.join(USUAL)}; also: {' '.join(OPTIONAL)}"
+    )
     parser.add_argument(
         "--data",
         type=Path,

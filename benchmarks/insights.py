@@ -2,11 +2,16 @@
 
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from benchmarks import floors
 from benchmarks.lab import CAPS_LIFTED, Figure, Lab, Running, percentile
 from benchmarks.probes import Prober
+
+IsBusy = Callable[[], bool]
+
+_PROBES_WHILE_BUSY = 80
 
 
 def measure(lab: Lab) -> Iterator[Figure]:
@@ -17,7 +22,8 @@ def measure(lab: Lab) -> Iterator[Figure]:
         yield from _quality(lab, stack, reports)
         yield from lone_memories(stack, lab.size(60, 5), "3,500 stored", p50=150, p95=280)
     with lab.stack(lab.model.env | CAPS_LIFTED) as stack:
-        yield _under_bulk(stack, [report["content"] for report in reports[:3500]], lab.size(100, 5))
+        insert = partial(_insert_by_sql, stack, [report["content"] for report in reports[:3500]])
+        yield while_busy(stack, "a bulk insert of 3,500", 1000, insert, seed=1)
 
 
 def backfill(stack: Running, records: Sequence[dict], label: str, share: float = 0.5) -> Iterator[Figure]:
@@ -30,9 +36,11 @@ def backfill(stack: Running, records: Sequence[dict], label: str, share: float =
     yield Figure(f"backfill, {label}, share of the embedder's rate", rate / alone, "", at_least=share)
 
 
-def lone_memories(stack: Running, count: int, label: str, *, p50: float | None, p95: float) -> Iterator[Figure]:
+def lone_memories(
+    stack: Running, count: int, label: str, *, p50: float | None, p95: float | None, seed: int = 0
+) -> Iterator[Figure]:
     with stack.connect() as conn:
-        prober = Prober(conn, count, seed=count)
+        prober = Prober(conn, count, seed)
         stack.rumen("wait")
         timed = [prober.time_one() for _ in range(count)]
     bare = floors.commit_to_consumer(stack, min(count, 40))
@@ -53,22 +61,23 @@ def _model_written(stack: Running, timed: Sequence[tuple[float, bool]]) -> list[
     return delays
 
 
-def _under_bulk(stack: Running, texts: Sequence[str], count: int) -> Figure:
+def while_busy(stack: Running, what: str, most: float, begin: Callable[[], IsBusy], seed: int) -> Figure:
+    """Times lone memories from when `begin` returns until the work that it began is done, or the probes run out."""
     with stack.connect() as conn:
-        prober = Prober(conn, count, seed=1)
+        prober = Prober(conn, _PROBES_WHILE_BUSY, seed)
         stack.rumen("wait")
-        ids = conn.execute(
-            "INSERT INTO memory_items (content) SELECT unnest(%s::text[]) ON CONFLICT DO NOTHING RETURNING id", [texts]
-        ).fetchall()
-        timed = []
-        while prober.left and (not timed or _is_waiting(stack, ids[-1][0], len(timed))):
+        is_busy = begin()
+        timed = [prober.time_one()]
+        while prober.left and is_busy():
             timed.append(prober.time_one())
-    name = "commit to model-written insight during a bulk insert of 3,500, p95"
-    return Figure(name, percentile(_model_written(stack, timed), 95), "ms", at_most=1000, floor=f"{len(timed)} probes")
+    name = f"commit to model-written insight during {what}, p95"
+    return Figure(name, percentile(_model_written(stack, timed), 95), "ms", at_most=most, floor=f"{len(timed)} timed")
 
 
-def _is_waiting(stack: Running, last_id: object, probes: int) -> bool:
-    return probes % 10 > 0 or any(step["stage"] == "route" for step in stack.json("why", last_id))
+def _insert_by_sql(stack: Running, texts: Sequence[str]) -> IsBusy:
+    with stack.connect() as conn:
+        conn.execute("INSERT INTO memory_items (content) SELECT unnest(%s::text[]) ON CONFLICT DO NOTHING", [texts])
+    return stack.busy_with("wait")
 
 
 def _model_use(lab: Lab, memories: int) -> Iterator[Figure]:

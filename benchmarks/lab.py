@@ -81,6 +81,16 @@ class Running:
             raise RuntimeError(f"rumen {arguments[0]} exited with {done.returncode}: {done.stderr[-2000:]}")
         return done.stdout
 
+    def start(self, *arguments: object) -> subprocess.Popen:
+        """Runs the command in the background, unseen."""
+        command = [sys.executable, "-m", "rumen", *map(str, arguments)]
+        return subprocess.Popen(command, env=self.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+    def busy_with(self, *arguments: object) -> Callable[[], bool]:
+        """Starts the command. The function tells whether it is still running."""
+        process = self.start(*arguments)
+        return lambda: process.poll() is None
+
     def json(self, *arguments: object, stdin: str = "") -> list[dict[str, Any]]:
         return [json.loads(line) for line in self.rumen(*arguments, "--json", stdin=stdin).splitlines()]
 

@@ -27,9 +27,7 @@ class StandIn:
         command = [sys.executable, "-m", "benchmarks.model_server", *self._arguments]
         with ExitStack() as stack:
             process = stack.enter_context(
-                subprocess.Popen(
-                    command, cwd=_REPOSITORY, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-                )
+                subprocess.Popen(command, cwd=_REPOSITORY, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
             )
             stack.callback(process.kill)
             assert process.stdout

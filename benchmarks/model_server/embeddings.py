@@ -26,9 +26,7 @@ def embeddings_body(request: EmbeddingsRequest, script: Script) -> dict[str, Any
     data = []
     for index, text in enumerate([] if script.mode in {"empty", "garbage"} else request.texts()):
         vector = embedding(text, request.dimensions)
-        encoded = (
-            base64.b64encode(vector).decode() if request.encoding_format == "base64" else vector.tolist()
-        )
+        encoded = base64.b64encode(vector).decode() if request.encoding_format == "base64" else vector.tolist()
         data.append({"object": "embedding", "index": index, "embedding": encoded})
     tokens = sum(map(count_tokens, request.texts()))
     return {

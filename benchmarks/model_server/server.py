@@ -27,9 +27,7 @@ class _Document(BaseModel):
     items: list[dict[str, Any]]
 
 
-def _accept_writing(
-    wire_type: type[MessagesRequest | ChatRequest], state: State, body: Any
-) -> tuple[str, BuildBody]:
+def _accept_writing(wire_type: type[MessagesRequest | ChatRequest], state: State, body: Any) -> tuple[str, BuildBody]:
     request = wire_type.model_validate(body)
     document = _Document.model_validate_json(request.texts()[-1])
     state.counts.items += len(document.items)

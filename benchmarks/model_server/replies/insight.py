@@ -13,9 +13,7 @@ def _opening(text: str) -> str:
 
 def reply(item: dict[str, Any]) -> dict[str, Any]:
     memories = item["memories"]
-    quotes = [
-        f"{memory['project']} noted {_opening(memory['text'])} [#{memory['id']}]" for memory in memories[:2]
-    ]
+    quotes = [f"{memory['project']} noted {_opening(memory['text'])} [#{memory['id']}]" for memory in memories[:2]]
     text = f"The same thing came up more than once: {', and '.join(quotes)}."
     if others := " ".join(f"[#{memory['id']}]" for memory in memories[2:]):
         text += f" It also shows in {others}."

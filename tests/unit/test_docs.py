@@ -1,0 +1,32 @@
+"""The manual agrees with the code."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from docs.reference.generate import leaf_commands, pages
+
+ROOT = Path(__file__).parents[2]
+MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def test_the_reference_is_current():
+    stale = [path.name for path, text in pages().items() if path.read_text("utf-8") != text]
+    assert not stale, "run `make reference`"
+
+
+def test_every_command_has_an_example_of_itself():
+    assert [name for name, command in leaf_commands() if name not in (command.epilog or "")] == []
+
+
+@pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = MANUAL[0].read_text("utf-8")
+    assert [page.name for page in MANUAL[1:] if f"({page.relative_to(ROOT)})" not in readme] == []

@@ -8,7 +8,7 @@ import socket
 import pytest
 
 from rumen.pipeline.doctor import examine
-from tests.support.site import settings_from
+from tests.support.site import eventually, settings_from
 
 
 def findings(store, **env):
@@ -109,3 +109,16 @@ def test_an_ipv6_address_that_does_not_answer(mnestra):
         silent.bind(("::1", 0))
         url = f"postgresql://owner:secret@[::1]:{silent.getsockname()[1]}/store"
         assert "IPv4" in findings(mnestra(), RUMEN_REPLICATION_URL=url)["RUMEN_REPLICATION_URL"].fix
+
+
+def test_debezium_may_have_a_role_of_its_own(mnestra):
+    store = mnestra()
+    store.servers.sql(f"ALTER ROLE {store.owner} NOREPLICATION")
+    streamer = store.url_as(store.add_role("streamer", "REPLICATION"))
+    assert findings(store, RUMEN_REPLICATION_URL=streamer)["replication"].status == "warning"
+    store.site.ok("attach", "--yes", env={"RUMEN_REPLICATION_URL": streamer})
+    attached = store.site.value("SELECT now()")
+    eventually(lambda: store.site.value("SELECT at FROM rumen.pulse") > attached)
+    assert "schema rumen" in problems(store, DATABASE_URL=streamer)["rights"].detail
+    store.site.ok("detach")
+    assert store.slots() == {}

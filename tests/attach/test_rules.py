@@ -15,7 +15,9 @@ from rumen.store.capture import Slot
 from rumen.store.catalog import CronJob, Memories, Route, Server
 from tests.support.site import settings_from
 
-GOOD = Server(17, "postgres", 5, "owner", False, "logical", "1GB", 3, True, True, True, [0, 8], True, "extensions", False)
+GOOD = Server(
+    17, "postgres", 5, "owner", False, "logical", "1GB", 3, True, True, True, [0, 8], True, "extensions", False, None
+)
 DIRECT = Route("db.example", identity="one", role="owner")
 
 
@@ -68,7 +70,9 @@ def test_a_route_that_debezium_cannot_take(change, fix):
 def test_ipv6_is_blamed_only_when_the_server_was_not_reached():
     route = Route("db.example", "Network is unreachable", is_ipv6_only=True)
     assert "IPv4" in findings.about_route("DATABASE_URL", route).fix
-    assert "IPv4" not in findings.about_route("DATABASE_URL", replace(route, error="password authentication failed")).fix
+    assert (
+        "IPv4" not in findings.about_route("DATABASE_URL", replace(route, error="password authentication failed")).fix
+    )
 
 
 def test_a_cron_job_is_stopped_only_once_rumen_may_do_its_work():

@@ -178,8 +178,14 @@ def _start_flow(settings: Settings) -> bool:
     if control.is_running(settings):
         control.start(settings)
     elif settings.outside_url("RUMEN_CONNECT_URL"):
-        with Console(stderr=True).status("Starting the connector"):
-            asyncio.run(start_capture(settings))
+        try:
+            with Console(stderr=True).status("Starting the connector"):
+                asyncio.run(start_capture(settings))
+        except RumenError as error:
+            raise RumenError(
+                f"{error}\nConnect has to reach the store, and have its password in RUMEN_DATABASE_PASSWORD. "
+                "Then run `rumen attach` again."
+            ) from None
     else:
         return False
     return True

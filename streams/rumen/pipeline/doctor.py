@@ -4,15 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from rumen.passes.registry import FEEDS
 from rumen.pipeline import findings
 from rumen.pipeline.findings import OWNERS_TABLES, SHARED_TABLES, Finding
-from rumen.pipeline.provision import captured_keys
 from rumen.settings import EmbedderName, Settings
 from rumen.store import attachment, capture, catalog
 from rumen.store.attachment import Installation
 from rumen.store.catalog import CronJob, Memories, Route, Server, Table
 from rumen.store.database import Connection, connect, store_url
-
 
 
 @dataclass(frozen=True)
@@ -59,8 +58,8 @@ async def _look_inside(
 ) -> Examination:
     server = await catalog.server(conn)
     tables = await catalog.tables(conn, OWNERS_TABLES + SHARED_TABLES)
-    captured = [table for table in await captured_keys(conn) if table.startswith("public.")]
-    may_read = all(table.is_owned for table in tables.values())
+    captured = [feed.table for feed in FEEDS.values() if feed.schema == "public" and feed.name in tables]
+    may_read = not server.schema_owner and all(table.is_owned for table in tables.values())
     installation = await attachment.installation(conn) if may_read else None
     namespace = (installation and installation.namespace) or settings.namespace
     if not direct.error:
@@ -71,13 +70,16 @@ async def _look_inside(
         return Examination([*found, not_a_store])
     found += findings.about_passes(tables)
     jobs = await catalog.cron_jobs(conn)
-    found += findings.about_cron(jobs, settings.writes or ())
+    is_attachable = not (installation and installation.owns_store)
+    if is_attachable:
+        found += findings.about_cron(jobs, settings.writes or ())
     if not may_read:
         return Examination(found)
 
     has_key = bool(settings.openai_api_key)
     embedder = settings.embedder or (installation and installation.embedder) or ("openai" if has_key else "local")
     memories = await catalog.memories(conn, settings, since or (installation.since if installation else None))
-    found.append(findings.about_embedder(embedder, memories, has_key=has_key))
+    if is_attachable:
+        found.append(findings.about_embedder(embedder, memories, has_key=has_key))
     facts = Facts(server, tables, captured, installation, embedder, memories, direct.role or main.role, jobs)
     return Examination(found, facts)

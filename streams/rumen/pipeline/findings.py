@@ -48,7 +48,7 @@ class Ability:
 
 ABILITIES = (
     Ability("insights", "insights", "write model-written insights back as memories that clients recall", {}),
-    Ability("sessions", None, "", {"memory_sessions.ended_at": "017"}),
+    Ability("sessions", None, "", {"memory_sessions": "001"}),
     Ability("stamp", "stamp", "stamp handled sessions", {"memory_sessions.rumen_processed_at": "018"}),
     Ability("promote", "promote", "promote and reject inbox proposals", {"memory_inbox": "026"}),
     Ability(
@@ -57,7 +57,7 @@ ABILITIES = (
         "set recall_boost from how memories are recalled",
         {"memory_recall_log": "027", "memory_items.recall_boost": "032"},
     ),
-    Ability("links", "links", "add links to memory_relationships", {"memory_relationships.inferred_by": "009"}),
+    Ability("links", "links", "add links to memory_relationships", {"memory_relationships": "001"}),
     Ability("doctrine", None, "", {}),
 )
 
@@ -170,13 +170,15 @@ def _about_pgvector(server: Server) -> Finding:
 
 def about_tables(server: Server, tables: Mapping[str, Table], unsafe: Sequence[str]) -> Iterator[Finding]:
     """`unsafe` are the captured tables whose replica identity is not `id` alone."""
-    foreign = [table for table in tables.values() if not table.is_owned]
+    foreign = {name: table.owner for name, table in tables.items() if not table.is_owned}
+    if server.schema_owner:
+        foreign["the schema rumen"] = server.schema_owner
     grants = [
-        *(f"GRANT {owner} TO {server.role};" for owner in sorted({table.owner for table in foreign})),
+        *(f"GRANT {owner} TO {server.role};" for owner in sorted(set(foreign.values()))),
         *([] if server.may_create else [f"GRANT CREATE ON DATABASE {server.database} TO {server.role};"]),
         *([] if server.may_create_in_public else [f"GRANT CREATE ON SCHEMA public TO {server.role};"]),
     ]
-    lack = f"does not own {_names(foreign)}" if foreign else "may not create Rumen's tables and publication"
+    lack = f"does not own {', '.join(foreign)}" if foreign else "may not create Rumen's tables and publication"
     yield _judged(
         "rights",
         not grants,
@@ -189,7 +191,7 @@ def about_tables(server: Server, tables: Mapping[str, Table], unsafe: Sequence[s
         "row security",
         not hidden,
         f"hides no row from {server.role}",
-        f"row-level security hides rows of {_names(hidden)} from {server.role}, with no error",
+        f"row-level security hides rows of {', '.join(each.name for each in hidden)} from {server.role}, with no error",
         f"As a superuser: ALTER ROLE {server.role} BYPASSRLS;"
         + "".join(f" or ALTER TABLE {each.name} NO FORCE ROW LEVEL SECURITY;" for each in hidden if each.is_forced),
     )
@@ -214,10 +216,6 @@ def about_store(tables: Mapping[str, Table]) -> Finding | None:
     return Finding("store", "problem", detail, fix)
 
 
-def _names(tables: Sequence[Table]) -> str:
-    return ", ".join(table.name for table in tables)
-
-
 def about_passes(tables: Mapping[str, Table]) -> Iterator[Finding]:
     for ability in ABILITIES:
         if lacking := ability.lacks(tables):
@@ -230,11 +228,10 @@ def about_passes(tables: Mapping[str, Table]) -> Iterator[Finding]:
 def about_embedder(embedder: EmbedderName, memories: Memories, *, has_key: bool) -> Finding:
     stored = f"{memories.reusable:,} of {memories.count:,} unread memories have a usable OpenAI vector"
     if not has_key:
-        how = {"openai": "new memories get no vector", "local": "the local model embeds instead"}.get(embedder, "")
         return Finding(
             "embedder",
             "warning" if embedder == "openai" else "note",
-            f"{embedder}: {stored}. With no OpenAI key {how or 'none is used'}, and what would add a memory waits",
+            f"{embedder}: {stored}. With no OpenAI key none is reused, and work that adds a memory waits",
             "Set OPENAI_API_KEY to reuse the stored vectors and to let Rumen add memories that clients can find.",
         )
     if embedder != "openai":

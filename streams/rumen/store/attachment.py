@@ -17,7 +17,7 @@ from rumen.store.pool import lock_derived
 _SQL = queries("attachment")
 _PURGE = queries("purge")
 
-# A reader that was thrown off may take the slot again before it is dropped.
+# A reader that was thrown off may take the slot again before it is dropped, and a half-made slot goes with it.
 _TRIES_TO_DROP = 5
 
 
@@ -26,6 +26,7 @@ class Installation:
     namespace: str | None
     since: datetime | None
     embedder: EmbedderName | None
+    owns_store: bool
 
 
 @asynccontextmanager
@@ -77,7 +78,7 @@ async def _drop_slot(conn: Connection, name: str) -> None:
     for _ in range(_TRIES_TO_DROP):
         try:
             await conn.execute(_SQL["drop_slot"], {"name": name})
-        except psycopg.errors.ObjectInUse:
+        except (psycopg.errors.ObjectInUse, psycopg.errors.UndefinedObject):
             continue
         return
     raise RumenError(f"Something keeps reading the slot {name}. Stop its Kafka Connect, then try again.")

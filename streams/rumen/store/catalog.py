@@ -39,6 +39,8 @@ class Server:
     vector_schema: str | None
     schema_taken: bool
     """A schema `rumen` holds things that are not Rumen's."""
+    schema_owner: str | None
+    """The owner of the schema `rumen`, if this role may not act as that."""
 
 
 @dataclass(frozen=True)

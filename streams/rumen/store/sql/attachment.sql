@@ -2,7 +2,7 @@
 SET TRANSACTION READ ONLY
 
 -- name: installation
-SELECT namespace, nullif(since, '-infinity') AS since, embedder FROM rumen.installation
+SELECT namespace, nullif(since, '-infinity') AS since, embedder, owns_store FROM rumen.installation
 
 -- name: record
 UPDATE rumen.installation SET namespace = %(namespace)s, since = coalesce(%(since)s, since)

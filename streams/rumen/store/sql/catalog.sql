@@ -15,7 +15,9 @@ SELECT current_setting('server_version_num')::int / 10000 AS version,
        coalesce(has_schema_privilege(extnamespace, 'USAGE'), false) AS may_use_vector,
        extnamespace::regnamespace::text AS vector_schema,
        (SELECT count(*) > 0 AND NOT bool_or(relname = 'installation') FROM pg_class
-        WHERE relnamespace = to_regnamespace('rumen')) AS schema_taken
+        WHERE relnamespace = to_regnamespace('rumen')) AS schema_taken,
+       (SELECT nspowner::regrole::text FROM pg_namespace WHERE nspname = 'rumen' AND NOT pg_has_role(nspowner, 'USAGE'))
+           AS schema_owner
 FROM (SELECT) one LEFT JOIN pg_extension ON extname = 'vector'
 
 -- name: tables

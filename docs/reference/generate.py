@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import typer
+from pydantic import SecretStr
 
 from rumen.api.app import create_app
 from rumen.cli.main import app
@@ -41,7 +42,7 @@ def commands() -> Iterator[str]:
         yield re.sub(r"\n +", "\n", command.help.strip()).replace("<", "\\<")
         rows = [
             (
-                f"`{each.opts[0] if each.param_type_name == 'option' else each.human_readable_name.upper()}`",
+                f"`{each.opts[0] if each.param_type_name == 'option' else (each.metavar or each.name).upper()}`",
                 each.help or "",
             )
             for each in command.params
@@ -73,7 +74,9 @@ def settings() -> Iterator[str]:
 def routes() -> Iterator[str]:
     yield "# HTTP routes"
     yield "[The API](../http.md) covers tokens, limits and examples. `/openapi.json` has every body's schema."
-    paths = create_app(Settings.model_construct(home=FOLDER), None).openapi()["paths"]
+    paths = create_app(
+        Settings.model_construct(home=FOLDER, api_token=SecretStr("only the document is read")), None
+    ).openapi()["paths"]
     rows = [
         (
             f"`{method.upper()} {path}`",

@@ -38,3 +38,8 @@ def test_sessions_proposals_and_recalls_flow_from_their_tables(streaming, model)
     site.wait()
     assert [request["task"] for request in model.requests()].count("verdict") == 1
     assert model.counts().calls == 2
+    # A recall that follows the purge shows that its notices have been read.
+    other = site.insert("Keep migrations separate from deploys.")
+    site.sql("INSERT INTO memory_recall_log (memory_id) VALUES (%s)", [other])
+    site.wait()
+    assert site.sql("SELECT reason FROM rumen.dead_letters") == []

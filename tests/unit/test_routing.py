@@ -31,5 +31,5 @@ def test_recall_bumps_do_not_push_a_new_memory_out_of_the_live_lane():
 
 def test_a_delete_is_trusted_for_its_key_alone():
     key = uuid4()
-    deleted = Change.model_validate({"op": "d", "source": {"ts_ms": 1}, "before": {"id": key, "memory_id": uuid4()}})
+    deleted = Change.model_validate({"op": "d", "source": {"ts_ms": 1}, "before": {"id": key, "memory_id": ""}})
     assert (deleted.subject("id"), deleted.subject("memory_id")) == (key, None)

@@ -11,19 +11,24 @@ class Origin(BaseModel):
     committed_ms: int = Field(alias="ts_ms")
 
 
+class Key(BaseModel):
+    """In a delete, Debezium invents the values of all other columns, and they need not be valid."""
+
+    id: UUID
+
+
 class Change(BaseModel):
     """Debezium's notice that a row was created, updated or deleted."""
 
     op: Literal["c", "u", "d", "r"]
     source: Origin
-    before: dict[str, UUID | None] | None = None
+    before: Key | None = None
     after: dict[str, UUID | None] | None = None
 
     def subject(self, column: str) -> UUID | None:
-        # In a delete, Debezium invents the values of all columns but the key.
-        if self.after is None and column != "id":
-            return None
-        return (self.after or self.before or {}).get(column)
+        if self.after is not None:
+            return self.after.get(column)
+        return self.before.id if self.before and column == "id" else None
 
 
 class Work(BaseModel):

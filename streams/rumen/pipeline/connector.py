@@ -30,12 +30,17 @@ def configuration(settings: Settings, keys: Mapping[str, Sequence[str]]) -> dict
             "database.hostname": f"[{host}]" if ":" in host else host,
             "database.port": parts.get("port", "5432"),
             "database.dbname": parts.get("dbname", parts.get("user", "postgres")),
-            "table.include.list": ",".join(map(re.escape, keys)),
-            "column.include.list": ",".join(
-                re.escape(f"{table}.{column}") for table, columns in keys.items() for column in columns
-            ),
         }
+        | included(keys)
     )
+
+
+def included(keys: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    columns = (f"{table}.{column}" for table, names in keys.items() for column in names)
+    return {
+        "table.include.list": ",".join(map(re.escape, keys)),
+        "column.include.list": ",".join(map(re.escape, columns)),
+    }
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,10 @@ class Connector:
         """Leaves a connector that is configured so already undisturbed."""
         if await self._request("GET", "/config") != config:
             await self._request("PUT", "/config", config)
+
+    async def amend(self, changes: Mapping[str, str]) -> None:
+        if config := await self._request("GET", "/config"):
+            await self.install(config | changes)
 
     async def status(self) -> dict[str, Any] | None:
         """None if there is no such connector."""
@@ -80,7 +89,7 @@ class Connector:
         return (await self.state()).cause
 
     async def restart(self) -> None:
-        await self._request("POST", "/restart?includeTasks=true&onlyFailed=true")
+        await self._request("POST", "/restart?includeTasks=true")
 
     async def stop(self) -> None:
         await self._request("PUT", "/stop")

@@ -73,6 +73,13 @@ class Dispatcher(Generic[Notice]):
     def seconds_on_oldest_batch(self) -> float:
         return time.monotonic() - min(self._busy_since.values(), default=time.monotonic())
 
+    def reached(self) -> dict[TP, int]:
+        """The offset that each partition has been read up to."""
+        return {tp: state.expected for tp, state in self._partitions.items()}
+
+    def busy_partitions(self) -> set[TP]:
+        return {tp for tp, state in self._partitions.items() if state.waiting or state.started}
+
     async def agent(self, stream: StreamT[Any]) -> None:
         """The Faust agent. It never waits for a handler, since a full queue would stall every topic."""
         try:

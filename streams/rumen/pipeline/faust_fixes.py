@@ -1,7 +1,7 @@
 """Corrections to Faust 0.15.3, which as shipped loses events whenever the app has a table."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, cast
 
 import faust
@@ -44,6 +44,24 @@ class Consumer(driver.Consumer):
             super().resume_partitions(tps)
         else:
             self.held.update(tps)
+
+    async def _wait_next_records(self, timeout: float) -> Any:
+        # With every partition paused, as just after a rebalance, stock Faust sleeps a second.
+        while not (self.flow_active and self._get_active_partitions()) and not self.should_stop:
+            await asyncio.sleep(_THROTTLED_POLL_SECONDS)
+        records, _ = await super()._wait_next_records(timeout)
+        # A rebalance during the fetch replaces this set. By the old one, the records would be dropped.
+        return records, self._get_active_partitions()
+
+    async def seek_to_committed(self) -> Mapping[TP, int]:
+        """A commit can outlive its records. Stock Faust then drops new ones until their offsets pass it."""
+        committed = dict(await super().seek_to_committed())
+        if started := [tp for tp, offset in committed.items() if offset and offset > 0]:
+            ends = await self.highwaters(*started)
+            if lost := [tp for tp in started if committed[tp] > ends[tp]]:
+                committed |= await self.earliest_offsets(*lost)
+                await self.seek_wait({tp: committed[tp] for tp in lost})
+        return committed
 
     async def _getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
         timeout = _THROTTLED_POLL_SECONDS if self._buffered_partitions else timeout

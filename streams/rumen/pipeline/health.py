@@ -113,7 +113,7 @@ async def _read_store(settings: Settings) -> StoreFacts:
     name = settings.namespace
     async with answering_store(settings) as conn:
         return StoreFacts(
-            published=await vitals.is_published(conn, name),
+            published=await capture.is_published(conn, name),
             slot=await capture.slot(conn, name),
             wal=await vitals.retained_wal(conn, name),
             workers=await workers.running(conn),

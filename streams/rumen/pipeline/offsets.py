@@ -19,6 +19,7 @@ class Unread:
     """One partition's uncommitted records."""
 
     topic: str
+    partition: int
     count: int
     committed: int
     head: "list[ConsumerRecord[bytes, bytes]]" = field(default_factory=list)
@@ -33,7 +34,7 @@ class Offsets:
         return [each for each in self.partitions if each.topic in topics]
 
 
-async def read_offsets(settings: Settings, seconds: float) -> Offsets:
+async def read_offsets(settings: Settings, seconds: float, *, heads: bool = True) -> Offsets:
     """Nobody consumes the pulse topic, so its last record stands as unread."""
     topics = Topics(settings.namespace)
     wanted = {topic.name: topic.partitions for topic in topics.all()}
@@ -45,12 +46,17 @@ async def read_offsets(settings: Settings, seconds: float) -> Offsets:
             partitions = [
                 TopicPartition(topic["topic"], each["partition"]) for topic in described for each in topic["partitions"]
             ]
-            unread = await _unread(settings, topics, partitions, {tp: each.offset for tp, each in commits.items()})
+            committed = {tp: each.offset for tp, each in commits.items()}
+            unread = await _unread(settings, topics, partitions, committed, heads)
     return Offsets(unread, sorted(wanted.keys() - {each.topic for each in partitions}))
 
 
 async def _unread(
-    settings: Settings, topics: Topics, partitions: list[TopicPartition], commits: dict[TopicPartition, int]
+    settings: Settings,
+    topics: Topics,
+    partitions: list[TopicPartition],
+    commits: dict[TopicPartition, int],
+    heads: bool,
 ) -> list[Unread]:
     if not partitions:
         return []
@@ -69,8 +75,8 @@ async def _unread(
             # Topics that carry no work for the group have a dash in their names, or start with an underscore.
             if tp.topic.startswith(f"{topics.namespace}."):
                 at = min(max(at, firsts[tp]), ends[tp])
-                unread[tp] = Unread(tp.topic, ends[tp] - at, at)
-        if behind := [tp for tp, each in unread.items() if each.count]:
+                unread[tp] = Unread(tp.topic, tp.partition, ends[tp] - at, at)
+        if behind := [tp for tp, each in unread.items() if each.count and heads]:
             consumer.assign(behind)
             for tp in behind:
                 consumer.seek(tp, unread[tp].committed)

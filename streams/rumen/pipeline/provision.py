@@ -1,43 +1,19 @@
 """Makes changes flow: the publication, the topics, the connector and its slot."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
-from typing import TypeVar
-
 from rumen.errors import NotRunningError, RumenError
-from rumen.logs import logger
-from rumen.passes.registry import FEEDS
+from rumen.passes import sweep
 from rumen.pipeline.broker import create_topics
 from rumen.pipeline.connector import Connector, configuration
+from rumen.pipeline.healing import captured_keys, mend_capture
+from rumen.pipeline.patience import patiently
 from rumen.settings import Settings
-from rumen.store import capture, schema, workers
-from rumen.store.database import Connection, connect
+from rumen.store import capture, repairs, schema, workers
+from rumen.store.database import connect
 
-log = logger()
+__all__ = ["await_workers", "captured_keys", "migrate_store", "patiently", "start_capture"]
 
-Result = TypeVar("Result")
-
-_PATIENCE_SECONDS = 120
-_POLL_SECONDS = 0.1
-
-
-async def patiently(action: Callable[[], Awaitable[Result]], seconds: float = _PATIENCE_SECONDS) -> Result:
-    """Gives a service that is still starting the time to answer."""
-    deadline = asyncio.get_running_loop().time() + seconds
-    while True:
-        try:
-            return await action()
-        except NotRunningError:
-            if asyncio.get_running_loop().time() > deadline:
-                raise
-        await asyncio.sleep(_POLL_SECONDS)
-
-
-async def captured_keys(conn: Connection) -> dict[str, list[str]]:
-    """The columns to publish, for each table that this store has."""
-    feeds = {feed.table: feed for feed in FEEDS.values()}
-    present = await capture.existing_tables(conn, feeds)
-    return {table: sorted({"id", feeds[table].subject}) for table in present} | {capture.PULSE_TABLE: ["id"]}
+# A restart and a reset. A third repair shows that the second has had its time.
+_REPAIRS_BEFORE_GIVING_UP = 3
 
 
 async def migrate_store(settings: Settings, *, create_store: bool) -> list[str]:
@@ -54,49 +30,25 @@ async def migrate_store(settings: Settings, *, create_store: bool) -> list[str]:
 
 async def start_capture(settings: Settings) -> None:
     """Safe to repeat. Returns once the slot is streaming."""
+    connector = Connector(settings)
     async with connect(settings) as conn:
+
+        async def check() -> None:
+            failure = await connector.failure()
+            if await mend_capture(conn, settings):
+                return
+            if failure and (await repairs.note_idle(conn, settings.namespace)).repairs >= _REPAIRS_BEFORE_GIVING_UP:
+                raise RumenError(f"Debezium cannot stream from the store: {failure}")
+            raise NotRunningError("Debezium has not started streaming. See Kafka Connect's log.")
+
         keys = await captured_keys(conn)
         await capture.publish(conn, settings.namespace, keys)
         await patiently(lambda: create_topics(settings))
-        connector = Connector(settings)
         await patiently(lambda: connector.install(configuration(settings, keys)))
-        await _await_streaming(conn, connector, settings.namespace)
-        # Whatever was committed while there was no slot is known only to the store.
-        await workers.make_due(conn, "sweep")
-
-
-async def _await_streaming(conn: Connection, connector: Connector, name: str) -> None:
-    healed = False
-
-    async def check() -> None:
-        nonlocal healed
-        slot = await capture.slot(conn, name)
-        if slot and slot.streaming:
-            return
-        if failure := await connector.failure():
-            if healed:
-                raise RumenError(f"Debezium cannot stream from the store: {failure}")
-            healed = True
-            await _heal(conn, connector, name)
-        raise NotRunningError("Debezium has not started streaming. See Kafka Connect's log.")
-
-    await patiently(check)
-
-
-async def _heal(conn: Connection, connector: Connector, name: str) -> None:
-    """Starts a failed connector afresh on a new slot. The sweep covers the gap."""
-    log.warning("the connector has failed; starting it on a new slot")
-    await connector.stop()
-
-    async def forget() -> None:
-        status = await connector.status()
-        if status and (status["tasks"] or status["connector"]["state"] != "STOPPED"):
-            raise NotRunningError("The connector does not stop. See Kafka Connect's log.")
-        await connector.forget_position()
-
-    await patiently(forget)
-    await capture.drop_slot(conn, name)
-    await connector.resume()
+        await repairs.start_afresh(conn)
+        await patiently(check)
+        # Whatever was committed to a table that was not published is known only to the store.
+        await workers.make_due(conn, sweep.NAME)
 
 
 async def await_workers(settings: Settings, count: int) -> None:

@@ -35,7 +35,8 @@ async def report(ctx: Context, *, ready: bool) -> None:
             ready=ready,
         )
         await workers.report(conn, me)
-        if await workers.merge_rules(conn):
+        # A worker may have died in mid-sweep, or between a commit and the notices that should have followed.
+        if await workers.merge_rules(conn) | await workers.notice_deaths(conn):
             await workers.make_due(conn, sweep.NAME)
 
 
@@ -58,6 +59,8 @@ async def keep_up(ctx: Context, duties: Sequence[Duty], is_ready: Callable[[], b
 
     async with asyncio.TaskGroup() as group:
         while True:
+            was_ready = is_ready()
             claimed = await until_it_works(beat)
             running.update({duty.name: group.create_task(do(duty)) for duty in duties if duty.name in claimed})
-            await asyncio.sleep(_BEAT_SECONDS)
+            # `rumen up` is waiting to hear that this worker is ready.
+            await asyncio.sleep(_BEAT_SECONDS if was_ready else _BEAT_SECONDS / 10)

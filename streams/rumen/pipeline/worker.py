@@ -1,8 +1,9 @@
 """One worker process: starts the Faust app, and exits when anything in it fails."""
 
 import asyncio
+import logging
 import signal
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Any, cast
@@ -14,15 +15,16 @@ from mode import Service
 from rumen.errors import RumenError
 from rumen.logs import describe, logger
 from rumen.models.embedders import Embedder, open_embedder
-from rumen.models.gateway import open_gateway
+from rumen.models.gateway import Gateway, open_gateway
 from rumen.passes import sweep
 from rumen.passes.context import Context
 from rumen.passes.registry import DUTIES, PASSES
-from rumen.pipeline import upkeep
+from rumen.pipeline import upkeep, watchdog
 from rumen.pipeline.agents import add_agents, create_app, create_outbox
 from rumen.pipeline.broker import create_topics
 from rumen.pipeline.dispatcher import Dispatcher
-from rumen.pipeline.provision import patiently
+from rumen.pipeline.healing import HEAL
+from rumen.pipeline.patience import patiently
 from rumen.pipeline.topics import Topics
 from rumen.settings import EmbedderName, Settings
 from rumen.store import ledger, schema, tasks, vectors, workers
@@ -35,11 +37,15 @@ log = logger()
 _SCHEMA_SECONDS = 5
 _DRAIN_SECONDS = 3
 _STOP_SECONDS = 4
+# aiokafka logs each attempt to reach a broker that is away. Whoever gives up on it says so once.
+_CONNECTION_NOISE = ("Unable connect to", "Unable to request metadata", "Unable to update metadata")
 
 
 async def run_worker(settings: Settings) -> None:
     """Returns after SIGTERM or SIGINT. Raises if it cannot go on, so that it is started afresh."""
-    writer = open_gateway(settings)
+    logging.getLogger("aiokafka").addFilter(lambda record: not str(record.msg).startswith(_CONNECTION_NOISE))
+    # The SDK takes about as long to import as Faust takes to join its group.
+    writer = asyncio.create_task(asyncio.to_thread(open_gateway, settings))
     await patiently(lambda: _check_schema(settings))
     app = create_app(settings)
     outbox = create_outbox(app, Topics(settings.namespace))
@@ -49,11 +55,10 @@ async def run_worker(settings: Settings) -> None:
         return None if name == "openai" and not settings.openai_api_key else open_embedder(name, settings)
 
     async with open_store(settings) as store:
-        ctx = Context(settings, store, outbox, PASSES, writer, embedder, uuid4())
+        ctx = Context(settings, store, outbox, PASSES, None, embedder, uuid4())
         dispatchers = add_agents(app, ctx, outbox)
         try:
-            await asyncio.gather(prepare(ctx), patiently(lambda: create_topics(settings)))
-            await _serve(app, ctx, dispatchers)
+            await _serve(app, ctx, dispatchers, writer)
         finally:
             with suppress(Exception):
                 await asyncio.wait_for(_leave(ctx), 1)
@@ -85,7 +90,9 @@ async def prepare(ctx: Context) -> None:
     log.info("starting", writer=ctx.writer.model if ctx.writer else "none", embedder=in_use)
 
 
-async def _serve(app: AppT, ctx: Context, dispatchers: Sequence[Dispatcher[Any]]) -> None:
+async def _serve(
+    app: AppT, ctx: Context, dispatchers: Sequence[Dispatcher[Any]], writer: Awaitable[Gateway | None]
+) -> None:
     asked_to_stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, asked_to_stop.set)
@@ -96,7 +103,11 @@ async def _serve(app: AppT, ctx: Context, dispatchers: Sequence[Dispatcher[Any]]
 
     app.on_partitions_revoked.connect(on_rebalance)
     app.on_partitions_assigned.connect(on_rebalance)
-    parts = [asyncio.create_task(part) for part in (_run_app(app, ctx), *(each.run() for each in dispatchers))]
+    started = asyncio.Event()
+    parts = [
+        asyncio.create_task(_run_app(app, ctx, dispatchers, started)),
+        asyncio.create_task(_run_handlers(app, ctx, dispatchers, writer, started)),
+    ]
     ended, _ = await asyncio.wait(
         [*parts, asyncio.create_task(asked_to_stop.wait())], return_when=asyncio.FIRST_COMPLETED
     )
@@ -111,18 +122,38 @@ async def _serve(app: AppT, ctx: Context, dispatchers: Sequence[Dispatcher[Any]]
     log.info("stopped")
 
 
-async def _run_app(app: AppT, ctx: Context) -> None:
+async def _run_app(app: AppT, ctx: Context, dispatchers: Sequence[Dispatcher[Any]], started: asyncio.Event) -> None:
     """Ends only by raising."""
     service = cast(Service, app)
+    await patiently(lambda: create_topics(ctx.settings))
     app.finalize()
-    await app.start()
-    if not service.crashed:
-        log.info("ready")
-        async with asyncio.TaskGroup() as group:
-            group.create_task(upkeep.keep_up(ctx, DUTIES, lambda: not app.rebalancing))
+    async with asyncio.TaskGroup() as group:
+        group.create_task(watchdog.watch(app, ctx, dispatchers))
+        await app.start()
+        if not service.crashed:
+            started.set()
             await service.wait_until_stopped()
-            raise service.crash_reason or RumenError("Faust stopped by itself.")
-    raise service.crash_reason or RumenError("Faust did not start.")
+        raise service.crash_reason or RumenError("Faust stopped by itself. Start the worker again.")
+
+
+async def _run_handlers(
+    app: AppT,
+    ctx: Context,
+    dispatchers: Sequence[Dispatcher[Any]],
+    writer: Awaitable[Gateway | None],
+    app_started: asyncio.Event,
+) -> None:
+    """Ends only by raising. Until it is ready, the agents only queue what they are given."""
+    # The agents had to be bound to the context before Faust could start. None has run yet.
+    object.__setattr__(ctx, "writer", await writer)
+    await prepare(ctx)
+    await app_started.wait()
+    log.info("ready")
+    async with asyncio.TaskGroup() as group:
+        group.create_task(watchdog.watch_event_loop())
+        group.create_task(upkeep.keep_up(ctx, [*DUTIES, HEAL], lambda: not app.rebalancing))
+        for dispatcher in dispatchers:
+            group.create_task(dispatcher.run())
 
 
 def _explained(error: BaseException) -> RumenError:
@@ -136,3 +167,5 @@ def _explained(error: BaseException) -> RumenError:
 async def _leave(ctx: Context) -> None:
     async with ctx.store.transaction() as conn:
         await workers.leave(conn, ctx.worker_id)
+        # It may have been stopped in mid-sweep.
+        await workers.make_due(conn, sweep.NAME)

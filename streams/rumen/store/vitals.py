@@ -53,8 +53,3 @@ async def overdue_calls(conn: Connection, seconds: float) -> int:
 
 async def retained_wal(conn: Connection, slot: str) -> RetainedWal:
     return next(iter(await fetch_as(conn, RetainedWal, _SQL["retained_wal"], {"name": slot})), RetainedWal())
-
-
-async def is_published(conn: Connection, name: str) -> bool:
-    """False for a store that is detached."""
-    return bool((await fetch_column(conn, _SQL["is_published"], {"name": name}))[0])

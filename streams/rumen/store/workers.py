@@ -29,6 +29,11 @@ async def leave(conn: Connection, worker_id: UUID) -> None:
     await conn.execute(_SQL["leave"], {"id": worker_id})
 
 
+async def notice_deaths(conn: Connection) -> bool:
+    """True once for each worker that has fallen silent."""
+    return bool(await fetch_column(conn, _SQL["notice_deaths"]))
+
+
 async def running(conn: Connection) -> list[Worker]:
     return await fetch_as(conn, Worker, _SQL["running"])
 

@@ -22,6 +22,3 @@ SELECT count(DISTINCT call) FROM rumen.tasks WHERE call IS NOT NULL AND due_at <
 -- name: retained_wal
 SELECT coalesce(pg_current_wal_lsn() - restart_lsn, 0)::bigint AS bytes, safe_wal_size AS bytes_left
 FROM pg_replication_slots WHERE slot_name = %(name)s AND database = current_database()
-
--- name: is_published
-SELECT EXISTS (SELECT FROM pg_publication WHERE pubname = %(name)s)

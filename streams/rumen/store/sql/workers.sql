@@ -7,6 +7,10 @@ ON CONFLICT (id) DO UPDATE SET ready = excluded.ready, seen_at = excluded.seen_a
 -- name: leave
 DELETE FROM rumen.workers WHERE id = %(id)s
 
+-- name: notice_deaths
+UPDATE rumen.workers SET ready = false
+WHERE ready AND id NOT IN (SELECT id FROM @running_workers w) RETURNING true
+
 -- name: running
 SELECT id, host, pid, model, excluded_projects, writes, ready FROM @running_workers w ORDER BY host, pid
 

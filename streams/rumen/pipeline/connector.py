@@ -80,7 +80,7 @@ class Connector:
             if part["state"] == "FAILED":
                 lines = part.get("trace", "").splitlines() or ["no cause given"]
                 causes = [line.removeprefix("Caused by: ") for line in lines if line.startswith("Caused by: ")]
-                return State("FAILED", (causes or lines)[-1][:400])
+                return State("FAILED", (causes or lines[:1])[-1][:400])
         idle = [part["state"] for part in parts if part["state"] != "RUNNING"]
         return State(idle[0] if idle else "RUNNING" if status["tasks"] else "UNASSIGNED")
 

@@ -1,0 +1,30 @@
+import argparse
+import logging
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from tests.faults.faults import FAULTS, schedule
+from tests.faults.run import run
+
+parser = argparse.ArgumentParser(prog="python -m tests.faults", description="Exits 1 on any finding.")
+parser.add_argument("--seed", type=int, default=1)
+parser.add_argument("--faults", type=int, default=30, help="how many")
+parser.add_argument("--only", action="append", choices=FAULTS, metavar="FAULT", help="these, instead of a schedule")
+parser.add_argument("--stock-recovery", action="store_true", help="take the fix to Faust's recovery out")
+parser.add_argument("--log", type=Path, help="where the workers' output goes")
+arguments = parser.parse_args()
+
+logging.disable(logging.ERROR)
+log = arguments.log or Path(tempfile.mkdtemp(prefix="rumen-faults-")) / "workers.log"
+print(f"The workers log to {log}.")
+findings = run(
+    arguments.only or schedule(arguments.seed, arguments.faults),
+    arguments.seed,
+    log,
+    partial(print, flush=True),
+    worker_options=["--stock-recovery"] if arguments.stock_recovery else [],
+)
+print("\n".join(f"FINDING: {finding}" for finding in findings) or "No findings.")
+sys.exit(bool(findings))

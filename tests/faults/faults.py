@@ -1,0 +1,136 @@
+"""Each fault. It returns when the harm is done, and repairs nothing that Rumen should repair."""
+
+import asyncio
+import random
+import shutil
+import time
+from contextlib import contextmanager, suppress
+from functools import partial
+
+import psutil
+
+from rumen.local import control
+from rumen.local.access import settle_access
+from rumen.local.kafka import Kafka
+from rumen.local.layout import Layout
+from rumen.pipeline.health import examine
+from tests.faults.rig import Rig
+
+SERVERS = ("postgres", "kafka", "connect")
+# Past the group's session, a worker's heartbeat, a request to Kafka and an idle transaction.
+_FROZEN_SECONDS = 18
+
+
+def _signal(processes, action):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            action(process)
+
+
+@contextmanager
+def _frozen(processes):
+    try:
+        _signal(processes, psutil.Process.suspend)
+        yield
+    finally:
+        _signal(processes, psutil.Process.resume)
+
+
+def kill_worker(rig: Rig, chance: random.Random):
+    chance.choice(rig.ready_workers()).kill()
+
+
+def kill_server(name: str, rig: Rig, _):
+    _signal(rig.server(name), psutil.Process.kill)
+
+
+def freeze_worker(rig: Rig, chance: random.Random):
+    with _frozen([psutil.Process(chance.choice(rig.ready_workers()).pid)]):
+        time.sleep(_FROZEN_SECONDS)
+
+
+def freeze_stack(rig: Rig, _):
+    workers = [psutil.Process(each.pid) for each in rig.ready_workers()]
+    with _frozen(workers + [process for name in SERVERS for process in rig.server(name)]):
+        time.sleep(_FROZEN_SECONDS)
+
+
+def join_and_leave(rig: Rig, chance: random.Random):
+    rig.workers.wanted = 3
+    leaver = chance.choice(rig.ready_workers())
+    time.sleep(chance.random())
+    rig.workers.wanted = 2
+    leaver.terminate()
+    leaver.wait()
+
+
+@contextmanager
+def _losing_notices(rig: Rig):
+    """Only the changes made meanwhile are excused, and Rumen has to think of sweeping for them."""
+
+    def is_capturing():
+        well = {check.stage for check in asyncio.run(examine(rig.settings)).checks if check.ok}
+        return well >= {"broker", "connector", "capture"}
+
+    with rig.writer.turn:
+        rig.catch_up()
+        rig.writer.excusing = True
+    time.sleep(1)
+    yield
+    rig.until(is_capturing, "capture was not healed")
+    with rig.writer.turn:
+        rig.writer.excusing = False
+    rig.catch_up()
+    rig.sql("DELETE FROM public.excused")
+
+
+def drop_slot(rig: Rig, _):
+    # Frozen, or Debezium would take the slot back before it could be dropped.
+    with _losing_notices(rig), _frozen(rig.server("connect")):
+        rig.sql("SELECT pg_terminate_backend(active_pid, 5000) FROM pg_replication_slots WHERE active")
+        rig.sql("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots")
+        time.sleep(2)
+
+
+def delete_kafka_data(rig: Rig, _):
+    """The broker comes back empty, as a container does that has lost its volume, and Connect with it."""
+    layout = Layout(rig.settings.home)
+    with _losing_notices(rig), _frozen(rig.server("supervisor")[:1]):
+        doomed = rig.server("kafka") + rig.server("connect")
+        _signal(doomed, psutil.Process.kill)
+        rig.until(lambda: all(each.status() == psutil.STATUS_ZOMBIE for each in doomed), "the broker did not die")
+        shutil.rmtree(layout.stack / "kafka" / "data")
+        access = settle_access(layout, running=[*SERVERS, *(child.name for child in control.children(rig.settings))])
+        Kafka(layout, access[Kafka.name]).prepare()
+
+
+def misbehave(mode: str, options: dict, rig: Rig, _):
+    """Until two more requests have met with it, unless the cap allows none."""
+    before = rig.model.counts().calls
+    rig.model.script(mode, times=None, **options)
+    with suppress(TimeoutError):
+        rig.model.wait_until(lambda counts: counts.calls >= before + 2, timeout=15)
+    rig.model.clear_scripts()
+    return f"met {rig.model.counts().calls - before} requests"
+
+
+FAULTS = {
+    "kill a worker": kill_worker,
+    **{f"kill {name}": partial(kill_server, name) for name in SERVERS},
+    "freeze a worker": freeze_worker,
+    "freeze the stack": freeze_stack,
+    "a worker joins and one leaves": join_and_leave,
+    "drop the slot": drop_slot,
+    "delete Kafka's data": delete_kafka_data,
+    "model answers 429": partial(misbehave, "status", {"status": 429, "retry_after": 1}),
+    "model answers 500": partial(misbehave, "status", {"status": 500}),
+    "model answers garbage": partial(misbehave, "garbage", {}),
+    "model answers nothing": partial(misbehave, "hang", {}),
+}
+
+
+def schedule(seed: int, count: int) -> list[str]:
+    """Every kind of fault comes once before any comes again."""
+    chance = random.Random(seed)
+    rounds = (chance.sample(list(FAULTS), len(FAULTS)) for _ in range(count // len(FAULTS) + 1))
+    return [name for names in rounds for name in names][:count]

@@ -13,16 +13,16 @@ parser.add_argument("--seed", type=int, default=1)
 parser.add_argument("--faults", type=int, default=30, help="how many")
 parser.add_argument("--only", action="append", choices=FAULTS, metavar="FAULT", help="these, instead of a schedule")
 parser.add_argument("--stock-recovery", action="store_true", help="take the fix to Faust's recovery out")
-parser.add_argument("--log", type=Path, help="where the workers' output goes")
+parser.add_argument("--logs", type=Path, help="a folder for the logs of the workers and servers")
 arguments = parser.parse_args()
 
 logging.disable(logging.ERROR)
-log = arguments.log or Path(tempfile.mkdtemp(prefix="rumen-faults-")) / "workers.log"
-print(f"The workers log to {log}.")
+logs = arguments.logs or Path(tempfile.mkdtemp(prefix="rumen-faults-"))
+print(f"The logs go to {logs}.")
 findings = run(
     arguments.only or schedule(arguments.seed, arguments.faults),
     arguments.seed,
-    log,
+    logs,
     partial(print, flush=True),
     worker_options=["--stock-recovery"] if arguments.stock_recovery else [],
 )

@@ -1,5 +1,6 @@
 """What the faults are done to: a local stack of its own, two workers, the stand-in model and a writer."""
 
+import shutil
 import subprocess
 import sys
 import threading
@@ -14,6 +15,7 @@ from psycopg.rows import dict_row
 
 from benchmarks.model_server.client import StandIn
 from rumen.local import control
+from rumen.local.layout import Layout
 from rumen.local.throwaway import Throwaway, throwaway_stack
 from tests.faults import checker
 from tests.faults.writer import EXCUSED_TABLE, Writer
@@ -127,6 +129,7 @@ def open_rig(seed: int, cap: int, options: Sequence[str], log: Path):
         limits = dict.fromkeys(("RUMEN_MAX_LLM_CALLS_SOFT", "RUMEN_MAX_LLM_CALLS_HARD"), str(cap))
         limits |= {"RUMEN_MAX_USD_PER_DAY": "1000", "RUMEN_LLM_TIMEOUT_MS": "3000"}
         rig = Rig(cleanup.enter_context(throwaway_stack(model.env | limits, workers=0)), model, seed, options, log)
+        cleanup.callback(shutil.copytree, Layout(rig.settings.home).logs, log.parent, dirs_exist_ok=True)
         rig.sql(EXCUSED_TABLE)
         for thread in (rig.workers, rig.writer):
             thread.start()

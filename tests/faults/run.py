@@ -18,13 +18,15 @@ _OVERLAPPING = 0.2
 def run(
     names: Sequence[str],
     seed: int,
-    log: Path,
+    logs: Path,
     say: Callable[[str], None],
     *,
     cap: int | None = None,
     worker_options: Sequence[str] = (),
 ) -> list[str]:
     cap = cap or CALLS_PER_FAULT * len(names)
+    logs.mkdir(parents=True, exist_ok=True)
+    log = logs / "workers.log"
     log.write_text("")
     with open_rig(seed, cap, worker_options, log) as rig:
         findings = []

@@ -118,7 +118,9 @@ class Connector:
             return response.json() if response.content else None
         # While it starts, Connect answers 404 to everything, but not in JSON.
         is_missing = response.status_code == httpx2.codes.NOT_FOUND
-        if is_missing and "not found" in response.text and method != "PUT":
+        if is_missing and "html" in response.headers.get("content-type", ""):
+            raise NotRunningError("Kafka Connect is still starting, or RUMEN_CONNECT_URL names another server.")
+        if is_missing and "found" in response.text and method != "PUT":
             return None
         is_passing = is_missing or response.status_code == httpx2.codes.CONFLICT or response.is_server_error
         failure = NotRunningError if is_passing else RumenError

@@ -37,13 +37,12 @@ log = logger()
 _SCHEMA_SECONDS = 5
 _DRAIN_SECONDS = 3
 _STOP_SECONDS = 4
-# aiokafka logs each attempt to reach a broker that is away. Whoever gives up on it says so once.
-_CONNECTION_NOISE = ("Unable connect to", "Unable to request metadata", "Unable to update metadata")
 
 
 async def run_worker(settings: Settings) -> None:
     """Returns after SIGTERM or SIGINT. Raises if it cannot go on, so that it is started afresh."""
-    logging.getLogger("aiokafka").addFilter(lambda record: not str(record.msg).startswith(_CONNECTION_NOISE))
+    # It logs each attempt to reach a broker that is away, ten a second. What it cannot get past, it raises.
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     # The SDK takes about as long to import as Faust takes to join its group.
     writer = asyncio.create_task(asyncio.to_thread(open_gateway, settings))
     await patiently(lambda: _check_schema(settings))

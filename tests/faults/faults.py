@@ -19,6 +19,7 @@ from tests.faults.rig import Rig
 SERVERS = ("postgres", "kafka", "connect")
 # Past the group's session, a worker's heartbeat, a request to Kafka and an idle transaction.
 _FROZEN_SECONDS = 18
+_END_READER = "SELECT pg_terminate_backend(active_pid, 5000) FROM pg_replication_slots WHERE active"
 
 
 def _signal(processes, action):
@@ -87,9 +88,27 @@ def _losing_notices(rig: Rig):
 def drop_slot(rig: Rig, _):
     # Frozen, or Debezium would take the slot back before it could be dropped.
     with _losing_notices(rig), _frozen(rig.server("connect")):
-        rig.sql("SELECT pg_terminate_backend(active_pid, 5000) FROM pg_replication_slots WHERE active")
+        rig.sql(_END_READER)
         rig.sql("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots")
         time.sleep(2)
+
+
+def outgrow_slot(rig: Rig, _):
+    """Postgres gives up a slot that holds more WAL than it may."""
+    with _losing_notices(rig), _frozen(rig.server("connect")):
+        rig.sql("ALTER SYSTEM SET max_slot_wal_keep_size = 0")
+        rig.sql("SELECT pg_reload_conf()")
+
+        def is_lost():
+            rig.sql("SELECT pg_logical_emit_message(false, 'filler', ''), pg_switch_wal()")
+            rig.sql("CHECKPOINT")
+            return rig.sql("SELECT 1 FROM pg_replication_slots WHERE wal_status = 'lost'")
+
+        # With no reader to wait for, the checkpoint need not stall on the frozen one.
+        rig.sql(_END_READER)
+        rig.until(is_lost, "the slot was not given up")
+        rig.sql("ALTER SYSTEM RESET max_slot_wal_keep_size")
+        rig.sql("SELECT pg_reload_conf()")
 
 
 def delete_kafka_data(rig: Rig, _):
@@ -121,6 +140,7 @@ FAULTS = {
     "freeze the stack": freeze_stack,
     "a worker joins and one leaves": join_and_leave,
     "drop the slot": drop_slot,
+    "outgrow the slot": outgrow_slot,
     "delete Kafka's data": delete_kafka_data,
     "model answers 429": partial(misbehave, "status", {"status": 429, "retry_after": 1}),
     "model answers 500": partial(misbehave, "status", {"status": 500}),

@@ -29,7 +29,6 @@ def run(
     log = logs / "workers.log"
     log.write_text("")
     with open_rig(seed, cap, worker_options, log) as rig:
-        findings = []
         try:
             _inflict(rig, names, random.Random(seed), say)
             _press_on_the_cap(rig)
@@ -37,13 +36,14 @@ def run(
             rig.catch_up(every_stage=True)
             busy = "SELECT FROM rumen.tasks WHERE state NOT IN ('parked', 'failed')"
             rig.until(lambda: not rig.sql(f"SELECT 1 WHERE EXISTS ({busy})"), "paid work did not settle")
+            findings = checker.doubled_effects(rig.sql)
         except NoRecoveryError as error:
-            findings.append(str(error))
+            findings = [str(error)]
         rig.writer.finish()
         calls = rig.model.counts().calls
         insights = rig.sql("SELECT count(*) FROM rumen_insights")[0]["count"]
         say(f"{len(rig.writer.record):,} changes, {insights:,} insights, {calls} model calls under a cap of {cap}.")
-        findings += checker.doubled_effects(rig.sql) + checker.overspending(rig.sql, calls, cap)
+        findings += checker.overspending(rig.sql, calls, cap)
     return findings + checker.holes(log.read_text())
 
 

@@ -2,13 +2,22 @@
 
 import asyncio
 import json
+import socket
 import time
+from uuid import uuid4
 
+import pytest
+from aiokafka import AIOKafkaProducer
 from prometheus_client.parser import text_string_to_metric_families
 
+from rumen.pipeline.broker import client_options, create_topics
+from rumen.pipeline.health import why_not_ready
 from rumen.pipeline.lag import measure_lag
 from rumen.pipeline.metrics import exposition
-from tests.support.site import eventually
+from rumen.pipeline.notices import Work
+from rumen.pipeline.topics import Topics
+from tests.support.notes import WEBHOOKS
+from tests.support.site import eventually, settings_from
 
 NO_EMBEDDER = {"RUMEN_EMBEDDER": "none"}
 
@@ -50,6 +59,61 @@ def test_a_memory_that_waits_for_a_worker_shows_with_its_true_age(streaming):
     streaming.start_worker(NO_EMBEDDER)
     eventually(lambda: not any(lag.events for lag in lags(streaming).values()))
     table = streaming.ok("status")
-    print(table)
     assert "extractive" in table
     assert "stamp" in table
+
+
+async def test_bulk_lag_counts_rows_and_goes_by_when_they_changed(site):
+    settings = site.settings
+    await create_topics(settings)
+    an_hour_ago = round(time.time() - 3600) * 1000
+    async with AIOKafkaProducer(**client_options(settings)) as producer:
+        # More than is read of one partition, so that the rest has to be estimated.
+        for partition, records, size in ((0, 300, 64), (1, 1, 5)):
+            work = Work(feed="memory_items", ids=[uuid4() for _ in range(size)], since_ms=an_hour_ago)
+            for _ in range(records):
+                await producer.send(
+                    Topics(settings.namespace).bulk.name, work.model_dump_json().encode(), None, partition
+                )
+    lag = {each.stage: each for each in await measure_lag(settings)}
+    assert lag["bulk"].events == 300 * 64 + 5
+    assert lag["bulk"].seconds >= 3599
+    assert lag["capture"].events is None
+
+    watcher = site.spawn("-m", "rumen", "lag", "--watch", "--json")
+    eventually(lambda: site.logs().count('"bulk"') >= 2)
+    watcher.kill()
+    looks = [json.loads(line) for line in site.logs().splitlines() if '"bulk"' in line]
+    assert (looks[1]["events_per_second"], looks[1]["seconds_to_catch_up"]) == (0, None)
+
+
+async def test_status_names_a_rejected_key_and_says_why_work_is_parked(bench, site, model):
+    model.script("status", status=401, times=None)
+    for text in WEBHOOKS[:2]:
+        await bench.add(text)
+    status = json.loads(site.run("status", "--json").stdout)
+    found = {check["stage"]: check["detail"] for check in status["stages"] if not check["ok"]}
+    assert "ANTHROPIC_API_KEY" in found["writer"]
+    assert "no connector" in found["connector"]
+    assert "no publication" in found["capture"]
+    [parked] = (each for each in status["parked"] if each["pass"] == "synthesize")
+    assert (parked["count"], "ANTHROPIC_API_KEY" in parked["reason"]) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("variable", "scheme", "stage"),
+    [
+        ("DATABASE_URL", "postgresql", "store"),
+        ("RUMEN_KAFKA_URL", "kafka", "broker"),
+        ("RUMEN_CONNECT_URL", "http", "connector"),
+    ],
+)
+def test_a_service_that_is_away_is_named_and_its_password_is_not(site, variable, scheme, stage):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        away = {variable: f"{scheme}://someone:hunter2@127.0.0.1:{closed.getsockname()[1]}"}
+        found = problems(site, away)
+        is_ready = asyncio.run(why_not_ready(settings_from(site.env | away))) is None
+    assert "does not answer" in found[stage]
+    assert "hunter2" not in str(found)
+    assert is_ready == (stage != "store")

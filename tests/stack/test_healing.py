@@ -23,7 +23,7 @@ IMPATIENT = """
 import asyncio, sys, time
 from rumen.cli.main import main
 from rumen.pipeline import dispatcher, faust_fixes, handlers, watchdog, worker
-watchdog.LOOK_SECONDS, watchdog.STUCK_SECONDS, worker._SCHEMA_SECONDS = 0.5, 4, 0
+watchdog.LOOK_SECONDS, worker._SCHEMA_SECONDS = 0.25, 0
 async def never(*args, **kwargs):
     await asyncio.Event().wait()
 async def nothing(*args, **kwargs):
@@ -98,10 +98,13 @@ def drop_slot(site):
 @pytest.mark.parametrize(
     ("sabotage", "symptom"),
     [
-        ("handlers.work = never; watchdog.BATCH_SECONDS = 1", "one batch has run"),
-        ("dispatcher.Dispatcher._accept = nothing", "with no commit"),
-        ("faust_fixes.OrderedRecovery.on_recovery_completed = never", "has not joined its group"),
-        ("handlers.work = blocking", "in blocking"),
+        ("handlers.work = never; watchdog.BATCH_SECONDS = 0.2", "one batch has run"),
+        ("dispatcher.Dispatcher._accept = nothing; watchdog.UNREAD_SECONDS = 1", "with no commit"),
+        (
+            "faust_fixes.OrderedRecovery.on_recovery_completed = never; watchdog.JOIN_SECONDS = 1",
+            "has not joined its group",
+        ),
+        ("handlers.work = blocking; watchdog.BLOCKED_SECONDS = 3", "in blocking"),
     ],
 )
 def test_a_stuck_worker_exits_and_says_where(site, sabotage, symptom):
@@ -132,7 +135,7 @@ def test_an_upgrade_with_a_backlog_stops_the_old_worker_and_loses_nothing(stream
     (tmp_path / "migrations/rumen/999_later.sql").write_text("ALTER TABLE rumen.outcomes ADD COLUMN later integer")
     newer = f"import pathlib, rumen.store.schema as s; s.shipped = lambda name: pathlib.Path({str(tmp_path)!r}, name)"
 
-    old = spawn(site, "handlers.work = never; watchdog.STUCK_SECONDS = 300")
+    old = spawn(site, "handlers.work = never")
     too_early = spawn(site, newer)
     site.await_worker(old)
     site.insert_many(text for pair in related_pairs(20) for text in pair)
@@ -144,5 +147,5 @@ def test_an_upgrade_with_a_backlog_stops_the_old_worker_and_loses_nothing(stream
     assert "A newer Rumen has migrated this store" in site.logs()
     assert site.value("SELECT count(*) FROM rumen.outcomes") == 0
     # With no sweep, only the notices that the old worker left can bring the backlog in.
-    spawn(site, f"{newer}; watchdog.STUCK_SECONDS = 300; import rumen.passes.sweep as w; w.outstanding = nothing")
+    spawn(site, f"{newer}; import rumen.passes.sweep as w; w.outstanding = nothing")
     eventually(lambda: site.value("SELECT count(*) FROM rumen_insights") == 20)

@@ -10,17 +10,19 @@ from typing import Any, NoReturn
 
 from faust.types import TP, AppT
 
-from rumen.errors import NotRunningError, RumenError
+from rumen.errors import RumenError
 from rumen.passes import sweep
 from rumen.passes.context import Context
 from rumen.pipeline.dispatcher import Dispatcher
+from rumen.pipeline.lag import ANSWER_SECONDS
 from rumen.pipeline.offsets import Unread, read_offsets
 from rumen.pipeline.retrying import TRANSIENT
 from rumen.store import schema, workers
 
 LOOK_SECONDS = 5.0
-# For a blocked event loop, for joining the group, and for records that nothing takes up.
-STUCK_SECONDS = 45.0
+JOIN_SECONDS = 45.0
+UNREAD_SECONDS = 45.0
+BLOCKED_SECONDS = 45.0
 # On top of the time that a model call may take.
 BATCH_SECONDS = 300.0
 
@@ -50,14 +52,15 @@ async def watch(app: AppT, ctx: Context, dispatchers: Sequence[Dispatcher[Any]])
         if (seconds := max(each.seconds_on_oldest_batch for each in dispatchers)) > most_per_batch:
             raise StuckError(f"one batch has run for {seconds:.0f} s")
         is_member = app.rebalancing_count and not app.rebalancing
-        if joining.longest([] if is_member else ["group"])[1] >= STUCK_SECONDS:
-            raise StuckError(f"it has not joined its group in {STUCK_SECONDS:g} s")
-        if is_member:
-            where, seconds = unread.longest(await _untouched(app, ctx, dispatchers))
-            if seconds >= STUCK_SECONDS:
+        if joining.longest([] if is_member else ["group"])[1] >= JOIN_SECONDS:
+            raise StuckError(f"it has not joined its group in {JOIN_SECONDS:g} s")
+        # A service that is away is no sign that this worker is stuck.
+        with suppress(*TRANSIENT):
+            where, seconds = unread.longest(await _untouched(app, ctx, dispatchers) if is_member else [])
+            if seconds >= UNREAD_SECONDS:
                 raise StuckError(f"records have waited for {seconds:g} s at {where} with no commit")
         with suppress(*TRANSIENT):
-            async with asyncio.timeout(LOOK_SECONDS), ctx.store.transaction() as conn:
+            async with asyncio.timeout(ANSWER_SECONDS), ctx.store.transaction() as conn:
                 await schema.require_schema(conn)
         await asyncio.sleep(LOOK_SECONDS - (time.monotonic() - started))
 
@@ -66,7 +69,7 @@ async def watch_event_loop() -> NoReturn:
     """The timer is a thread outside Python, so it fires whatever holds the loop. It logs where that is."""
     try:
         while True:
-            faulthandler.dump_traceback_later(STUCK_SECONDS, exit=True)
+            faulthandler.dump_traceback_later(BLOCKED_SECONDS, exit=True)
             await asyncio.sleep(1)
     finally:
         faulthandler.cancel_dump_traceback_later()
@@ -76,11 +79,8 @@ async def _untouched(app: AppT, ctx: Context, dispatchers: Sequence[Dispatcher[A
     """Where this worker's partitions have records that it is not working on."""
     # Read before the broker is asked, so that an end that is lower really has gone back.
     reached = {tp: offset for each in dispatchers for tp, offset in each.reached().items()}
-    try:
-        # On a connection of its own, since Faust's may be what is stuck.
-        offsets = await read_offsets(ctx.settings, LOOK_SECONDS, heads=False)
-    except NotRunningError:
-        return []
+    # On a connection of its own, since Faust's may be what is stuck.
+    offsets = await read_offsets(ctx.settings, ANSWER_SECONDS, heads=False)
     partitions = {TP(each.topic, each.partition): each for each in offsets.partitions}
     await _refuse_rewound(ctx, reached, partitions)
     idle = app.consumer.assignment() - {tp for each in dispatchers for tp in each.busy_partitions()}

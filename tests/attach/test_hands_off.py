@@ -1,16 +1,21 @@
 """Whole runs on an attached store: what Rumen touches, what it leaves alone, and what a purge takes back."""
 
 import asyncio
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import psycopg
 import pytest
 
 from benchmarks.model_server.embeddings import embedding
+from rumen.errors import RumenError
 from rumen.pipeline.connector import Connector
 from rumen.pipeline.provision import patiently
-from rumen.store.database import queries
+from rumen.store import schema
+from rumen.store.database import connect, queries
 from tests.attach.stores import LEVELS, Mnestra
 from tests.support.site import eventually
 
@@ -133,7 +138,7 @@ def test_observing_then_writing_then_purging(mnestra, pooled, model, level):
     store = mnestra(level, original=has_original)
     site = store.site
     fill(store, level)
-    schema, owners, owners_less_allowed = (
+    layout, owners, owners_less_allowed = (
         store.dump("--schema-only"),
         store.checksums(),
         store.checksums(less=MAY_CHANGE),
@@ -190,7 +195,7 @@ def test_observing_then_writing_then_purging(mnestra, pooled, model, level):
         site.ok("detach", "--purge", "--yes")
 
     assert (store.slots(), store.publications()) == ({}, [])
-    assert store.dump("--schema-only") == schema
+    assert store.dump("--schema-only") == layout
     assert rows_of(store, originals) == originals
     assert [count(store, rows) for rows in written + boosts] == [0, len(kept)] + [0] * len(boosts)
     left = store.checksums(less=MAY_CHANGE)
@@ -239,3 +244,40 @@ def test_bad_input_or_no_consent_changes_nothing(mnestra, arguments):
     store = mnestra()
     assert store.site.run("attach", *arguments).returncode == 2
     assert store.site.value("SELECT to_regnamespace('rumen')") is None
+
+
+def test_on_a_terminal_each_possible_write_is_offered_and_defaults_to_no(mnestra):
+    site = mnestra("017").site
+    del site.env["RUMEN_CONNECT_URL"]
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"y\n\ny\n")
+    command = [sys.executable, "-m", "rumen", "attach"]
+    done = subprocess.run(command, env=site.env, stdin=terminal, capture_output=True, text=True, timeout=120)
+    os.close(keyboard)
+    os.close(terminal)
+    assert re.findall(r"\((\w+)\)\? \[y/N\]", done.stderr) == ["insights", "links"]
+    assert re.search(r"\$0\.00 for vectors.*MB of disk", done.stdout, re.DOTALL)
+    assert site.settings.writes == ("insights",)
+
+
+async def test_a_misshapen_table_of_the_originals_stops_the_migration_whole(mnestra):
+    site = mnestra(original=True).site
+    site.sql("ALTER TABLE doctrine_registry DROP projects")
+    async with connect(site.settings) as conn:
+        with pytest.raises(RumenError, match="projects"):
+            await schema.migrate(conn, create_store=False)
+    assert site.value("SELECT to_regnamespace('rumen')") is None
+
+
+async def test_readers_without_bypassrls_keep_their_rows(mnestra):
+    store = mnestra(original=True)
+    reader = store.add_role("reader")
+    store.site.sql(f"GRANT SELECT ON rumen_insights TO {reader}; DROP TABLE doctrine_jobs")
+    # Attached by a superuser, so the store's owner does not own the new table.
+    async with connect(store.admin.settings) as conn:
+        await schema.migrate(conn, create_store=False)
+    store.admin.sql("INSERT INTO doctrine_jobs (triggered_by, status) VALUES ('manual', 'done')")
+    assert count(store, "doctrine_jobs") == store.site.value("SELECT count(*) FROM doctrine_jobs") == 1
+    store.site.env["DATABASE_URL"] = store.url_as(reader)
+    assert store.site.value("SELECT count(*) FROM rumen_insights") == 1
+    assert_closed(store)

@@ -212,7 +212,8 @@ def run_detach(*, purge: bool, yes: bool, as_json: bool) -> None:
     if control.serves(settings) and control.stop(settings):
         tell("The local stack is stopped.")
     if purge and _is_saved(settings):
-        saved.write(settings.home, dict.fromkeys(["DATABASE_URL", *_PER_STORE]))
+        path = saved.write(settings.home, dict.fromkeys(["DATABASE_URL", *_PER_STORE]))
+        tell(f"{path} no longer names the store.")
     if as_json:
         return print_json({"detached": True, "purged": purged})
     return say("Purged." if purge else "Rumen's tables stay. `rumen attach` resumes; `--purge` removes them.")

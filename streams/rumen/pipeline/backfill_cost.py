@@ -18,7 +18,7 @@ _OUTPUT_TOKENS_PER_CALL = 900
 
 # The text with its terms and weights; a memory's outcomes and links; its vector, in the table and in the index.
 _BYTES_PER_CHARACTER = 3
-_BYTES_PER_MEMORY = 1500
+_BYTES_PER_MEMORY = 1800
 _VECTOR_BYTES: dict[EmbedderName, int] = {"none": 0, "local": 2200, "openai": 8300}
 
 

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import psycopg
+
 from rumen.errors import RumenError
 from rumen.resources import shipped
 from rumen.store.database import Connection, fetch, fetch_column, path_setter, queries
@@ -48,13 +50,6 @@ async def require_schema(conn: Connection) -> None:
         raise NotMigratedError(f"The store lacks the migration {next(iter(missing))}. Run `rumen migrate`.")
 
 
-async def pending(conn: Connection) -> list[Path]:
-    """The files that `migrate` would apply to a store that exists."""
-    if not await is_installed(conn):
-        return list(_shipped(owns_store=False).values())
-    return list((await _missing(conn, owned=await owns_store(conn))).values())
-
-
 async def migrate(conn: Connection, *, create_store: bool) -> list[str]:
     """Applies what is missing, all or nothing. A first run with `create_store` makes the memory tables too."""
     async with conn.transaction():
@@ -69,7 +64,13 @@ async def migrate(conn: Connection, *, create_store: bool) -> list[str]:
         owned = await owns_store(conn) if installed else create_store
         missing = await _missing(conn, owned=owned)
         for name, path in missing.items():
-            await conn.execute(path.read_text("utf-8"))
+            try:
+                await conn.execute(path.read_text("utf-8"))
+            except (psycopg.errors.UndefinedColumn, psycopg.errors.DatatypeMismatch) as error:
+                raise RumenError(
+                    f"A rumen_ or doctrine_ table here is not as the original Rumen makes it "
+                    f"({error.diag.message_primary}, in {name}). Nothing was changed. Rename that table, and try again."
+                ) from None
             await conn.execute(_SQL["record"], {"name": name})
         if missing:
             await conn.execute(_SQL["set_owned"], {"owned": owned})

@@ -3,6 +3,7 @@ from uuid import UUID
 import pytest
 
 from rumen.passes.doctrine_prompt import Reply, checked
+from rumen.passes.drafting import qualifies
 from rumen.store.documents import Document
 from tests.support.notes import WEBHOOKS
 from tests.support.review import day
@@ -55,3 +56,22 @@ def test_a_real_date_or_quotation_passes():
 def test_a_split_drops_unknown_ids():
     parts = verdict(verdict="split", groups=[[A, "dddddddd"], [B, C], []]).parts
     assert parts == [[SHOWN[0].id], [SHOWN[1].id, SHOWN[2].id]]
+
+
+@pytest.mark.parametrize(
+    ("projects", "days_apart", "title", "expected"),
+    [
+        ("aab", 0, "", True),
+        ("ab", 30, "", False),
+        ("aaa", 10, "", False),
+        ("aaa", 11, "", True),
+        ("aaa", 11, "Duplicate webhook\n\n", False),
+        ("aab", 11, "Duplicate webhook\n\n", True),
+    ],
+)
+def test_which_groups_are_put_to_the_model(projects, days_apart, title, expected):
+    members = [
+        Document(UUID(int=n), "memory", "", project, day(n * days_apart), title + WEBHOOKS[n], source_type="bug_fix")
+        for n, project in enumerate(projects)
+    ]
+    assert qualifies(members) == expected

@@ -15,6 +15,7 @@ from rumen.store.database import Connection
 from rumen.store.doctrine import LEAST_MEMBERS, SPLIT, Member, Row
 from rumen.store.documents import Document
 from rumen.store.pool import lock_derived
+from rumen.text.sentences import title_of
 
 _LASTING = timedelta(days=21)
 _VERDICT = TypeAdapter(Verdict)
@@ -24,8 +25,12 @@ def qualifies(members: Sequence[Member] | Sequence[Document]) -> bool:
     """It recurred across projects, or over weeks."""
     if len(members) < LEAST_MEMBERS:
         return False
+    if len({each.project for each in members}) > 1:
+        return True
+    # Titled reports on one codebase are its backlog: they recur for months, and hold no principle.
+    tickets = sum(each.source_type == "bug_fix" and bool(title_of(each.text)) for each in members)
     dates = [each.created_at for each in members]
-    return len({each.project for each in members}) > 1 or max(dates) - min(dates) >= _LASTING
+    return 2 * tickets <= len(members) and max(dates) - min(dates) >= _LASTING
 
 
 async def add_candidate(conn: Connection, members: Sequence[UUID], *, is_part: bool = False) -> None:

@@ -52,6 +52,9 @@ class Member:
     hash: str
     project: str
     created_at: datetime
+    source_type: str
+    text: str
+    """Only its opening."""
     vector: bytes | None
     weights: bytes | None
     """Both in pgvector's binary form. Only an index with no embedder gives the weights."""

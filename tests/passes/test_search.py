@@ -105,7 +105,7 @@ async def test_the_present_fact_comes_first_and_as_of_gives_the_earlier(bench, o
 
 async def test_a_known_name_needs_no_embedding_and_finds_its_mentions(site, model):
     async with open_bench(site, model.env | model.openai_env) as bench, searching(bench) as recall:
-        await converse(bench, month(1), "Ana: We use Valkey for the cache.")
+        await converse(bench, month(1), "Ana: We use Valkey for the cache.", "Ben: I use Big Blue Button Server.")
         mention = await bench.add("Valkey evicts keys at random unless a policy is set.")
         before = len(model.requests())
 
@@ -113,6 +113,7 @@ async def test_a_known_name_needs_no_embedding_and_finds_its_mentions(site, mode
         assert [(hit.kind, hit.tier) for hit in hits[:2]] == [("entity", 1), ("fact", 1)]
         assert mention in [hit.id for hit in hits[2:]]
         assert [hit.tier for hit in await recall.search("valkey", limit=2)] == [1, 2]
+        assert (await recall.search("big blue button server"))[0].tier == 1
         assert len(model.requests()) == before
 
         ordinary = await recall.search("when does Valkey evict keys")

@@ -18,6 +18,7 @@ from rumen.store import search
 from rumen.store.database import Connection
 from rumen.store.pool import Store
 from rumen.store.search import Scope, Survey
+from rumen.text.names import name_key
 
 CACHE_BYTES = 16 * 2**20
 """For query vectors and rankings together, half each."""
@@ -25,6 +26,7 @@ CACHE_BYTES = 16 * 2**20
 _WRITTEN = ["memory", "summary", "insight", "doctrine", "turn"]
 _CONFIDENT = 0.6
 _MENTION_SCORE = 0.8
+_NAME_WORDS = 3
 _SEEDS = 3
 # Beyond the limit, for those that a boost lifts and in place of those that no longer stand.
 _SPARE_MATCHES = 10
@@ -43,9 +45,13 @@ class Searcher:
 
     async def search(self, request: Request) -> list[Hit]:
         async with self._store.transaction() as conn:
-            if known := await _known(conn, request):
+            # A few words are often a name. A sentence seldom is, and the survey says so for less.
+            is_short = len(request.text.split()) <= _NAME_WORDS
+            if is_short and (known := await _known(conn, request)):
                 return known
-            survey = await search.survey(conn, request.project)
+            survey = await search.survey(conn, request.project, name_key(request.text))
+            if survey.is_name and not is_short and (known := await _known(conn, request)):
+                return known
         if survey.excluded:
             return []
         # Outside any transaction: a provider may be slow, and the ledger needs a connection of its own.

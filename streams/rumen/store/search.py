@@ -23,6 +23,8 @@ class Survey:
     """Rises with every commit that changes the index."""
     excluded: bool
     """Whether the project asked about is private."""
+    is_name: bool
+    """Whether the query is the name of an entity in any project."""
     has_graph: bool
     has_vault: bool
 
@@ -79,8 +81,8 @@ class Standing:
     boost: float | None
 
 
-async def survey(conn: Connection, project: str | None) -> Survey:
-    return (await fetch_as(conn, Survey, _SQL["survey"], {"project": project}))[0]
+async def survey(conn: Connection, project: str | None, name_key: str) -> Survey:
+    return (await fetch_as(conn, Survey, _SQL["survey"], {"project": project, "key": name_key}))[0]
 
 
 async def prefer_indexes(conn: Connection) -> None:

@@ -1,6 +1,7 @@
 -- name: survey
 SELECT embedder, (SELECT coalesce(sum(writes), 0)::bigint FROM rumen.index_writes) AS version,
        coalesce(%(project)s::text = ANY (excluded_projects), false) AS excluded,
+       EXISTS (SELECT FROM rumen.names WHERE hash = md5(%(key)s)::uuid) AS is_name,
        EXISTS (SELECT FROM rumen.facts) AS has_graph, EXISTS (SELECT FROM rumen.vaults) AS has_vault
 FROM rumen.installation
 

@@ -186,13 +186,7 @@ async def test_drafted_doctrine_is_found_until_it_is_rejected_or_loses_a_member(
 
     assert await after("drafted") == [(draft, "Draft: Pin", members)]
     assert await after("rejected") == []
-    assert await after("ratified") == [(draft, "Pin compil", members)]
-    metadata = json.dumps({"rumen_doctrine_registry_id": str(draft)})
-    memory = await keyless.add("Pin the compiler version in each build.", source_type="doctrine", metadata=metadata)
-    assert await after("ratified") == [(memory, "Pin the co", [memory])]
-
-    site.sql("DELETE FROM memory_items WHERE id = %s", [memory])
-    await keyless.handle(memory)
+    assert await after("ratified") == []
     assert await after("drafted")
     site.sql("DELETE FROM memory_items WHERE id = %s", [members[0]])
     assert await found(recall, "compiler version") == []
@@ -201,7 +195,13 @@ async def test_drafted_doctrine_is_found_until_it_is_rejected_or_loses_a_member(
 
 
 async def test_recall_boost_settles_a_close_call_and_may_be_absent(keyless, recall):
-    await add_all(keyless, ["Ask the night porter at the north entrance for this week's gate code.", "Facilities sends a letter by post whenever the garage door or the gate gets another code."])
+    await add_all(
+        keyless,
+        [
+            "Ask the night porter at the north entrance for this week's gate code.",
+            "Facilities sends a letter by post whenever the garage door or the gate gets another code.",
+        ],
+    )
     first, second, *_ = await found(recall, "gate code")
     keyless.site.sql("UPDATE memory_items SET recall_boost = 2 WHERE id = %s", [second])
     assert (await found(recall, "gate code"))[:2] == [second, first]

@@ -11,14 +11,12 @@ WHERE i.id = ANY (%(ids)s)
 SELECT to_regclass('public.doctrine_registry') IS NOT NULL
 
 -- name: changed_doctrine
--- Ratified doctrine is indexed as the memory that it became, if it became one.
+-- Ratified doctrine is indexed only as the memory that it became, so that forgetting that is enough.
 WITH wanted AS (
     SELECT id, cluster_member_ids AS sources, created_at, 'global' AS project,
-           concat_ws(E'\n\n', CASE WHEN status = 'ratified' THEN '' ELSE 'Draft: ' END || title, doctrine_text) AS text
-    FROM public.doctrine_registry r
-    WHERE doctrine_text IS NOT NULL AND status IN ('drafted', 'proposed', 'ratified') AND id::text NOT IN (
-        SELECT coalesce((SELECT metadata ->> 'rumen_doctrine_registry_id' FROM public.memory_items WHERE id = d.id), '')
-        FROM rumen.documents d WHERE kind = 'doctrine' AND sources IS NULL)
+           'Draft: ' || concat_ws(E'\n\n', title, doctrine_text) AS text
+    FROM public.doctrine_registry
+    WHERE doctrine_text IS NOT NULL AND status IN ('drafted', 'proposed')
       AND NOT EXISTS (SELECT FROM unnest(cluster_member_ids) member (id)
                       WHERE NOT EXISTS (SELECT FROM rumen.documents WHERE id = member.id OFFSET 0))),
 held AS (SELECT id, hash, sources FROM rumen.documents WHERE kind = 'doctrine' AND sources IS NOT NULL)

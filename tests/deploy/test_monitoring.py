@@ -3,14 +3,15 @@
 import asyncio
 import json
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from rumen.pipeline.metrics import exposition
-from tests.support.programs import program
 
 ROOT = Path(__file__).parents[2]
 RULES = ROOT / "deploy/prometheus"
@@ -20,17 +21,18 @@ QUERIES = [alert["expr"] for alert in ALERTS] + [target["expr"] for panel in PAN
 
 
 def promtool(*arguments, stdin=""):
-    done = subprocess.run(
-        [program("prometheus", "promtool"), *arguments], cwd=RULES, input=stdin, capture_output=True, text=True
-    )
+    # conda-forge's prometheus comes without it.
+    if not shutil.which("promtool"):
+        pytest.skip("promtool is not on the PATH. It comes with Prometheus, and Debian's package of that.")
+    done = subprocess.run(["promtool", *arguments], cwd=RULES, input=stdin, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_each_alert_fires_when_it_should_and_has_a_runbook_entry():
-    promtool("test", "rules", "alerts.test.yml")
     names = {alert["alert"] for alert in ALERTS}
     assert set(re.findall(r"alertname: (\w+)", (RULES / "alerts.test.yml").read_text())) == names
     assert set(re.findall(r"^### (Rumen\w+)$", (ROOT / "docs/monitoring.md").read_text(), re.M)) == names
+    promtool("test", "rules", "alerts.test.yml")
 
 
 def test_every_query_is_valid(tmp_path):
@@ -41,9 +43,9 @@ def test_every_query_is_valid(tmp_path):
 
 def test_every_metric_and_label_that_a_query_names_is_exported(streaming):
     text = asyncio.run(exposition(streaming.settings)).decode()
-    promtool("check", "metrics", stdin=text)
     exported = {family.name: family.samples for family in text_string_to_metric_families(text)}
     for name, selector in re.findall(r"(rumen_\w+)(\{.*?\})?", " ".join(QUERIES)):
         assert exported.get(name), name
         for label, values in re.findall(r'(\w+)[=!~]+"(.*?)"', selector):
             assert set(values.split("|")) <= {sample.labels[label] for sample in exported[name]}, (name, selector)
+    promtool("check", "metrics", stdin=text)

@@ -1,6 +1,7 @@
 -- What Rumen keeps about sessions, inbox proposals and recalls.
 
-CREATE INDEX documents_of_session ON rumen.documents (session) WHERE session IS NOT NULL;
+-- A session's name is free text of any length, which a B-tree would refuse.
+CREATE INDEX documents_of_session ON rumen.documents USING hash (session) WHERE session IS NOT NULL;
 
 -- What has been paid for so far on a pending proposal. The row goes once it is of no more use.
 CREATE TABLE rumen.proposals (

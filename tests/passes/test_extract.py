@@ -39,6 +39,11 @@ async def test_odd_rows_are_kept_and_related(keyless):
     assert [each["source_memory_ids"] for each in keyless.insights()] == [[first, second]]
 
 
+async def test_a_session_name_may_be_of_any_length(keyless):
+    memory = await keyless.add(WEBHOOKS[0], source_session_id="".join(uuid4().hex for _ in range(250)))
+    assert keyless.outcome(memory, "extract")[0] == "done"
+
+
 async def test_a_copy_is_skipped_until_its_original_goes(keyless, site):
     original = await keyless.add(WEBHOOKS[0])
     copy = await keyless.add(f"  {WEBHOOKS[0].upper()}\n")

@@ -14,6 +14,7 @@ from rumen.pipeline.routing import Router
 from rumen.store import capture, letters
 from rumen.store.letters import Letter
 from rumen.store.outcomes import Row
+from rumen.store.pool import PAST_A_LIMIT, TIME_OUTS
 
 log = logger()
 
@@ -50,9 +51,10 @@ async def _handle(ctx: Context, feed: str, ids: Sequence[UUID], *, live: bool) -
     """Narrows a failure down to its row, which becomes a dead letter and holds up no other."""
     try:
         await FEEDS[feed].handle(ctx, ids, live)
-    except TRANSIENT:
-        raise
     except Exception as error:
+        due_to_rows = isinstance(error, PAST_A_LIMIT) or (isinstance(error, TIME_OUTS) and len(ids) > 1)
+        if isinstance(error, TRANSIENT) and not due_to_rows:
+            raise
         if len(ids) > 1:
             await _handle(ctx, feed, ids[: len(ids) // 2], live=live)
             await _handle(ctx, feed, ids[len(ids) // 2 :], live=live)

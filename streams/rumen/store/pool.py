@@ -12,6 +12,9 @@ from rumen.store.database import Connection, connection_options, path_setter, st
 
 # Lost connections, time-outs and deadlocks: worth trying again unchanged.
 TRANSIENT_ERRORS = (psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout)
+# Among those, what may be due to the size of a batch, and what a row would cause again each time.
+TIME_OUTS = (psycopg.errors.QueryCanceled, psycopg.errors.IdleInTransactionSessionTimeout)
+PAST_A_LIMIT = psycopg.errors.ProgramLimitExceeded
 
 # A frozen worker must not hold its locks for longer than the group takes to replace it.
 _IDLE_IN_TRANSACTION_MS = 15_000

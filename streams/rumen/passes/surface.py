@@ -58,6 +58,13 @@ async def subjects(ctx: Context, conn: Connection, pattern_ids: Collection[UUID]
     return result
 
 
+async def unchanged(conn: Connection, found: Sequence[Subject]) -> list[Subject]:
+    """Leaves out those with a source that the store has changed since. They are about to be withdrawn."""
+    shown = [source for subject in found for source in subject.shown]
+    current = set(await documents.current(conn, shown)) - await sessions.changed(conn, shown)
+    return [subject for subject in found if current.issuperset(subject.shown)]
+
+
 def _outgrown(pattern: Pattern) -> bool:
     """A model's text stands until the pattern has doubled, so that one more instance costs no call."""
     return pattern.method != "model" or len(pattern.members) >= 2 * pattern.written_for
@@ -75,7 +82,8 @@ async def surface(ctx: Context, conn: Connection, pattern_ids: Collection[UUID],
     }
     # A new insight waits for the gate's answer, so that readers do not see it change a moment later.
     ready = [each for each in found if not ctx.writer or each.pattern.method or each.pattern.id in texts]
-    await write(ctx, conn, ready, texts)
+    if ready:
+        await write(ctx, conn, await unchanged(conn, ready), texts)
     if unwritten:
         parked = "" if ctx.writer else missing_key_reason(ctx.settings) or ""
         await tasks.enqueue(conn, Lane(PAID_PASS, live and not parked), unwritten, parked=parked)

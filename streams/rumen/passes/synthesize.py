@@ -7,7 +7,7 @@ from rumen.passes import insight_prompt, surface
 from rumen.passes.calls import Call
 from rumen.passes.context import Context, Duty, PaidWork, Pass
 from rumen.passes.surface import Subject
-from rumen.store import documents, insights, replies, sessions
+from rumen.store import insights, replies, sessions
 from rumen.store.database import Connection
 from rumen.store.pool import lock_derived
 from rumen.text import citations
@@ -20,7 +20,7 @@ async def _run(ctx: Context, call: Call) -> None:
     async with ctx.store.transaction() as conn:
         await lock_derived(conn)
         found = await surface.subjects(ctx, conn, call.keys)
-        asked = await _unchanged(conn, found)
+        asked = await surface.unchanged(conn, found)
         # One whose source has changed is about to be withdrawn, which ends its task too.
         await call.defer(conn, {each.pattern.id for each in found} - {each.pattern.id for each in asked})
         await call.finish(conn, set(call.keys) - {each.pattern.id for each in found})
@@ -41,7 +41,7 @@ async def _run(ctx: Context, call: Call) -> None:
         now = {each.pattern.id: each for each in await surface.subjects(ctx, conn, texts)}
         written = [
             Subject(now[each.pattern.id].pattern, each.shown, each.reply_key)
-            for each in await _unchanged(conn, asked)
+            for each in await surface.unchanged(conn, asked)
             if each.pattern.id in now
             and all(source.id in now[each.pattern.id].pattern.members for source in each.shown)
         ]
@@ -57,15 +57,9 @@ def _citable(subject: Subject) -> list[UUID]:
     return [each.id for each in subject.shown if each.kind != sessions.KIND]
 
 
-async def _unchanged(conn: Connection, found: Sequence[Subject]) -> list[Subject]:
-    shown = [source for subject in found for source in subject.shown]
-    current = set(await documents.current(conn, shown)) - await sessions.changed(conn, shown)
-    return [subject for subject in found if current.issuperset(subject.shown)]
-
-
 async def _quote_instead(ctx: Context, conn: Connection, pattern_ids: Sequence[UUID]) -> None:
     unwritten = [each for each in await surface.subjects(ctx, conn, pattern_ids) if each.pattern.method is None]
-    await surface.write(ctx, conn, await _unchanged(conn, unwritten), {})
+    await surface.write(ctx, conn, await surface.unchanged(conn, unwritten), {})
 
 
 async def _record_idle_job(ctx: Context) -> None:

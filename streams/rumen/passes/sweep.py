@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from rumen.logs import logger
 from rumen.passes.context import Context, Duty, Feed, Pass
-from rumen.store import capture, letters
+from rumen.store import capture, documents, letters
 from rumen.store.database import Connection
 from rumen.store.outcomes import Row
 
@@ -27,9 +27,18 @@ async def outstanding(conn: Connection, feeds: Iterable[Feed], among: list[Row] 
     return rows
 
 
+async def _dead_and_changed(conn: Connection) -> list[Row]:
+    """A dead letter's text must still leave the index once the row is forgotten or made private."""
+    feeds = {letter.id: letter.feed for letter in await letters.read(conn) if letter.feed}
+    indexed = await documents.read(conn, feeds)
+    standing = set(await documents.current(conn, indexed))
+    return [Row(feeds[each.id], each.id) for each in indexed if each not in standing]
+
+
 async def sweep(ctx: Context) -> None:
     async with ctx.store.transaction() as conn:
         rows = await outstanding(conn, (feed for each in ctx.passes for feed in each.feeds))
+        rows += await _dead_and_changed(conn)
     await ctx.outbox.notify(rows, live=False)
     if rows:
         log.info("swept", rows=len(rows))

@@ -20,7 +20,9 @@ SELECT id FROM rumen.members WHERE pattern_id = ANY (%(ids)s)
 
 -- name: read
 -- A session does not count beside the memory that holds its summary.
-SELECT p.id, p.signal_id, p.method, p.shown, p.written_for, m.*
+-- An insight that an outside client has deleted counts as unwritten.
+SELECT p.id, p.signal_id, (SELECT p.method FROM public.rumen_insights i WHERE i.id = p.id) AS method,
+       p.shown, p.written_for, m.*
 FROM rumen.patterns p, LATERAL (
     SELECT array_agg(id) AS members, array_agg(kind) AS kinds, array_agg(project) AS projects,
            array_agg(created_at) AS dates, array_agg(strength) AS strengths

@@ -91,6 +91,10 @@ async def retry_parked(ctx: Context) -> None:
     while True:
         async with ctx.store.transaction() as conn:
             parked = await outcomes.parked(conn, "index", _RETRY_BATCH)
+            # A document may have been withdrawn during the request that parked it.
+            if gone := {each.id for each in parked} - (await documents.hashes(conn, [p.id for p in parked])).keys():
+                await outcomes.clear(conn, gone, "index")
+                continue
         for feed, group in groupby(sorted(parked, key=lambda each: each.feed), lambda each: each.feed):
             ids = [each.id for each in group]
             if not await index(ctx, ids, feed, live=False):

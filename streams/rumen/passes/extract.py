@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from uuid import UUID
 
 from rumen.logs import logger
+from rumen.passes import sweep
 from rumen.passes.context import Context
 from rumen.passes.withdraw import withdraw
 from rumen.search.entries import entry_for
-from rumen.store import documents, items, outcomes
+from rumen.store import documents, items, outcomes, workers
 from rumen.store.documents import Document, Entry
 from rumen.store.items import Item
 from rumen.store.outcomes import Outcome, Row
@@ -95,7 +96,13 @@ async def extract(ctx: Context, ids: Sequence[UUID]) -> set[UUID]:
         await documents.count_terms(conn, change)
 
     again += [Row(items.FEED, row_id) for row_id in undecided]
-    await ctx.outbox.notify(again, live=False)
+    try:
+        await ctx.outbox.notify(again, live=False)
+    except Exception:
+        # A second try finds nothing changed, and would not send these.
+        async with ctx.store.transaction() as conn:
+            await workers.make_due(conn, sweep.NAME)
+        raise
     skipped = {result.id for result in results if result.outcome == "skipped"} | undecided
     log.info("extracted", kept=len(results) - len(skipped), skipped=len(skipped), withdrawn=len(change.removed))
     return skipped

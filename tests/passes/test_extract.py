@@ -20,6 +20,7 @@ async def test_each_skip_has_its_reason(site):
         "snapshot": {"content": WEBHOOKS[3], "source_type": "pre_compact_snapshot"},
         "nothing is left": {"content": "<private>my salary is low</private>"},
         "blank": {"content": " \n"},
+        "no words": {"content": "🎉 🚀 !!!"},
         "paths": {"content": "src/app/main.py\nsrc/app/util.py"},
         "256 KiB": {"content": "word " * (MAX_MEMORY_BYTES // 5 + 1)},
         "forgotten": {"content": "An archived lesson about queues.", "archived": True},

@@ -49,7 +49,7 @@ def judge(item: Item) -> Entry | str:
         return f"larger than the limit of {MAX_MEMORY_BYTES // 1024} KiB"
     text = redact(item.content)
     if is_blank_after_redaction(text):
-        return "private: nothing is left after redaction" if item.content.strip() else "noise: blank"
+        return "private: nothing is left after redaction" if text != item.content else "noise: blank, or no words"
     return noise_reason(text) or entry_for(
         Document(
             id=item.id,

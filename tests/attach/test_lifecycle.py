@@ -5,10 +5,13 @@ import subprocess
 import sys
 
 import httpx2
+import psycopg
 import pytest
 
 from rumen.local import control, saved
 from rumen.settings import isolated_environment
+from rumen.store import attachment, capture
+from rumen.store.database import connect
 from tests.attach.stores import Mnestra
 from tests.support.site import Site, eventually
 
@@ -78,14 +81,18 @@ def test_one_home_serves_two_stores_in_turn_and_leaves_no_slot_behind(mnestra, h
     assert set(saved.read(home.settings.home)) == {"RUMEN_EMBEDDER"}
 
 
-def test_a_server_with_no_wal_limit_is_refused_until_its_fix_is_applied(shared_servers, home):
-    # With Kafka and Connect elsewhere, this home runs only a Postgres.
+@pytest.fixture
+def server(shared_servers, home):
+    """A store on a Postgres that no other test uses. With Kafka and Connect elsewhere, the home runs only that."""
     home.env |= {name: shared_servers.endpoints[name] for name in ("RUMEN_KAFKA_URL", "RUMEN_CONNECT_URL")}
     control.start(home.settings, 0, home.env, migrate=False, stop_with_parent=True)
     url = home.settings.url("DATABASE_URL")
     server = Site({**isolated_environment(home.folder / "other"), "DATABASE_URL": url}, home.folder)
     server.sql("CREATE EXTENSION vector;" + Mnestra.schema("017"))
+    return server
 
+
+def test_a_server_with_no_wal_limit_is_refused_until_its_fix_is_applied(server):
     def set_and_reload(statement, limit):
         server.sql(statement)
         server.sql("SELECT pg_reload_conf()")
@@ -97,3 +104,18 @@ def test_a_server_with_no_wal_limit_is_refused_until_its_fix_is_applied(shared_s
     assert server.value("SELECT to_regnamespace('rumen')") is None
     set_and_reload(refused.stderr.partition("As a superuser: ")[2].partition(";")[0], "1GB")
     server.ok("attach", "--yes")
+
+
+async def test_a_slot_that_is_still_being_made_is_not_streaming_and_can_be_dropped(server):
+    url = server.env["DATABASE_URL"]
+    server.sql("CREATE ROLE ordinary")
+    with server.connect(autocommit=False) as slow, psycopg.connect(url, replication="database") as reader:
+        slow.execute("SELECT pg_current_xact_id()")
+        reader.pgconn.send_query(b"CREATE_REPLICATION_SLOT rumen LOGICAL pgoutput")
+        eventually(lambda: server.sql("SELECT 1 FROM pg_replication_slots WHERE active"))
+        async with connect(server.settings) as conn:
+            await conn.execute("SET ROLE ordinary")
+            assert not (await capture.slot(conn, "rumen")).streaming
+        await attachment.drop_slot(server.settings)
+        reader.close()
+    assert server.sql("SELECT 1 FROM pg_replication_slots") == []

@@ -1,5 +1,6 @@
 """The HTTP API as an ASGI application."""
 
+import asyncio
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -8,11 +9,13 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 
+from rumen.api.following import Following
 from rumen.api.guard import Guard
 from rumen.api.problems import Problem, explain
-from rumen.api.routes import memory, operating
+from rumen.api.routes import insights, memory, operating, page, review
 from rumen.api.services import open_services
 from rumen.api.tokens import Tokens
+from rumen.api.watching import Watch
 from rumen.errors import RumenError
 from rumen.settings import Settings
 
@@ -27,6 +30,8 @@ class Api(FastAPI):
             # Both load their scripts from another site.
             docs_url=None,
             redoc_url=None,
+            # Its spans and logs would carry queries and bodies.
+            telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
             redirect_slashes=False,
             generate_unique_id_function=lambda route: route.name,
             responses={
@@ -36,7 +41,7 @@ class Api(FastAPI):
             exception_handlers={RumenError: explain, RequestValidationError: explain},
             **options,
         )
-        for routes in (memory, operating):
+        for routes in (memory, insights, review, operating, page):
             self.include_router(routes.router)
 
     def openapi(self) -> dict[str, Any]:
@@ -46,11 +51,15 @@ class Api(FastAPI):
 
 
 def create_app(settings: Settings, hosts: Collection[str] | None) -> FastAPI:
+    """Setting `app.state.stopping` ends the event streams, which would hold up a shutdown."""
+    stopping = asyncio.Event()
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
         async with open_services(settings) as services:
-            yield {"services": services}
+            yield {"services": services, "following": Following(services, stopping), "watch": Watch(settings)}
 
     app = Api(lifespan=lifespan)
+    app.state.stopping = stopping
     app.add_middleware(Guard, Tokens(settings), hosts)
     return app

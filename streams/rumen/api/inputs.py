@@ -1,24 +1,21 @@
-"""The parameters that routes share."""
+"""What a route can ask for, of all that the application keeps open."""
 
-from datetime import datetime
-from typing import Annotated, cast
+from typing import Annotated, Any
 
 from fastapi import Depends, Request
-from pydantic import BeforeValidator, Field
 
+from rumen.api.following import Following
 from rumen.api.services import Services
-from rumen.text.dates import parse_date
-from rumen.text.episodes import MAX_NAME_CHARACTERS
-from rumen.text.limits import MAX_QUERY_CHARACTERS
-from rumen.text.records import storable
-
-Name = Annotated[str, Field(max_length=MAX_NAME_CHARACTERS), BeforeValidator(storable)]
-Words = Annotated[str, Field(min_length=1, max_length=MAX_QUERY_CHARACTERS), BeforeValidator(storable)]
-Moment = Annotated[datetime, BeforeValidator(parse_date)]
+from rumen.api.watching import Watch
 
 
-async def _services(request: Request) -> Services:
-    return cast(Services, request.state.services)
+def _state(name: str) -> Any:
+    async def look_up(request: Request) -> Any:
+        return request.scope["state"][name]
+
+    return Depends(look_up)
 
 
-Rumen = Annotated[Services, Depends(_services)]
+Rumen = Annotated[Services, _state("services")]
+Follower = Annotated[Following, _state("following")]
+Watcher = Annotated[Watch, _state("watch")]

@@ -25,16 +25,19 @@ log = logger("api")
 class _Server(uvicorn.Server):
     """Sleeps until it is told to stop, where the stock one wakes ten times a second."""
 
-    _stopping: asyncio.Event | None = None
+    def __init__(self, config: uvicorn.Config, stopping: asyncio.Event) -> None:
+        super().__init__(config)
+        self._stopping = stopping
+        self._loop: asyncio.AbstractEventLoop | None = None
 
     async def main_loop(self) -> None:
-        self._loop, self._stopping = asyncio.get_running_loop(), asyncio.Event()
+        self._loop = asyncio.get_running_loop()
         if not self.should_exit:
             await self._stopping.wait()
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         self.force_exit, self.should_exit = self.should_exit, True
-        if self._stopping:
+        if self._loop:
             self._loop.call_soon_threadsafe(self._stopping.set)
 
 
@@ -62,7 +65,7 @@ def serve(settings: Settings, host: str, port: int | None) -> None:
     )
     with _bound(host, port) as listener:
         log.info("serving", host=host, port=listener.getsockname()[1])
-        _Server(config).run([listener])
+        _Server(config, app.state.stopping).run([listener])
 
 
 def _bound(host: str, port: int) -> socket.socket:

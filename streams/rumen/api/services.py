@@ -1,52 +1,60 @@
 """What the HTTP API and the MCP server keep open."""
 
-import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 
+from rumen.passes.adding import command_context
+from rumen.passes.context import Context
 from rumen.passes.recall import Recall, open_recall
 from rumen.settings import Settings
 from rumen.store.database import Connection, plain_errors
 from rumen.store.pool import Store, open_store
+from rumen.store.reconnecting import ReconnectingStore
 from rumen.store.schema import require_schema
+
+# A caller is waiting, and would rather hear soon that the store is away.
+_CONNECT_MS = 5_000
 
 
 class Services:
     """Touches the store only once it is asked for something, so it may start before the store does."""
 
-    def __init__(self, settings: Settings, store: Store, exits: AsyncExitStack) -> None:
+    def __init__(self, settings: Settings, store: Store, recall: Recall) -> None:
         self.settings = settings
         self._store = store
-        self._exits = exits
-        self._opening = asyncio.Lock()
+        self._recall = recall
         self._is_migrated = False
-        self._recall: Recall | None = None
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Connection]:
         with plain_errors():
+            await self._require_schema()
             async with self._store.transaction() as conn:
-                if not self._is_migrated:
-                    await require_schema(conn)
-                    self._is_migrated = True
                 yield conn
 
     @asynccontextmanager
     async def recall(self) -> AsyncIterator[Recall]:
         with plain_errors():
-            yield self._recall or await self._open_recall()
+            await self._require_schema()
+            yield self._recall
 
-    async def _open_recall(self) -> Recall:
-        async with self.transaction():
-            pass  # Refuses a store that is not migrated.
-        async with self._opening:
-            self._recall = self._recall or await self._exits.enter_async_context(
-                open_recall(self.settings, self._store)
-            )
-        return self._recall
+    @asynccontextmanager
+    async def deciding(self) -> AsyncIterator[Context]:
+        """For an answer or a ruling, which may become a memory."""
+        with plain_errors():
+            await self._require_schema()
+            async with command_context(self.settings) as ctx:
+                yield ctx
+
+    async def _require_schema(self) -> None:
+        if not self._is_migrated:
+            async with self._store.transaction() as conn:
+                await require_schema(conn)
+            self._is_migrated = True
 
 
 @asynccontextmanager
 async def open_services(settings: Settings) -> AsyncIterator[Services]:
-    async with open_store(settings) as store, AsyncExitStack() as exits:
-        yield Services(settings, store, exits)
+    settings = settings.model_copy(update={"db_connect_timeout_ms": min(settings.db_connect_timeout_ms, _CONNECT_MS)})
+    async with open_store(settings) as pool, open_recall(settings, store := ReconnectingStore(pool)) as recall:
+        yield Services(settings, store, recall)

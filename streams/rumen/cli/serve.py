@@ -17,3 +17,14 @@ def serve(
     from rumen.settings import load_settings
 
     server.serve(load_settings(), host, port)
+
+
+@app.command(epilog="Example: rumen mcp --allow-forget")
+def mcp(
+    allow_forget: Annotated[bool, typer.Option("--allow-forget", help="Also let the agent forget memories.")] = False,
+) -> None:
+    """Serve an agent over MCP on stdin and stdout. An MCP client starts this for you."""
+    from rumen.api import agents
+    from rumen.settings import load_settings
+
+    agents.serve(load_settings(), allow_forget=allow_forget)

@@ -1,17 +1,23 @@
-"""Conversations in, search results out."""
+"""Memories and conversations in, search results out."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, HTTPException, Query, Request
+from fastapi import APIRouter, Body, HTTPException, Query, Request, Response
+from pydantic import BaseModel, Field
 
-from rumen.api.inputs import Moment, Name, Rumen, Words
+from rumen.api.fields import MAX_LISTED, Ids, Limit, Moment, Name, Text, Words
+from rumen.api.inputs import Rumen
 from rumen.search.hits import Hit
-from rumen.store import episodes
+from rumen.store import episodes, graph, memories
+from rumen.store import search as index
 from rumen.store.episodes import Progress
+from rumen.store.graph import Neighbourhood
+from rumen.store.memories import Remembered
 from rumen.text.episodes import Episode
-from rumen.text.limits import MAX_SEARCH_HITS
+from rumen.text.records import SourceType
 
 router = APIRouter(prefix="/memory", tags=["memory"])
 
@@ -28,19 +34,80 @@ class Accepted:
     episode_id: UUID
 
 
+@dataclass(frozen=True)
+class Cited:
+    reinforced: int
+
+
+@dataclass(frozen=True)
+class Source:
+    id: UUID
+    kind: str
+    project: str
+    created_at: datetime
+    text: str
+
+
+class Memory(BaseModel, extra="forbid"):  # A misspelt `privacy_tags` must not be ignored.
+    text: Text
+    project: Name = "global"
+    category: Name | None = None
+    source_type: SourceType = "fact"
+    privacy_tags: list[Name] = Field([], max_length=MAX_LISTED)
+
+
 @router.get("/search", summary="Search memories, insights, doctrine, turns, facts and vault notes")
 async def search(
     rumen: Rumen,
     request: Request,
     q: Words,
     project: Name | None = None,
-    limit: Annotated[int, Query(ge=1, le=MAX_SEARCH_HITS)] = 10,
+    limit: Limit = 10,
     as_of: Moment | None = None,
+    log: Annotated[bool, Query(description="Count the hits as recalled, which reinforces them.")] = True,
 ) -> Results:
     """Best first, and nothing for an off-topic query. `as_of` answers as of a past date or time."""
     async with rumen.recall() as recall:
-        hits = await recall.search(q, project=project or None, limit=limit, as_of=as_of, log=request.state.may_write)
-    return Results(hits)
+        log = log and request.state.may_write
+        return Results(await recall.search(q, project=project or None, limit=limit, as_of=as_of, log=log))
+
+
+@router.post("/citations", summary="Report the hits that were used, which reinforces their memories")
+async def cite(rumen: Rumen, ids: Annotated[Ids, Body(embed=True)]) -> Cited:
+    async with rumen.recall() as recall:
+        return Cited(await recall.cite(ids))
+
+
+@router.get("/sources", summary="Read the redacted text behind source ids")
+async def sources(rumen: Rumen, id: Annotated[Ids, Query()]) -> list[Source]:
+    """In the order asked. One that is forgotten, private or unknown is left out."""
+    async with rumen.transaction() as conn:
+        found = await index.standing(conn, id)
+    shown = (found[each] for each in dict.fromkeys(id) if each in found)
+    return [Source(each.id, each.kind, each.project, each.created_at, each.text) for each in shown]
+
+
+@router.get("/entity", summary="Get an entity with its neighbours, and each fact's period of validity")
+async def entity(
+    rumen: Rumen, name: Words, project: Name | None = None, as_of: Moment | None = None
+) -> Neighbourhood | None:
+    """`null` for a name that the graph does not know."""
+    async with rumen.transaction() as conn:
+        return await graph.neighbourhood(conn, name, project=project or None, as_of=as_of)
+
+
+@router.post(
+    "/remember",
+    status_code=201,
+    summary="Add one memory",
+    responses={200: {"model": Remembered, "description": "The text was already there."}},
+)
+async def remember(rumen: Rumen, memory: Memory, response: Response) -> Remembered:
+    """Its `<private>` blocks are left out. A privacy tag keeps Rumen from reading it."""
+    async with rumen.transaction() as conn:
+        remembered = await memories.remember(conn, **vars(memory))
+    response.status_code = 201 if remembered.added else 200
+    return remembered
 
 
 @router.post("/ingest", status_code=202, summary="Add a conversation")

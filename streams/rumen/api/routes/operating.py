@@ -1,13 +1,21 @@
 """Probes, metrics, and how the pipeline is doing."""
 
 from dataclasses import dataclass
+from datetime import date
+from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, HTTPException, Query, Response
+from pydantic import BaseModel, Field
 
-from rumen.api.inputs import Rumen
+from rumen.api.fields import Name
+from rumen.api.inputs import Rumen, Watcher
+from rumen.api.watching import Sample, StageLag, Status
 from rumen.errors import NotRunningError
+from rumen.passes.explain import Step, trails
 from rumen.pipeline import metrics
 from rumen.pipeline.health import why_not_ready
+from rumen.store import ledger
+from rumen.store.ids import resolve_id
 
 router = APIRouter(tags=["pipeline"])
 
@@ -17,6 +25,29 @@ _NO_TOKEN: dict[str, list[str]] = {"security": []}
 @dataclass(frozen=True)
 class Probe:
     status: str = "ok"
+
+
+class Spent(BaseModel):
+    day: date
+    pass_name: str = Field(alias="pass")
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    usd: float
+
+
+@dataclass(frozen=True)
+class Caps:
+    calls_soft: int
+    calls_hard: int
+    usd: float
+
+
+@dataclass(frozen=True)
+class Spend:
+    today: date
+    caps: Caps
+    spend: list[Spent]
 
 
 @router.get("/healthz", summary="Probe: the process answers", openapi_extra=_NO_TOKEN)
@@ -35,3 +66,42 @@ async def readyz(rumen: Rumen) -> Probe:
 @router.get("/metrics", summary="Health, lag and spend for Prometheus", response_class=Response)
 async def prometheus(rumen: Rumen) -> Response:
     return Response(await metrics.exposition(rumen.settings), media_type=metrics.CONTENT_TYPE)
+
+
+@router.get("/status", summary="Check every stage, with its lag and the work that is parked or has failed")
+async def status(watch: Watcher) -> Status:
+    """A stage that is stalled or away is a finding: `healthy` is false, and the status is still 200."""
+    return await watch.status()
+
+
+@router.get("/lag", summary="Show the events that wait at each stage, and the age of the oldest")
+async def lag(watch: Watcher) -> list[StageLag]:
+    """A rate takes two requests within 10 seconds."""
+    found = await watch.status()
+    if not any(each.stage == "capture" for each in found.lag):  # The store or the broker is away.
+        raise NotRunningError(next(check.detail for check in found.stages if not check.ok))
+    return found.lag
+
+
+@router.get("/lag/history", summary="Show each stage's lag at the looks of the last 10 minutes")
+async def lag_history(watch: Watcher) -> list[Sample]:
+    """Each request to `/status` or `/lag` is a look. `at` is Unix time."""
+    return watch.history()
+
+
+@router.get("/spend", summary="Show model calls, tokens and dollars by UTC day and pass, with the caps")
+async def spend(rumen: Rumen, days: Annotated[int, Query(ge=1, le=366)] = 30) -> Spend:
+    settings = rumen.settings
+    caps = Caps(settings.max_llm_calls_soft, settings.max_llm_calls_hard, float(settings.max_usd_per_day))
+    async with rumen.transaction() as conn:
+        today, _ = await ledger.today(conn)
+        return Spend(today, caps, [Spent(**row) for row in await ledger.by_day_and_pass(conn, days)])
+
+
+@router.get("/why/{id}", summary="Show what each stage did with a row")
+async def why(rumen: Rumen, id: Name) -> list[Step]:
+    """Takes an id, or its first 8 digits."""
+    async with rumen.transaction() as conn:
+        if steps := await trails(conn, [await resolve_id(conn, id)]):
+            return steps
+    raise HTTPException(404, "No stage has handled a row with this id.")

@@ -1,0 +1,23 @@
+"""The checked values that HTTP routes and MCP tools take."""
+
+from datetime import datetime
+from typing import Annotated
+from uuid import UUID
+
+from pydantic import BeforeValidator, Field
+
+from rumen.text.dates import parse_date
+from rumen.text.episodes import MAX_NAME_CHARACTERS
+from rumen.text.limits import MAX_MEMORY_BYTES, MAX_QUERY_CHARACTERS, MAX_SEARCH_HITS
+from rumen.text.records import storable
+
+MAX_LISTED = MAX_SEARCH_HITS
+
+_STORABLE = BeforeValidator(storable)
+
+Name = Annotated[str, Field(max_length=MAX_NAME_CHARACTERS), _STORABLE]
+Words = Annotated[str, Field(min_length=1, max_length=MAX_QUERY_CHARACTERS), _STORABLE]
+Text = Annotated[str, Field(min_length=1, max_length=MAX_MEMORY_BYTES), _STORABLE]
+Moment = Annotated[datetime, BeforeValidator(parse_date)]
+Limit = Annotated[int, Field(ge=1, le=MAX_LISTED)]
+Ids = Annotated[list[UUID], Field(min_length=1, max_length=MAX_LISTED)]

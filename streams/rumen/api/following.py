@@ -1,0 +1,54 @@
+"""Insights as they land. One task polls, however many follow, and none does while nobody follows."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+from rumen.api.services import Services
+from rumen.errors import RumenError
+from rumen.store import insights, shelf
+from rumen.store.insights import Insight
+
+# The follower then connects again, so that a token that has expired is noticed.
+STREAM_SECONDS = 300
+
+_POLL_SECONDS = 0.1
+_BATCH = 100
+
+
+class Following:
+    def __init__(self, services: Services, stopping: asyncio.Event) -> None:
+        self._services = services
+        self._stopping = stopping
+        self._poll: asyncio.Task[int | None] | None = None
+
+    async def latest(self) -> int:
+        async with self._services.transaction() as conn:
+            return await insights.latest_revision(conn)
+
+    async def after(self, revision: int, project: str | None) -> AsyncIterator[Insight]:
+        """Ends when its time is up, the server stops or the store goes away. A slow follower delays no other."""
+        deadline = time.monotonic() + STREAM_SECONDS
+        with suppress(RumenError):
+            latest = await self._next_poll()
+            while latest is not None and time.monotonic() < deadline and not self._stopping.is_set():
+                if latest <= revision:
+                    latest = await self._next_poll()
+                    continue
+                async with self._services.transaction() as conn:
+                    found, reached = await shelf.changed(conn, revision, limit=_BATCH, project=project)
+                revision = reached or latest
+                for insight in found:
+                    yield insight
+
+    async def _next_poll(self) -> int | None:
+        if self._poll is None or self._poll.done():
+            self._poll = asyncio.create_task(self._latest_soon())
+        return await asyncio.shield(self._poll)
+
+    async def _latest_soon(self) -> int | None:
+        await asyncio.sleep(_POLL_SECONDS)
+        with suppress(RumenError):
+            return await self.latest()
+        return None

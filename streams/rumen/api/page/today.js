@@ -1,0 +1,73 @@
+// Today: the briefing, then insights as they land, beside what awaits a decision.
+
+import { get, load } from "./api.js";
+import { fill, h, loading, prose, tags } from "./dom.js";
+import { feed, gist } from "./feed.js";
+import { dollars, number } from "./format.js";
+import { decisions } from "./review.js";
+import { onStatus } from "./status.js";
+
+const REFRESH_MS = 1000;
+
+export function today(params, signal) {
+  const briefing = h("section.briefing", { "aria-label": "Briefing" }, loading("the briefing"));
+  const notice = h("div.end");
+  const review = decisions(signal, refreshSoon);
+  const insights = feed(params, signal, refreshSoon);
+  let timer;
+
+  function refresh() {
+    timer = null;
+    load(briefing, signal, async () => {
+      const brief = await get("brief", {}, signal);
+      fill(briefing, figures(brief.totals), picks(brief.insights, insights.reveal));
+      review.update(brief);
+    });
+  }
+
+  function refreshSoon() {
+    timer ??= setTimeout(refresh, REFRESH_MS);
+  }
+
+  refresh();
+  let looks = 0;
+  onStatus(signal, (status) => {
+    fill(notice, advice(status));
+    if (looks++) refreshSoon(); // Doctrine comes later than the insights that lead to it.
+  });
+  const date = new Date().toLocaleDateString("en-GB", { weekday: "long", day: "numeric", month: "long" });
+  return [
+    h("div.title", h("h1", "Today"), h("p", date), notice),
+    briefing,
+    h("div.split", insights.element, h("div.aside", review.element)),
+  ];
+}
+
+function figures(totals) {
+  const goTo = (name) => () => document.querySelector(`section[aria-label=${name}]`).scrollIntoView();
+  const figure = (value, label, place) => h("div", h("dt", h("button", { onclick: place }, label)), h("dd", value));
+  return h(
+    "dl.figures",
+    figure(number(totals.unseen_insights), "Unseen insights", goTo("Insights")),
+    figure(number(totals.open_questions), "Open questions", goTo("Questions")),
+    figure(number(totals.doctrine_to_review), "Doctrine to review", goTo("Doctrine")),
+    figure(dollars(totals.usd), "Spent yesterday", () => (location.hash = "#/pipeline")),
+  );
+}
+
+function picks(insights, reveal) {
+  const pick = (insight) =>
+    h("button.pick", { onclick: () => reveal(insight) }, h("span.meta", tags(insight.projects, 3)), h("span.gist", gist(insight)));
+  return insights.length > 0 && h("div.picks", h("h2", "Read first"), h("div", insights.map(pick)));
+}
+
+function advice(status) {
+  const problem = status.stages.find((stage) => !stage.ok);
+  if (problem) return h("p.notice.bad", h("strong", "New memories may have to wait. "), prose(problem.detail));
+  if (status.writer) return null;
+  return h(
+    "p.notice",
+    h("strong", "No model key. "),
+    prose("For written insights instead of quotations, set `ANTHROPIC_API_KEY` and run `rumen up`."),
+  );
+}

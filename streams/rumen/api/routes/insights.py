@@ -1,0 +1,87 @@
+"""Insights: listed, followed and marked."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated
+from uuid import UUID
+
+from fastapi import APIRouter, Body, Depends, Header, HTTPException, Query
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+
+from rumen.api.fields import Limit, Name
+from rumen.api.inputs import Follower, Rumen
+from rumen.errors import BadInputError
+from rumen.store import insights, shelf
+from rumen.store.insights import Insight
+from rumen.store.shelf import Mark
+from rumen.text.dates import parse_date
+
+router = APIRouter(prefix="/insights", tags=["insights"])
+
+_MOST_PROJECTS = 500
+
+
+@dataclass(frozen=True)
+class Page:
+    insights: list[Insight]
+    next: str | None
+    revision: int
+
+
+@router.get("", summary="List insights, newest first")
+async def list_insights(
+    rumen: Rumen,
+    project: Name | None = None,
+    mark: Annotated[Mark | None, Query(description="Default: all but the dismissed.")] = None,
+    limit: Limit = 20,
+    cursor: Annotated[str | None, Query(description="The `next` of the previous page.")] = None,
+) -> Page:
+    """Send `revision` to the stream as `Last-Event-ID`, and no change in between is missed."""
+    marks = [mark] if mark else shelf.NOT_DISMISSED
+    async with rumen.transaction() as conn:
+        revision = await insights.latest_revision(conn)
+        found = await shelf.page(conn, limit=limit + 1, project=project or None, marks=marks, after=_place(cursor))
+    last = found[limit - 1] if len(found) > limit else None
+    return Page(found[:limit], f"{last.created_at.isoformat()}_{last.id}" if last else None, revision)
+
+
+def _place(cursor: str | None) -> tuple[datetime, UUID] | None:
+    if not cursor:
+        return None
+    at, _, last_id = cursor.partition("_")
+    try:
+        # A plus sign that was not percent-encoded arrives as a space.
+        return parse_date(at.replace(" ", "+")), UUID(last_id)
+    except ValueError:
+        raise BadInputError("The cursor is not valid. Pass the `next` of the previous page.") from None
+
+
+async def _start(following: Follower, last_event_id: Annotated[int | None, Header(ge=0, lt=2**53)] = None) -> int:
+    """Runs before the stream begins, so that a store that is away gets a 503."""
+    latest = await following.latest()
+    return latest if last_event_id is None else last_event_id
+
+
+@router.get("/stream", response_class=EventSourceResponse, summary="Follow insights as server-sent events")
+async def follow_insights(
+    following: Follower, revision: Annotated[int, Depends(_start)], project: Name | None = None
+) -> AsyncIterator[ServerSentEvent]:
+    """An `insight` event for each that is written or changed. It ends after 5 minutes: resume with `Last-Event-ID`."""
+    yield ServerSentEvent(id=str(revision), retry=1000)
+    async for insight in following.after(revision, project or None):
+        yield ServerSentEvent(event="insight", id=str(insight.revision), data=insight)
+
+
+@router.get("/projects", summary="List the projects that have insights, the busiest first")
+async def list_projects(rumen: Rumen) -> list[str]:
+    async with rumen.transaction() as conn:
+        return await shelf.projects(conn, _MOST_PROJECTS)
+
+
+@router.put("/{id}/mark", status_code=204, summary="Mark an insight seen, dismissed or unseen")
+async def mark_insight(rumen: Rumen, id: UUID, mark: Annotated[Mark, Body(embed=True)]) -> None:
+    """The mark stays when the insight is derived again."""
+    async with rumen.transaction() as conn:
+        if not await shelf.mark(conn, id, mark):
+            raise HTTPException(404, "No insight has this id. It may have been withdrawn.")

@@ -1,0 +1,73 @@
+"""What Rumen puts to a person: the briefing, questions and doctrine."""
+
+from typing import Annotated
+from uuid import UUID
+
+from fastapi import APIRouter, Body, Depends, HTTPException
+
+from rumen.api.fields import Limit, Text
+from rumen.api.inputs import Rumen
+from rumen.errors import BadInputError
+from rumen.passes import briefing, questions, rulings
+from rumen.passes.briefing import Brief
+from rumen.store import questions as asked
+from rumen.store.doctrine import Doctrine
+from rumen.store.questions import Question
+
+router = APIRouter(tags=["review"])
+
+OptionalText = Annotated[Text | None, Body(embed=True)]
+
+
+@router.get("/brief", summary="Get the briefing: the best unseen insights, questions, doctrine and yesterday's spend")
+async def brief(rumen: Rumen) -> Brief:
+    async with rumen.transaction() as conn:
+        return await briefing.brief(conn)
+
+
+@router.get("/questions", summary="List open questions, newest first")
+async def list_questions(rumen: Rumen, all: bool = False, limit: Limit = 20) -> list[Question]:
+    """With `all`, answered ones too."""
+    async with rumen.transaction() as conn:
+        return await questions.listed(conn, answered_too=all, limit=limit)
+
+
+@router.post("/questions/{id}/answer", summary="Answer a question; the answer becomes a memory")
+async def answer_question(rumen: Rumen, id: UUID, text: Annotated[Text, Body(embed=True)]) -> Question:
+    async with rumen.transaction() as conn:
+        if not await asked.read(conn, only=id, answered_too=True):
+            raise HTTPException(404, "No question has this id. It may have been withdrawn.")
+    async with rumen.deciding() as ctx:
+        return await questions.answer(ctx, id, text)
+
+
+@router.get("/doctrine", summary="List the doctrine that awaits review, best first")
+async def list_doctrine(rumen: Rumen, all: bool = False, limit: Limit = 20) -> list[Doctrine]:
+    """With `all`, ratified and rejected ones too."""
+    async with rumen.transaction() as conn:
+        return await rulings.listed(conn, None if all else rulings.TO_REVIEW, limit)
+
+
+@router.get("/doctrine/{id}", summary="Show one doctrine with its evidence")
+async def show_doctrine(rumen: Rumen, id: UUID) -> Doctrine:
+    async with rumen.transaction() as conn:
+        try:
+            return await rulings.show(conn, id)
+        except BadInputError as error:
+            raise HTTPException(404, str(error)) from None
+
+
+Known = Annotated[Doctrine, Depends(show_doctrine)]
+
+
+@router.post("/doctrine/{id}/ratify", summary="Accept a doctrine; it becomes a memory")
+async def ratify_doctrine(rumen: Rumen, known: Known, text: OptionalText = None) -> Doctrine:
+    """`text` is your own wording, in place of the one shown."""
+    async with rumen.deciding() as ctx:
+        return await rulings.ratify(ctx, known.id, text)
+
+
+@router.post("/doctrine/{id}/reject", summary="Turn a doctrine down; its cluster is not raised again")
+async def reject_doctrine(rumen: Rumen, known: Known, reason: OptionalText = None) -> Doctrine:
+    async with rumen.deciding() as ctx:
+        return await rulings.reject(ctx, known.id, reason)

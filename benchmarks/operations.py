@@ -47,7 +47,7 @@ def _idle_notices(stack: Running, conn: psycopg.Connection, count: int, *, rows:
     for _ in range(count // rows):
         conn.execute("UPDATE memory_items SET updated_at = clock_timestamp()")
     # In one transaction, so that they are bulk too, and enough to follow the rest through every partition.
-    _until_handled(conn, [row[0] for row in conn.execute(_INSERT, [["ok"] * 64 * 8])])
+    _until_handled(conn, [row[0] for row in conn.execute(_INSERT, [["ok" + " " * spaces for spaces in range(64 * 8)]])])
     return Figure("notices that need no work", count / (time.perf_counter() - started), "notices/s")
 
 

@@ -50,7 +50,7 @@ def measure(lab: Lab) -> Iterator[Figure]:
                 conn.execute("CREATE DATABASE hindsight")
             url = urlsplit(stack.endpoints["DATABASE_URL"])._replace(path="/hindsight").geturl()
             with _serving(program, stack, {"DATABASE_URL": url, "LLM_PROVIDER": "none"}) as (http, pid, _):
-                yield from _conversations(http, recall.conversations(lab))
+                yield from _conversations(http, recall.load_conversations(lab))
                 memory = resources.pss_mib(resources.family([pid]) | resources.processes(stack, "postgres"))
                 yield Figure("Hindsight: memory with its Postgres, after that", memory, "MiB")
             with _serving(program, stack, {"DATABASE_URL": url, "LLM_PROVIDER": "mock"}) as (http, _, seconds):

@@ -16,11 +16,15 @@ import httpx2
 from benchmarks.lab import CAPS_LIFTED, Figure, Lab, Running, milliseconds, percentile, until
 
 
-def measure(lab: Lab) -> Iterator[Figure]:
+def load_conversations(lab: Lab) -> list[dict]:
     with gzip.open(lab.data / "locomo" / "conversations.json.gz", "rt", encoding="utf-8") as file:
-        conversations = json.load(file)[: lab.size(5, 1)]
+        return json.load(file)[: lab.size(5, 1)]
+
+
+def measure(lab: Lab) -> Iterator[Figure]:
+    conversations = load_conversations(lab)
     with lab.stack() as stack, stack.http() as http:
-        yield from _ingest(stack, http, [episode for each in conversations for episode in _episodes(each)])
+        yield from _ingest(stack, http, [episode for each in conversations for episode in episodes(each)])
         yield from _recall(stack, http, conversations)
         yield from _vault(stack, http, lab.data / "vault" / "tasks-docs")
         stack.rumen("up", "--detach", env=lab.model.env | CAPS_LIFTED)
@@ -39,7 +43,7 @@ def _round_trip(http: httpx2.Client) -> str:
     return f"bare round trip {percentile([milliseconds(lambda: http.get('/healthz')) for _ in range(100)], 95):.1f} ms"
 
 
-def _episodes(conversation: dict) -> Iterator[dict]:
+def episodes(conversation: dict) -> Iterator[dict]:
     sessions = conversation["conversation"]
     for name in filter(re.compile(r"session_\d+").fullmatch, sessions):
         at = datetime.strptime(sessions[f"{name}_date_time"], "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC).isoformat()
@@ -50,9 +54,9 @@ def _episodes(conversation: dict) -> Iterator[dict]:
         yield {"project": conversation["sample_id"], "messages": messages}
 
 
-def _questions(conversation: dict) -> Iterator[tuple[str, set[str]]]:
+def questions(conversation: dict) -> Iterator[tuple[str, set[str]]]:
     """Each with the turns that are its evidence. Category 5 has no answer in the conversation."""
-    turns = {message["id"] for episode in _episodes(conversation) for message in episode["messages"]}
+    turns = {message["id"] for episode in episodes(conversation) for message in episode["messages"]}
     for each in conversation["qa"]:
         cited = re.findall(r"D(\d+):(\d+)", " ".join(each["evidence"]))
         if each["category"] <= 4 and (evidence := turns & {f"D{int(day)}:{int(turn)}" for day, turn in cited}):
@@ -70,7 +74,7 @@ def _ingest(stack: Running, http: httpx2.Client, episodes: Sequence[dict]) -> It
 
 def _recall(stack: Running, http: httpx2.Client, conversations: Sequence[dict]) -> Iterator[Figure]:
     _search(http, "loads the embedder")
-    asked = {(question, each["sample_id"]): None for each in conversations for question, _ in _questions(each)}
+    asked = {(question, each["sample_id"]): None for each in conversations for question, _ in questions(each)}
     delays = []
     # Each question once, so that no answer comes from the cache.
     for question, project in asked:
@@ -80,7 +84,7 @@ def _recall(stack: Running, http: httpx2.Client, conversations: Sequence[dict]) 
     shares = [
         len(evidence & asked[question, each["sample_id"]]) / len(evidence)
         for each in conversations
-        for question, evidence in _questions(each)
+        for question, evidence in questions(each)
     ]
     yield Figure(f"evidence recall@10, {len(shares)} questions, no key", statistics.fmean(shares), "", at_least=0.75)
     yield Figure("search, p95", percentile(delays, 95), "ms", at_most=25, floor=_round_trip(http))

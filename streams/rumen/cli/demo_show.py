@@ -13,6 +13,7 @@ from uuid import UUID
 from pydantic import SecretStr
 
 from rumen.cli.cards import heading, wrapped
+from rumen.cli.demo_rest import show_the_rest
 from rumen.cli.importing import FileImport
 from rumen.cli.output import say
 from rumen.errors import BadInputError
@@ -96,7 +97,9 @@ class _Show:
                 watching.result()
             found = len(await insights.newest(writer))
         typical = f", typically {statistics.median(self._delays) * 1000:,.0f} ms after the commit" if found else ""
-        say(f"{added:,} memories gave {found:,} insights{typical}.")
+        say(f"{added:,} memories gave {found:,} insights{typical}.\n")
+        if found:
+            await show_the_rest(settings)
 
     async def _stream(self, conn: Connection) -> int:
         added = 0

@@ -9,6 +9,7 @@ import typer
 from rumen.cli.output import AsJson, print_json, say
 
 if TYPE_CHECKING:
+    from rumen.passes.briefing import Brief
     from rumen.passes.context import Context
     from rumen.store.database import Connection
     from rumen.store.doctrine import Doctrine
@@ -35,7 +36,6 @@ def brief(
     as_json: AsJson = False,
 ) -> None:
     """Show the best unseen insights, open questions, doctrine to review and yesterday's spend."""
-    from rumen.cli.cards import wrapped
     from rumen.cli.running import on_store
     from rumen.passes import briefing
 
@@ -45,13 +45,7 @@ def brief(
     elif markdown:
         say(briefing.as_markdown(found))
     else:
-        for section in briefing.sections(found):
-            say(f"{section.heading} · {section.command}")
-            for key, text in section.lines.items():
-                indent = " " * 12
-                say(f"  {key.hex[:8]}  {wrapped(text, indent).lstrip()}")
-            say("")
-        say(briefing.closing(found))
+        print_briefing(found)
 
 
 @app.command(epilog="Example: rumen questions --all")
@@ -199,3 +193,15 @@ def print_doctrine(found: "Doctrine") -> None:
     sources = f"{len(found.source_memory_ids)} sources"
     heading = [found.id.hex[:8], found.status, found.rejection_reason, ", ".join(found.projects), sources]
     _card(heading, found.title, found.text, found.parked)
+
+
+def print_briefing(found: "Brief") -> None:
+    from rumen.cli.cards import wrapped
+    from rumen.passes import briefing
+
+    for section in briefing.sections(found):
+        say(f"{section.heading} · {section.command}")
+        for key, text in section.lines.items():
+            say(f"  {key.hex[:8]}  {wrapped(text, ' ' * 12).lstrip()}")
+        say("")
+    say(briefing.closing(found))

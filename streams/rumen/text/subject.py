@@ -27,7 +27,7 @@ def shared_subject(passage: str, texts: Sequence[str]) -> str | None:
         in_all = all(f" {term} " in sequence for term in wanted for sequence in sequences)
         if not in_all or 2 * sum(map(bool, uses)) <= len(texts):
             return 0
-        return len(phrase.split()) + math.log2(sum(uses) / len(texts)) + len(wanted) / 10
+        return len(phrase.split()) + 2 * math.log2(sum(uses) / len(texts)) + len(wanted) / 10
 
     best = max(_phrases(passage), key=weight, default=None)
     return best if best and weight(best) >= _LEAST_WEIGHT else None

@@ -13,7 +13,7 @@ import pytest
 from benchmarks.model_server.embeddings import embedding
 from rumen.errors import RumenError
 from rumen.pipeline.connector import Connector
-from rumen.pipeline.provision import patiently
+from rumen.pipeline.patience import patiently
 from rumen.store import schema
 from rumen.store.database import connect, queries
 from tests.attach.stores import LEVELS, Mnestra

@@ -13,7 +13,8 @@ from rumen.passes import sweep
 from rumen.pipeline.broker import admin_client
 from rumen.pipeline.connector import Connector
 from rumen.pipeline.doctor import Facts
-from rumen.pipeline.provision import captured_keys, patiently
+from rumen.pipeline.healing import captured_keys
+from rumen.pipeline.patience import patiently
 from rumen.pipeline.topics import Topics
 from rumen.settings import Settings
 from rumen.store import attachment, capture, schema, workers

@@ -219,7 +219,7 @@ def about_store(tables: Mapping[str, Table]) -> Finding | None:
 def about_passes(tables: Mapping[str, Table]) -> Iterator[Finding]:
     for ability in ABILITIES:
         if lacking := ability.lacks(tables):
-            fix = f"Apply Mnestra's migrations up to {ability.needs[lacking[-1]]}, then run `rumen up`."
+            fix = f"Apply Mnestra's migrations up to {ability.needs[lacking[-1]]}."
             yield Finding(f"pass {ability.name}", "note", f"off: the store lacks {' and '.join(lacking)}", fix)
         else:
             yield Finding(f"pass {ability.name}", "ok", "on")

@@ -13,6 +13,7 @@ from rumen.local import control
 from rumen.pipeline.connector import Connector
 from rumen.pipeline.provision import migrate_store, patiently
 from rumen.settings import isolated_environment
+from tests.support.containers import engine_answers, running_containers
 from tests.support.site import Site, eventually, settings_from
 
 # Several test runs may share the servers.
@@ -64,14 +65,17 @@ class Servers:
 
 @contextmanager
 def running_servers(folder: Path, started_home: Path | None):
-    """Starts them in `folder`, unless it is told of a home where they are running already."""
+    """Starts them in containers or else in `folder`, unless it is told of a home where they are running already."""
     env = isolated_environment(started_home or folder)
     settings = settings_from(env)
     with ExitStack() as cleanup:
-        if started_home is None:
+        endpoints = None
+        if started_home is None and engine_answers():
+            endpoints = cleanup.enter_context(running_containers(folder))
+        elif started_home is None:
             control.start(settings, 0, env, migrate=False, stop_with_parent=True)
             cleanup.callback(control.stop, settings, purge=True)
-        servers = Servers(settings.local_endpoints())
+        servers = Servers(endpoints or settings.local_endpoints())
         cleanup.callback(servers.sql, f"DROP DATABASE {_TEMPLATE}")
         servers.migrate_template(folder)
         yield servers

@@ -1,3 +1,149 @@
+"""Commands that reprocess: replay, and failed work."""
+
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Annotated, Final
+
 import typer
 
+from rumen.cli.output import AsJson, print_json, print_table, report, say, warn
+from rumen.errors import BadInputError
+
+if TYPE_CHECKING:
+    from rumen.passes.redo import Report
+    from rumen.store.database import Connection
+
 app = typer.Typer()
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_ACTIONS: Final = ("added", "changed", "withdrawn")
+_LISTED = 20
+
+
+@app.command(epilog="Example: RUMEN_RELATE_LEAD=0.2 rumen replay --redo --dry-run --since 7d")
+def replay(
+    since: Annotated[
+        str | None, typer.Option(metavar="T", help="Only rows made or changed from then: a date, or an age like 7d.")
+    ] = None,
+    until: Annotated[str | None, typer.Option(metavar="T", help="Only rows made or changed up to then.")] = None,
+    only_pass: Annotated[
+        str | None, typer.Option("--pass", metavar="P", help="Only this pass, such as relate or synthesize.")
+    ] = None,
+    project: Annotated[str | None, typer.Option(metavar="P", help="Only rows in this project.")] = None,
+    redo: Annotated[
+        bool, typer.Option("--redo", help="Also derive again what other thresholds, models or prompts made.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Change nothing; show the difference and its cost.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Read the topics again and fill any gaps, while the workers run."""
+    import asyncio
+    import logging
+
+    from rich.console import Console
+    from rich.progress import Progress, TaskID
+
+    from rumen.pipeline import replay as replaying
+    from rumen.settings import load_settings
+    from rumen.store.redo import Scope
+
+    scope = Scope(_moment("--since", since), _moment("--until", until), project)
+    if scope.since and scope.until and scope.since > scope.until:
+        raise BadInputError("--since is later than --until.")
+    request = replaying.Request(scope, only_pass, redo, dry_run)
+    settings = load_settings()
+    # aiokafka logs each attempt to reach a broker, and the report says all that the passes would.
+    logging.disable(logging.ERROR)
+
+    console = Console(stderr=True)
+    bars: dict[str, TaskID] = {}
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+
+        def show(step: str, done: int, total: int) -> None:
+            if step not in bars and total:
+                bars[step] = progress.add_task(step)
+                if not console.is_terminal:
+                    warn(f"{step}: {total:,}")
+            if total:
+                progress.update(bars[step], completed=done, total=total)
+
+        result = asyncio.run(replaying.replay(settings, request, show))
+    if as_json:
+        counts = Counter(each.action for each in result.differences)
+        print_json(vars(result) | {action: counts[action] for action in _ACTIONS})
+    else:
+        _describe(result, redo=redo)
+
+
+def _moment(option: str, text: str | None) -> datetime | None:
+    from rumen.text.dates import parse_date
+
+    if text is None:
+        return None
+    try:
+        if text[-1:] in _UNITS and text[:-1].isdecimal():
+            return datetime.now(UTC) - timedelta(**{_UNITS[text[-1]]: int(text[:-1])})
+        return parse_date(text)
+    except OverflowError:
+        raise BadInputError(f"{option} is too long ago. Leave it out to start from the beginning.") from None
+    except ValueError as error:
+        raise BadInputError(f"{option} {error}, or as an age like 90m or 7d.") from None
+
+
+def _describe(result: "Report", *, redo: bool) -> None:
+    gaps = f"{'Would fill' if result.dry_run else 'Filled'} {result.gaps:,} gaps" if result.gaps else "No gaps"
+    say(f"Read {result.notices:,} notices. {gaps}.")
+    if result.embedder:
+        say(f"The index {'would change' if result.dry_run else 'has changed'} to the {result.embedder} embedder.")
+    if result.differences:
+        print_table(
+            ("pass", "action", "id", "sources"),
+            (
+                (each.stage, each.action, each.id.hex[:8], " ".join(source.hex[:8] for source in each.sources))
+                for each in result.differences[:_LISTED]
+            ),
+        )
+        if len(result.differences) > _LISTED:
+            say(f"These are the first {_LISTED}. --json lists them all.")
+    if redo:
+        counts = Counter((each.stage, each.action) for each in result.differences)
+        for stage in dict.fromkeys(stage for stage, _ in counts):
+            say(f"{stage}: {', '.join(f'{counts[stage, action]:,} {action}' for action in _ACTIONS)}.")
+        if result.differences or result.embedder:
+            say(f"Cost: about {result.calls:,} model calls and ${result.usd:.4f}.")
+        else:
+            say("No result differs under today's settings.")
+    for note in result.notes:
+        say(note)
+    if result.dry_run:
+        say("This was a dry run: nothing was changed.")
+
+
+@app.command(epilog="Example: rumen failed --retry")
+def failed(
+    retry: Annotated[bool, typer.Option("--retry", help="Have the workers try all of it again.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List dead letters, and model work that has run out of attempts."""
+    from rumen.cli.running import on_store
+    from rumen.passes import sweep
+    from rumen.store import letters, workers
+
+    async def run(conn: "Connection") -> list[letters.Letter]:
+        async with conn.transaction():
+            found = await letters.failures(conn)
+            if retry and found:
+                await letters.retry(conn, [each.id for each in found])
+                await workers.make_due(conn, sweep.NAME)
+        return found
+
+    found = on_store(run)
+    report([vars(each) for each in found], as_json=as_json, empty="Nothing has failed.")
+    if found and not as_json:
+        say(
+            "They will be tried again; `rumen wait` returns when they have been."
+            if retry
+            else "Use --retry to try again."
+        )

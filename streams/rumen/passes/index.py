@@ -10,7 +10,7 @@ from rumen.models.failures import ModelError
 from rumen.passes.context import Context
 from rumen.passes.spending import LedgerMeter, pause_provider
 from rumen.settings import EmbedderName
-from rumen.store import documents, ledger, outcomes, vectors
+from rumen.store import documents, generations, ledger, outcomes, vectors
 from rumen.store.documents import Document
 from rumen.store.outcomes import Outcome, Result, Row
 
@@ -23,25 +23,35 @@ class NoVectorsError(Exception):
     """The embedder cannot be used now. The message says why."""
 
 
+def indexed_by(name: EmbedderName) -> str:
+    return "by keywords only" if name == "none" else f"by keywords and {name} vector"
+
+
 async def index(ctx: Context, ids: Sequence[UUID], feed: str, *, live: bool) -> bool:
     """Records an `index` outcome for each document. False if some had to be parked."""
     async with ctx.store.transaction() as conn:
-        name = await vectors.embedder_in_use(conn) or "none"
+        name, coming = await generations.embedders(conn)
         indexed = await documents.read(conn, ids)
     result: Result
     try:
         embedded = await embed(ctx, name, indexed, live=live)
-        result, reason = "done", "by keywords only"
+        result, reason = "done", indexed_by("none")
     except NoVectorsError as error:
         async with ctx.store.transaction() as conn:
             embedded = await vectors.present(conn, name, ids)
         result, reason = "parked", f"by keywords only for now: {error}"
         log.warning("parked", documents=len(indexed) - len(embedded), reason=str(error))
+    if coming:
+        try:
+            await embed(ctx, coming, indexed, live=live)
+        except NoVectorsError as error:
+            # The builder may be past these. Being parked gets them their vectors, before the switch or after.
+            embedded, result, reason = set(), "parked", f"without its {coming} vector for now: {error}"
     async with ctx.store.transaction(durable=False) as conn:
         await outcomes.record(
             conn,
             [
-                Outcome(each.id, "index", feed, each.hash, "done", f"by keywords and {name} vector")
+                Outcome(each.id, "index", feed, each.hash, "done", indexed_by(name))
                 if each.id in embedded
                 else Outcome(each.id, "index", feed, each.hash, result, reason)
                 for each in indexed

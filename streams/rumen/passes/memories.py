@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from uuid import UUID
 
+from rumen.passes import rules
 from rumen.passes.context import Context, Duty, Feed, Pass
 from rumen.passes.extract import extract
 from rumen.passes.index import index, retry_parked
@@ -31,4 +32,8 @@ async def _unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UU
     return [row.id for row in await items.unfinished(conn, ids)]
 
 
-PASS = Pass(feeds=[Feed(items.FEED, handle, _unfinished)], duties=[Duty("embed parked", 5, retry_parked)])
+PASS = Pass(
+    feeds=[Feed(items.FEED, handle, _unfinished)],
+    duties=[Duty("embed parked", 5, retry_parked), rules.ANNOUNCE],
+    on_related=rules.record,
+)

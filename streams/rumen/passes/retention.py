@@ -1,3 +1,36 @@
-from rumen.passes.context import Pass
+"""How long Rumen keeps its bookkeeping. `docs/replay.md` states the same."""
 
-PASS = Pass()
+from datetime import timedelta
+
+from rumen.logs import logger
+from rumen.passes.context import Context, Duty, Pass
+from rumen.store import retention
+
+log = logger()
+
+_DAYS_KEPT = {
+    "idle_jobs": 7,
+    "abandoned_jobs": 1,
+    # As long as the topics that may still name the row.
+    "outcomes_of_deleted_rows": 30,
+    "rules_of_removed_documents": 0,
+    "unused_terms": 0,
+    "dead_letters": 30,
+    "ledger_days": 400,
+    "superseded_replies": 90,
+}
+_ROWS_PER_COMMIT = 1000
+_SECONDS_BETWEEN = 6 * 3600
+
+
+async def _prune(ctx: Context) -> None:
+    for what, days in _DAYS_KEPT.items():
+        removed = _ROWS_PER_COMMIT
+        while removed >= _ROWS_PER_COMMIT:
+            async with ctx.store.transaction(durable=False) as conn:
+                removed = await retention.prune(conn, what, timedelta(days), _ROWS_PER_COMMIT)
+            if removed:
+                log.info("pruned", what=what, rows=removed)
+
+
+PASS = Pass(duties=[Duty("retention", _SECONDS_BETWEEN, _prune)])

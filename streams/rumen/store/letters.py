@@ -27,3 +27,13 @@ async def read(conn: Connection, ids: Collection[UUID] | None = None) -> list[Le
 
 async def remove(conn: Connection, ids: Collection[UUID]) -> None:
     await conn.execute(_SQL["remove"], {"ids": list(ids)})
+
+
+async def failures(conn: Connection) -> list[Letter]:
+    """Dead letters, and the model's tasks that have run out of attempts. Oldest first."""
+    return await fetch_as(conn, Letter, _SQL["failures"])
+
+
+async def retry(conn: Connection, ids: Collection[UUID]) -> None:
+    """The tasks are queued again. The rows are outstanding again, for the next sweep to find."""
+    await conn.execute(_SQL["retry"], {"ids": list(ids)})

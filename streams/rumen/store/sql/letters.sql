@@ -8,3 +8,15 @@ WHERE %(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s) ORDER BY at
 
 -- name: remove
 DELETE FROM rumen.dead_letters WHERE id = ANY (%(ids)b::uuid[])
+
+-- name: failures
+SELECT id, stage, feed, reason FROM (
+    SELECT id, stage, feed, reason, at FROM rumen.dead_letters
+    UNION ALL
+    SELECT key, pass, NULL, reason, created_at FROM rumen.tasks WHERE state = 'failed') failures
+ORDER BY at
+
+-- name: retry
+WITH letters AS (DELETE FROM rumen.dead_letters WHERE id = ANY (%(ids)s))
+UPDATE rumen.tasks SET state = 'queued', attempts = 0, reason = '', live = false
+WHERE state = 'failed' AND key = ANY (%(ids)s)

@@ -16,11 +16,21 @@ ON CONFLICT DO NOTHING
 -- name: present
 SELECT id FROM rumen.vectors WHERE id = ANY (%(ids)s)
 
--- name: reuse_stored
-INSERT INTO rumen.vectors_openai (id, arrival, created_at, kind, project, embedding)
-SELECT d.id, d.arrival, d.created_at, d.kind, d.project, l2_normalize(m.embedding)::halfvec
+-- name: reusable
+-- The store's own OpenAI vectors that still fit their documents.
+SELECT d.id, d.arrival, d.created_at, d.kind, d.project, l2_normalize(m.embedding)::halfvec AS embedding
 FROM rumen.documents d JOIN @memories m USING (id, hash)
 WHERE d.id = ANY (%(ids)s) AND NOT d.edited AND vector_dims(m.embedding) = 1536 AND vector_norm(m.embedding) > 0
   AND coalesce(m.metadata ->> 'embedding_model', %(space)s) = %(space)s
+
+-- name: reuse_stored
+INSERT INTO rumen.vectors (id, arrival, created_at, kind, project, embedding)
+{reusable}
 FOR KEY SHARE OF d
 ON CONFLICT DO NOTHING
+
+-- name: reusable_ids
+SELECT id FROM ({reusable}) reusable
+
+-- name: make_trial
+CREATE TEMPORARY TABLE trial_vectors (LIKE rumen.vectors INCLUDING ALL) ON COMMIT DROP

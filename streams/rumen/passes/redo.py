@@ -1,0 +1,200 @@
+"""Derives again whatever was derived under other rules than today's. A dry run is the same, less the writing."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Literal
+from uuid import UUID
+
+from rumen.errors import BadInputError, RumenError
+from rumen.models.prices import likely_embedding_usd
+from rumen.passes import budget, redo_index, redo_relate, redo_texts
+from rumen.passes.context import Context
+from rumen.passes.generations import NAME as BUILDING
+from rumen.passes.redo_relate import Index, Regrouped, Show
+from rumen.passes.regrouping import Move
+from rumen.passes.rules import InForce
+from rumen.passes.surface import Subject
+from rumen.settings import EmbedderName
+from rumen.store import generations, items, ledger, tasks, workers
+from rumen.store.outcomes import Row
+
+# Live work may overtake part of a plan, which is then made again.
+_ROUNDS = 3
+_POLL_SECONDS = 0.2
+_BLOCKED_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Difference:
+    stage: str
+    action: Literal["added", "changed", "withdrawn"]
+    id: UUID
+    sources: Sequence[UUID] = ()
+
+
+@dataclass
+class Report:
+    dry_run: bool
+    notices: int = 0
+    swept: bool = False
+    gaps: int = 0
+    embedder: EmbedderName | None = None
+    """The one that the index changes to."""
+    calls: int = 0
+    usd: Decimal = Decimal(0)
+    differences: list[Difference] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Redo:
+    ctx: Context
+    """With the settings in force, and no writer: only workers call the model."""
+    rules: InForce
+    passes: Collection[str]
+    within: Collection[UUID] | None
+    report: Report
+    show: Show
+    watch: Callable[[Awaitable[None] | Sequence[Row]], Awaitable[None]]
+    """Waits for this, or for these rows and the model's queue. Raises if the workers are gone."""
+
+    async def run(self) -> None:
+        if "extract" in self.passes:
+            await self._extract()
+        async with self._index() as index:
+            if index:
+                await self._insights(index)
+        if self.report.differences and not self.report.dry_run:
+            await self._hand_over()
+
+    async def _extract(self) -> None:
+        ids = await redo_index.misread(self.ctx, self.within, self.show)
+        if not ids:
+            return
+        self.report.differences += [Difference("extract", "changed", key) for key in ids]
+        self.report.notes.append(f"{len(ids):,} memories read differently now. What follows from that is not listed.")
+        if not self.report.dry_run:
+            await redo_index.read_again(self.ctx, ids, self.show)
+            await self.watch([Row(items.FEED, key) for key in ids])
+
+    @asynccontextmanager
+    async def _index(self) -> AsyncIterator[Index | None]:
+        """None if a dry run cannot have the vectors without paying."""
+        async with self.ctx.store.transaction() as conn:
+            in_use, coming = await generations.embedders(conn)
+        wanted = self.ctx.settings.embedder or coming or in_use
+        if wanted != in_use and ("index" not in self.passes or self.within is not None):
+            self.report.notes.append(f"The index stays with {in_use}. Only a redo of all of it changes the embedder.")
+            wanted = in_use
+        elif wanted != in_use:
+            self.report.embedder = wanted
+            paid = await redo_index.to_pay_for(self.ctx, wanted, self.show)
+            self.report.usd += likely_embedding_usd(sum(paid)) if paid else 0
+            if self.report.dry_run and paid:
+                self.report.notes.append(
+                    f"{len(paid):,} documents need paid vectors. Until they have them, the change to insights and "
+                    "its cost cannot be known: run `--redo --pass index`, then a dry run again."
+                )
+                yield None
+                return
+            if self.report.dry_run:
+                async with redo_index.trial(self.ctx, wanted, self.show) as index:
+                    yield index
+                return
+            await self._change_embedder(wanted)
+        elif coming and self.ctx.settings.embedder and not self.report.dry_run:
+            await self._change_embedder(wanted)
+        yield Index(wanted, self.ctx.store.transaction)
+
+    async def _change_embedder(self, wanted: EmbedderName) -> None:
+        if wanted == "openai" and not self.rules.has_openai_key:
+            raise BadInputError("Every worker needs OPENAI_API_KEY for that embedder. Set it, and restart them.")
+        async with self.ctx.store.transaction() as conn:
+            await generations.head_for(conn, wanted)
+            await workers.make_due(conn, BUILDING)
+        await self.watch(self._until_built())
+
+    async def _until_built(self) -> None:
+        total, blocked_for = 0, 0.0
+        while True:
+            async with self.ctx.store.transaction() as conn:
+                build = await generations.build(conn)
+            if build is None:
+                return
+            total = max(total, build.left)
+            self.show("Embedding", total - build.left, total)
+            blocked_for = blocked_for + _POLL_SECONDS if build.blocked else 0
+            if blocked_for > _BLOCKED_SECONDS:
+                raise RumenError(
+                    f"{build.left:,} documents wait for their {build.embedder} vectors: {build.blocked}. "
+                    "The workers go on by themselves when they can. Run this again then."
+                )
+            await asyncio.sleep(_POLL_SECONDS)
+
+    async def _insights(self, index: Index) -> None:
+        planned = Regrouped("")
+        if "relate" in self.passes:
+            planned = await redo_relate.plan(self.ctx, index, self.within, self.show)
+        texts = await redo_texts.plan(self.ctx, planned.moves, self.within, rewrite="synthesize" in self.passes)
+        await self._price(texts.unwritten)
+        moves = planned.moves if self.report.dry_run else await self._regroup(index, planned)
+        regrouped = [each for move in moves for each in _differences(move)]
+        listed = {each.id for each in regrouped}
+        self.report.differences += regrouped + [
+            Difference("synthesize", "changed", each.pattern.id, sorted(each.pattern.members))
+            for each in texts.outdated
+            if each.pattern.id not in listed
+        ]
+        if not self.report.dry_run:
+            await redo_texts.apply(self.ctx, texts.outdated, self.show)
+
+    async def _regroup(self, index: Index, planned: Regrouped) -> list[Move]:
+        made: list[Move] = []
+        for _ in range(_ROUNDS):
+            moves = await redo_relate.apply(self.ctx, planned, self.show)
+            made += moves
+            if len(moves) == len(planned.moves):
+                return made
+            planned = await redo_relate.plan(self.ctx, index, self.within, self.show)
+        self.report.notes.append("Live work kept changing some insights. Run this again to finish them.")
+        return made
+
+    async def _price(self, unwritten: Sequence[Subject]) -> None:
+        if not unwritten:
+            return
+        if not self.rules.writes:
+            self.report.notes.append(f"{len(unwritten):,} insights wait for a model, for which there is no key.")
+            return
+        calls, usd = redo_texts.cost(self.ctx.settings, unwritten)
+        self.report.calls += calls
+        self.report.usd += usd
+        async with self.ctx.store.transaction() as conn:
+            _, spent = await ledger.today(conn)
+        caps = budget.caps_for(self.ctx.settings, soft=True)
+        if reason := budget.refusal(spent, budget.charge(calls, usd, live=False), caps):
+            self.report.notes.append(f"Not all of it fits today's caps. The rest waits once {reason}.")
+
+    async def _hand_over(self) -> None:
+        async with self.ctx.store.transaction() as conn:
+            # Having no writer, this process parked what it asked for. The gate knows better.
+            for lane in await tasks.waiting_lanes(conn):
+                await tasks.unpark(conn, lane)
+        await self.ctx.outbox.wake_gate()
+        await self.watch([])
+
+
+def _differences(move: Move) -> list[Difference]:
+    return [
+        *(
+            Difference("relate", "withdrawn", key, sorted(old))
+            for key, old in move.before.items()
+            if key not in move.after
+        ),
+        *(
+            Difference("relate", "changed" if key in move.before else "added", key, sorted(group))
+            for key, group in move.after.items()
+        ),
+    ]

@@ -1,0 +1,148 @@
+"""Judges signals again under other thresholds or vectors, and moves their patterns to match."""
+
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+from uuid import UUID
+
+from rumen.passes import relate, rules
+from rumen.passes.context import Context
+from rumen.passes.regrouping import Move, Regrouping
+from rumen.passes.surface import surface
+from rumen.passes.withdraw import dissolve
+from rumen.search.related import Finding, earlier
+from rumen.settings import EmbedderName
+from rumen.store import documents, outcomes, patterns, redo
+from rumen.store.database import Connection
+from rumen.store.outcomes import Outcome
+from rumen.store.pool import lock_derived
+
+Item = TypeVar("Item")
+Show = Callable[[str, int, int], None]
+"""Is told a step's name, how much of it is done, and of how much."""
+
+_BATCH = 64
+# Each transaction holds `lock_derived`, which live memories wait for.
+_PATTERNS_PER_COMMIT = 8
+
+
+@dataclass(frozen=True)
+class Index:
+    """The vectors to judge by, and how to reach them."""
+
+    embedder: EmbedderName
+    transaction: Callable[[], AbstractAsyncContextManager[Connection]]
+
+
+@dataclass(frozen=True)
+class Regrouped:
+    rules: str
+    moves: Sequence[Move] = ()
+    results: Mapping[UUID, Outcome] = field(default_factory=dict)
+    hashes: Mapping[UUID, str] = field(default_factory=dict)
+    """The version of each document that a decision rests on."""
+
+
+def in_batches(items: Sequence[Item], step: str, show: Show) -> Iterator[Sequence[Item]]:
+    for start in range(0, len(items), _BATCH):
+        show(step, start, len(items))
+        yield items[start : start + _BATCH]
+        show(step, min(start + _BATCH, len(items)), len(items))
+
+
+async def findings(index: Index, ids: Sequence[UUID], step: str, show: Show) -> AsyncIterator[list[Finding]]:
+    for batch in in_batches(ids, step, show):
+        async with index.transaction() as conn:
+            found = await earlier(conn, index.embedder, batch)
+        yield found
+
+
+async def plan(ctx: Context, index: Index, within: Collection[UUID] | None, show: Show) -> Regrouped:
+    today = rules.for_relate(ctx.settings, index.embedder)
+    async with ctx.store.transaction() as conn:
+        signals = {each.id: each for each in await redo.signals(conn)}
+        stale = {key for key, each in signals.items() if each.relate != today and (within is None or key in within)}
+        if not stale:
+            return Regrouped(today)
+        groups, written = await redo.groups(conn), await redo.insights(conn)
+    regrouping = Regrouping({key: group for key, group in groups.items() if key in written}, stale)
+    thresholds = relate.thresholds_for(ctx.settings, index.embedder)
+    results, hashes = {}, {}
+    async for batch in findings(index, [key for key in signals if key in regrouping.signals], "Relating", show):
+        for found in batch:
+            key = found.signal.id
+            spoken_for = regrouping.spoken_for(found.summaries)
+            told = regrouping.judge(key, [] if spoken_for else found.hits, thresholds)
+            results[key] = relate._outcome(found, told, signals[key].feed)
+            if spoken_for:
+                results[key] = replace(results[key], reason="its summary, a memory, already speaks for it")
+            hashes.update({key: found.signal.hash} | {hit.id: found.hashes[hit.id] for hit in told})
+    return Regrouped(today, regrouping.moves(written), results, hashes)
+
+
+async def apply(ctx: Context, planned: Regrouped, show: Show) -> list[Move]:
+    """Returns the moves that were made. One that live work has overtaken stays stale, to be planned again."""
+    made: list[Move] = []
+    done = 0
+    for moves in _commits(planned.moves):
+        async with ctx.store.transaction() as conn:
+            await lock_derived(conn)
+            valid = await _still_valid(conn, moves, planned.hashes)
+            for move in valid:
+                await _move(ctx, conn, move)
+            signals = [signal for move in valid for signal in move.signals]
+            await outcomes.clear(conn, signals, "relate")
+            await outcomes.record(conn, [planned.results[signal] for signal in signals])
+            await redo.judged(conn, signals, planned.rules, None)
+            if changed := [key for move in valid for key in move.after]:
+                await surface(ctx, conn, changed, live=False)
+        made += valid
+        done += len(moves)
+        show("Regrouping", done, len(planned.moves))
+    return made
+
+
+def _commits(moves: Sequence[Move]) -> Iterator[list[Move]]:
+    batch: list[Move] = []
+    for move in moves:
+        batch.append(move)
+        if len(batch) == _BATCH or sum(len(each.before | each.after) for each in batch) >= _PATTERNS_PER_COMMIT:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+def _involved(move: Move) -> set[UUID]:
+    return {*move.signals, *(member for group in move.after.values() for member in group)}
+
+
+async def _still_valid(conn: Connection, moves: Sequence[Move], hashes: Mapping[UUID, str]) -> list[Move]:
+    involved = {key for move in moves for key in _involved(move)}
+    versions = await documents.hashes(conn, involved)
+    homes = await patterns.containing(conn, involved)
+    now = await redo.groups(conn, [key for move in moves for key in move.before])
+
+    def is_valid(move: Move) -> bool:
+        grouped = (member for group in move.after.values() for member in group)
+        return (
+            all(key in versions and versions[key] == hashes.get(key, versions[key]) for key in _involved(move))
+            and all(now.get(key) == group for key, group in move.before.items())
+            and all(member not in homes or homes[member] in move.before for member in grouped)
+        )
+
+    return [move for move in moves if is_valid(move)]
+
+
+async def _move(ctx: Context, conn: Connection, move: Move) -> None:
+    if not move.before and not move.after:
+        return
+    for key, signal in move.founders.items():
+        await redo.keep_seen(conn, key, list(move.after[key]))
+        await patterns.create(conn, key, signal)
+    await dissolve(ctx, conn, move.before.keys() - move.after.keys())
+    await redo.clear_members(conn, move.before)
+    for key, group in move.after.items():
+        await patterns.join(conn, key, group)
+        await redo.drop_text_unless_among(conn, key, list(group))

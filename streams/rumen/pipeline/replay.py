@@ -1,0 +1,159 @@
+"""A replay: fills the gaps that the topics and the store show, then derives again if asked to."""
+
+import asyncio
+from collections.abc import Awaitable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from uuid import UUID, uuid4
+
+from rumen.errors import BadInputError, NotRunningError
+from rumen.models.embedders import open_embedder
+from rumen.models.gateway import missing_key_reason
+from rumen.passes import rules
+from rumen.passes.context import Context, Feed
+from rumen.passes.redo import Redo, Report
+from rumen.passes.redo_relate import Show
+from rumen.passes.registry import FEEDS, PASSES
+from rumen.passes.sweep import outstanding
+from rumen.pipeline.replay_topics import open_outbox, read_history
+from rumen.settings import Settings
+from rumen.store import capture, letters, redo, tasks, workers
+from rumen.store.database import Connection, connect
+from rumen.store.outcomes import Row
+from rumen.store.pool import open_store
+from rumen.store.redo import Scope
+from rumen.store.schema import require_schema
+
+_SIGNALS = ("memory_items", "memory_sessions")
+FEEDS_OF_PASS = {
+    "extract": _SIGNALS,
+    "index": (*_SIGNALS, "episodes"),
+    "relate": _SIGNALS,
+    "synthesize": _SIGNALS,
+}
+
+_NO_WORKER = "No worker is running. Run `rumen up`, then this again: a replay goes on from where it stopped."
+# Long enough for a worker to be started again.
+_WITHOUT_WORKERS_SECONDS = 15
+_ANNOUNCE_SECONDS = 30
+_POLL_SECONDS = 0.2
+_ROWS_PER_LOOK = 500
+
+
+@dataclass(frozen=True)
+class Request:
+    scope: Scope
+    only_pass: str | None = None
+    redo: bool = False
+    dry_run: bool = False
+
+
+async def replay(settings: Settings, request: Request, show: Show) -> Report:
+    if request.only_pass and request.only_pass not in FEEDS_OF_PASS:
+        raise BadInputError(f"--pass must be one of {', '.join(FEEDS_OF_PASS)}.")
+    report = Report(request.dry_run)
+    async with connect(settings) as conn:
+        await require_schema(conn)
+        in_force = await _rules_in_force(conn, settings, request, report) if request.redo else None
+        async with open_store(settings) as store, open_outbox(settings) as outbox:
+            # With no writer and no paid embedder, this process cannot spend.
+            embedders = cache(lambda name: open_embedder(name, settings) if name == "local" else None)
+            ctx = Context(settings, store, outbox, PASSES, None, embedders, uuid4())
+            watch = partial(_watch, ctx, conn, show)
+            within, gaps = await _survey(ctx, conn, request, report, show)
+            if gaps and not request.dry_run:
+                await outbox.notify(gaps, live=False)
+                await watch(gaps)
+            if in_force:
+                passes = [request.only_pass] if request.only_pass else list(FEEDS_OF_PASS)
+                await Redo(
+                    replace(ctx, settings=in_force.settings), in_force, passes, within, report, show, watch
+                ).run()
+        if failed := await letters.failures(conn):
+            report.notes.append(f"{len(failed):,} have failed, which a replay leaves alone. See `rumen failed`.")
+    return report
+
+
+async def _rules_in_force(conn: Connection, own: Settings, request: Request, report: Report) -> rules.InForce:
+    for _ in range(round(_ANNOUNCE_SECONDS / _POLL_SECONDS)):
+        if all(announced := await redo.workers_rules(conn)):
+            break
+        await asyncio.sleep(_POLL_SECONDS)
+    known = [each for each in announced if each]
+    if not known:
+        if not request.dry_run:
+            raise NotRunningError(_NO_WORKER)
+        report.notes.append("No worker is running, so this goes by the command's own settings.")
+        return rules.InForce(own, [], missing_key_reason(own) is None, own.openai_api_key is not None)
+    in_force = rules.in_force(own, known)
+    if in_force.conflicts:
+        advice = f"{'; '.join(in_force.conflicts)}. Restart the workers with the new settings before the real run."
+        if not request.dry_run:
+            raise BadInputError(f"Nothing was changed: {advice}")
+        report.notes.append(f"This is a preview: {advice}")
+    return in_force
+
+
+async def _survey(
+    ctx: Context, conn: Connection, request: Request, report: Report, show: Show
+) -> tuple[set[UUID] | None, list[Row]]:
+    """The rows that the request covers, or None for all; and those among them that have work outstanding."""
+    scope = request.scope
+    feeds = await _feeds(conn, request.only_pass)
+    histories = await read_history(ctx.settings, feeds, scope, show)
+    unfinished = await outstanding(conn, feeds)
+    within: set[UUID] = set()
+    gaps: list[Row] = []
+    for feed in feeds:
+        history = histories[feed.name]
+        stored = await redo.subjects(conn, feed.table, feed.subject, scope)
+        ours = [each for each in stored if each.in_project]
+        covered = {each.id for each in ours if each.in_time or each.id in history.ids}
+        within |= covered
+        if history.cut_short or not covered <= history.ids:
+            report.swept = True
+            report.notes.append(
+                f"The topic of {feed.name} does not reach back far enough, so the store was swept instead."
+            )
+        # An expired notice may have been an edit to a row of any age. A deleted row is never out of scope.
+        left_out = {each.id for each in stored} - ({each.id for each in ours} if history.cut_short else covered)
+        gaps += [row for row in unfinished if row.feed == feed.name and row.id not in left_out]
+        report.notices += history.notices
+    report.gaps = len(gaps)
+    return None if scope == Scope() else within, gaps
+
+
+async def _feeds(conn: Connection, only_pass: str | None) -> Sequence[Feed]:
+    wanted = {feed.table: feed for feed in FEEDS.values() if not only_pass or feed.name in FEEDS_OF_PASS[only_pass]}
+    return [wanted[table] for table in await capture.existing_tables(conn, wanted)]
+
+
+async def _until_handled(conn: Connection, rows: Sequence[Row], show: Show) -> None:
+    """These rows and the model's queue. Unlike `rumen wait`, it does not wait for gaps that nobody has sent."""
+    left = list(rows)
+    while left:
+        head = await outstanding(conn, FEEDS.values(), left[:_ROWS_PER_LOOK])
+        left[:_ROWS_PER_LOOK] = head
+        show("Handling", len(rows) - len(left), len(rows))
+        await asyncio.sleep(_POLL_SECONDS if head else 0)
+    keys = set(await tasks.unsettled(conn))
+    total = len(keys)
+    while keys:
+        await asyncio.sleep(_POLL_SECONDS)
+        keys &= set(await tasks.unsettled(conn))
+        show("Waiting for the model", total - len(keys), total)
+
+
+async def _watch(ctx: Context, conn: Connection, show: Show, awaited: Awaitable[None] | Sequence[Row]) -> None:
+    task = asyncio.ensure_future(awaited if isinstance(awaited, Awaitable) else _until_handled(conn, awaited, show))
+    patience = 0
+    try:
+        while not (await asyncio.wait([task], timeout=1))[0]:
+            async with ctx.store.transaction() as other:
+                patience = _WITHOUT_WORKERS_SECONDS if await workers.running(other) else patience - 1
+            if patience < 0:
+                raise NotRunningError(_NO_WORKER)
+        task.result()
+    finally:
+        task.cancel()
+        await asyncio.wait([task])

@@ -1,0 +1,127 @@
+"""What a replay reads and writes beyond the passes' own queries."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from psycopg.sql import NULL, SQL, Composable, Identifier
+from psycopg.types.json import Jsonb
+
+from rumen.store.database import Connection, fetch, fetch_as, fetch_column, queries
+
+_SQL = queries("redo")
+
+_TIME_COLUMNS = ("created_at", "started_at")
+
+
+@dataclass(frozen=True)
+class Scope:
+    since: datetime | None = None
+    until: datetime | None = None
+    project: str | None = None
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A row of a captured table, against a scope."""
+
+    id: UUID
+    in_time: bool
+    in_project: bool
+
+
+@dataclass(frozen=True)
+class Signal:
+    """A document that has been related, and the rules that it was judged by."""
+
+    id: UUID
+    feed: str
+    relate: str
+    links: str
+
+
+@dataclass(frozen=True)
+class Written:
+    """A pattern's insight."""
+
+    id: UUID
+    signal_id: UUID
+    text: str | None
+    seen: bool
+    waiting: bool
+    """It has a task for the model already."""
+
+
+async def announce(conn: Connection, worker: UUID, rules: Mapping[str, Any]) -> bool:
+    """True the first time."""
+    return bool(await fetch(conn, _SQL["announce"], {"id": worker, "rules": Jsonb(rules)}))
+
+
+async def workers_rules(conn: Connection) -> list[dict[str, Any] | None]:
+    """None for a worker that is still starting."""
+    return await fetch_column(conn, _SQL["workers_rules"])
+
+
+async def judged(conn: Connection, ids: Collection[UUID], relate: str | None, links: str | None) -> None:
+    """None leaves that record as it is."""
+    if ids:
+        await conn.execute(_SQL["judged"], {"ids": list(ids), "relate": relate, "links": links})
+
+
+async def sessions_just_related(conn: Connection) -> list[UUID]:
+    """Since this transaction began."""
+    return await fetch_column(conn, _SQL["sessions_just_related"])
+
+
+async def groups(conn: Connection, pattern_ids: Collection[UUID] | None = None) -> dict[UUID, dict[UUID, float]]:
+    """Each pattern's members with their strengths, those that its insight leaves out included."""
+    found: dict[UUID, dict[UUID, float]] = {}
+    for row in await fetch(conn, _SQL["groups"], {"ids": None if pattern_ids is None else list(pattern_ids)}):
+        found.setdefault(row["pattern_id"], {})[row["id"]] = row["strength"]
+    return found
+
+
+async def signals(conn: Connection) -> list[Signal]:
+    """Oldest first."""
+    return await fetch_as(conn, Signal, _SQL["signals"])
+
+
+async def insights(conn: Connection) -> dict[UUID, Written]:
+    return {each.id: each for each in await fetch_as(conn, Written, _SQL["insights"])}
+
+
+async def clear_members(conn: Connection, pattern_ids: Collection[UUID]) -> None:
+    await conn.execute(_SQL["clear_members"], {"ids": list(pattern_ids)})
+
+
+async def drop_text_unless_among(conn: Connection, pattern_id: UUID, members: list[UUID]) -> None:
+    """A model's text cannot stand once a memory that it was written from has left the pattern."""
+    await conn.execute(_SQL["drop_text"], {"id": pattern_id, "members": members})
+
+
+async def keep_seen(conn: Connection, pattern_id: UUID, members: list[UUID]) -> None:
+    """A new insight counts as seen if a person has seen all its members in one insight."""
+    await conn.execute(_SQL["keep_seen"], {"id": pattern_id, "members": members})
+
+
+async def document_ids(conn: Connection) -> list[UUID]:
+    return await fetch_column(conn, _SQL["document_ids"])
+
+
+async def extracted(conn: Connection) -> list[UUID]:
+    return await fetch_column(conn, _SQL["extracted"])
+
+
+async def subjects(conn: Connection, table: str, subject: str, scope: Scope) -> list[Subject]:
+    """A table with no project of its own takes that of the memory which it is about."""
+    names = await fetch_column(conn, _SQL["column_names"], {"table": table})
+    time = next((Identifier("t", name) for name in _TIME_COLUMNS if name in names), None)
+    project: Composable = Identifier("t", "project")
+    if "project" not in names:
+        project = SQL(_SQL["project_of_memory"]).format(subject=Identifier(subject))
+    query = SQL(_SQL["subjects"]).format(
+        table=Identifier(*table.split(".")), subject=Identifier(subject), time=time or NULL, project=project
+    )
+    return await fetch_as(conn, Subject, query.as_string(conn), vars(scope))

@@ -1,0 +1,59 @@
+-- name: announce
+UPDATE rumen.workers SET rules = %(rules)s WHERE id = %(id)s AND rules IS NULL RETURNING true
+
+-- name: workers_rules
+SELECT rules FROM @running_workers w ORDER BY seen_at DESC
+
+-- name: judged
+INSERT INTO rumen.judged AS old SELECT id, coalesce(%(relate)s::text, ''), coalesce(%(links)s::text, '')
+FROM unnest(%(ids)s::uuid[]) id
+ON CONFLICT (id) DO UPDATE SET relate = coalesce(%(relate)s, old.relate), links = coalesce(%(links)s, old.links)
+
+-- name: sessions_just_related
+SELECT id FROM rumen.outcomes WHERE stage = 'relate' AND feed = 'memory_sessions' AND at >= now()
+
+-- name: groups
+SELECT pattern_id, id, strength FROM rumen.members WHERE %(ids)s::uuid[] IS NULL OR pattern_id = ANY (%(ids)s)
+
+-- name: signals
+SELECT d.id, o.feed, coalesce(j.relate, '') AS relate, coalesce(j.links, '') AS links
+FROM rumen.documents d JOIN rumen.outcomes o ON o.id = d.id AND o.stage = 'relate'
+LEFT JOIN rumen.judged j ON j.id = d.id
+ORDER BY d.created_at, d.arrival
+
+-- name: insights
+SELECT p.id, p.signal_id, i.insight_text AS text, coalesce(i.acted_upon, false) AS seen,
+       EXISTS (SELECT FROM rumen.tasks t WHERE t.pass = 'synthesize' AND t.key = p.id) AS waiting
+FROM rumen.patterns p LEFT JOIN public.rumen_insights i USING (id)
+
+-- name: clear_members
+DELETE FROM rumen.members WHERE pattern_id = ANY (%(ids)s)
+
+-- name: drop_text
+UPDATE rumen.patterns SET method = 'extractive', shown = '{}', written_for = 0
+WHERE id = %(id)s AND NOT shown <@ %(members)s
+
+-- name: keep_seen
+INSERT INTO rumen.seen SELECT %(id)s
+WHERE EXISTS (SELECT FROM public.rumen_insights i JOIN rumen.patterns USING (id)
+              WHERE i.acted_upon AND i.source_memory_ids @> %(members)s)
+ON CONFLICT DO NOTHING
+
+-- name: document_ids
+SELECT id FROM rumen.documents ORDER BY id
+
+-- name: extracted
+SELECT id FROM rumen.outcomes WHERE stage = 'extract' AND feed = 'memory_items'
+
+-- name: column_names
+SELECT attname::text FROM pg_attribute WHERE attrelid = %(table)s::regclass AND attnum > 0 AND NOT attisdropped
+
+-- name: subjects
+SELECT t.{subject} AS id,
+       bool_or(coalesce({time} BETWEEN coalesce(%(since)s::timestamptz, '-infinity')
+                                   AND coalesce(%(until)s::timestamptz, 'infinity'), true)) AS in_time,
+       bool_or(%(project)s::text IS NULL OR coalesce({project} = %(project)s, false)) AS in_project
+FROM {table} t WHERE t.{subject} IS NOT NULL GROUP BY 1
+
+-- name: project_of_memory
+(SELECT project FROM public.memory_items m WHERE m.id = t.{subject})

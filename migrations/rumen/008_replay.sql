@@ -26,3 +26,10 @@ ALTER TABLE rumen.installation ADD vectors_retired_at timestamptz;
 
 -- Finds the sessions that a transaction has just related.
 CREATE INDEX outcomes_related_sessions ON rumen.outcomes (at) WHERE stage = 'relate' AND feed = 'memory_sessions';
+
+-- The model and prompt that a redo last asked for, for a doctrine or a passage. Once there has been one, the cache
+-- holds several replies and no longer shows which is in use.
+CREATE TABLE rumen.asked_again (
+    id    uuid PRIMARY KEY,
+    rules text NOT NULL
+);

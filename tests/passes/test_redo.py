@@ -11,7 +11,7 @@ from rumen.passes.regrouping import Regrouping
 from rumen.search.ranking import Ranked
 from rumen.store.redo import Written, workers_rules
 from tests.support.bench import open_bench
-from tests.support.notes import TIME_ZONES, WEBHOOKS
+from tests.support.notes import TIME_ZONES, WEBHOOKS, related_pairs
 from tests.support.redo import load_sample, predicted, redo, snapshot, sources_of_insights
 from tests.support.site import settings_from
 
@@ -98,6 +98,7 @@ async def test_it_groups_as_a_fresh_start_with_those_settings_would(shared_serve
 @pytest.mark.parametrize("change", ["model", "prompt"])
 async def test_another_model_or_prompt_rewrites_within_the_caps_and_the_old_replies_are_kept(site, model, change):
     async with open_bench(site, model.env) as bench:
+        await bench.handle(*site.insert_many(text for pair in related_pairs(6) for text in pair))
         await load_sample(bench)
     site.sql("UPDATE rumen_insights SET acted_upon = true, insight_text = 'Old. ' || insight_text")
     site.sql("UPDATE rumen.replies SET reply = jsonb_build_object('text', 'Old. ' || (reply ->> 'text'))")

@@ -9,10 +9,10 @@ from rumen import local
 from rumen.passes.generations import NAME as BUILDING
 from rumen.passes.redo import Redo, Report
 from rumen.passes.rules import InForce
-from rumen.pipeline.replay import FEEDS_OF_PASS
+from rumen.pipeline.replay import USUAL_PASSES
 
 
-async def redo(bench, *, dry_run=False, passes=tuple(FEEDS_OF_PASS), within=None, show=lambda *_: None) -> Report:
+async def redo(bench, *, dry_run=False, passes=USUAL_PASSES, within=None, show=lambda *_: None) -> Report:
     async def watch(awaited):
         await asyncio.gather(bench.duty(BUILDING), *([] if isinstance(awaited, list) else [awaited]))
 

@@ -5,19 +5,19 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequ
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Literal
 from uuid import UUID
 
 from rumen.errors import BadInputError, RumenError
-from rumen.models.prices import likely_embedding_usd
-from rumen.passes import budget, redo_index, redo_relate, redo_texts
+from rumen.models.prices import likely_embedding_usd, likely_usd
+from rumen.models.prompts import Prompt
+from rumen.passes import budget, redo_index, redo_others, redo_relate, redo_texts
 from rumen.passes.context import Context
 from rumen.passes.generations import NAME as BUILDING
+from rumen.passes.redo_others import Difference
 from rumen.passes.redo_relate import Index, Regrouped, Show
 from rumen.passes.regrouping import Move
 from rumen.passes.rules import InForce
-from rumen.passes.surface import Subject
-from rumen.settings import EmbedderName
+from rumen.settings import EmbedderName, Settings
 from rumen.store import generations, items, ledger, tasks, workers
 from rumen.store.outcomes import Row
 
@@ -25,14 +25,8 @@ from rumen.store.outcomes import Row
 _ROUNDS = 3
 _POLL_SECONDS = 0.2
 _BLOCKED_SECONDS = 20
-
-
-@dataclass(frozen=True)
-class Difference:
-    stage: str
-    action: Literal["added", "changed", "withdrawn"]
-    id: UUID
-    sources: Sequence[UUID] = ()
+# A prompt allows its reply a few times the length that it asks for.
+_LIKELY_SHARE_OF_OUTPUT = 0.4
 
 
 @dataclass
@@ -67,6 +61,8 @@ class Redo:
         async with self._index() as index:
             if index:
                 await self._insights(index)
+                for name in (each for each in redo_others.PLANNERS if each in self.passes):
+                    await self._other(name, index)
         if self.report.differences and not self.report.dry_run:
             await self._hand_over()
 
@@ -139,7 +135,7 @@ class Redo:
         if "relate" in self.passes:
             planned = await redo_relate.plan(self.ctx, index, self.within, self.show)
         texts = await redo_texts.plan(self.ctx, planned.moves, self.within, rewrite="synthesize" in self.passes)
-        await self._price(texts.unwritten)
+        await self._price(redo_texts.prompts(texts.unwritten), soft=True)
         moves = planned.moves if self.report.dry_run else await self._regroup(index, planned)
         regrouped = [each for move in moves for each in _differences(move)]
         listed = {each.id for each in regrouped}
@@ -162,18 +158,25 @@ class Redo:
         self.report.notes.append("Live work kept changing some insights. Run this again to finish them.")
         return made
 
-    async def _price(self, unwritten: Sequence[Subject]) -> None:
-        if not unwritten:
+    async def _other(self, name: str, index: Index) -> None:
+        plan = await redo_others.PLANNERS[name](self.ctx, index, self.within, self.show)
+        self.report.differences += plan.differences
+        await self._price(plan.prompts, soft=False)
+        if not self.report.dry_run:
+            await redo_others.apply(self.ctx, plan, f"Redoing {name}", self.show)
+
+    async def _price(self, prompts: Sequence[Prompt], *, soft: bool) -> None:
+        if not prompts:
             return
         if not self.rules.writes:
-            self.report.notes.append(f"{len(unwritten):,} insights wait for a model, for which there is no key.")
+            self.report.notes.append(f"{len(prompts):,} calls will wait for a model, for which there is no key.")
             return
-        calls, usd = redo_texts.cost(self.ctx.settings, unwritten)
+        calls, usd = len(prompts), sum((_likely_usd(self.ctx.settings, each) for each in prompts), Decimal(0))
         self.report.calls += calls
         self.report.usd += usd
         async with self.ctx.store.transaction() as conn:
             _, spent = await ledger.today(conn)
-        caps = budget.caps_for(self.ctx.settings, soft=True)
+        caps = budget.caps_for(self.ctx.settings, soft=soft)
         if reason := budget.refusal(spent, budget.charge(calls, usd, live=False), caps):
             self.report.notes.append(f"Not all of it fits today's caps. The rest waits once {reason}.")
 
@@ -184,6 +187,11 @@ class Redo:
                 await tasks.unpark(conn, lane)
         await self.ctx.outbox.wake_gate()
         await self.watch([])
+
+
+def _likely_usd(settings: Settings, prompt: Prompt) -> Decimal:
+    output_tokens = round(prompt.max_output_tokens * _LIKELY_SHARE_OF_OUTPUT)
+    return likely_usd(settings, len(prompt.instructions + prompt.document()), output_tokens)
 
 
 def _differences(move: Move) -> list[Difference]:

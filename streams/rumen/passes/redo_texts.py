@@ -2,25 +2,20 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
 from uuid import UUID
 
-from rumen.models.prices import likely_usd
+from rumen.models.prompts import Prompt
 from rumen.passes import insight_prompt, surface, synthesize
 from rumen.passes.calls import reply_key
 from rumen.passes.context import Context
 from rumen.passes.redo_relate import Show, in_batches
 from rumen.passes.regrouping import Move, Strengths
 from rumen.passes.surface import Subject
-from rumen.settings import Settings
 from rumen.store import documents, patterns, redo, replies, tasks
 from rumen.store.database import Connection
 from rumen.store.patterns import Pattern
 from rumen.store.pool import lock_derived
 from rumen.store.tasks import Lane
-
-# The prompt asks for 60 words at most, with citations.
-_LIKELY_TOKENS_PER_INSIGHT = 110
 
 
 @dataclass
@@ -90,18 +85,12 @@ async def _subjects(ctx: Context, conn: Connection, found: Sequence[Pattern]) ->
     ]
 
 
-def cost(settings: Settings, unwritten: Sequence[Subject]) -> tuple[int, Decimal]:
-    """The likely calls and dollars."""
+def prompts(unwritten: Sequence[Subject]) -> list[Prompt]:
     per_call = synthesize.PASS.paid[0].per_call
-    prompts = [
+    return [
         insight_prompt.prompt_for([each.shown for each in unwritten[start : start + per_call]])
         for start in range(0, len(unwritten), per_call)
     ]
-    prices = (
-        likely_usd(settings, len(each.instructions + each.document()), _LIKELY_TOKENS_PER_INSIGHT * len(each.items))
-        for each in prompts
-    )
-    return len(prompts), sum(prices, Decimal(0))
 
 
 async def apply(ctx: Context, outdated: Sequence[Subject], show: Show) -> None:

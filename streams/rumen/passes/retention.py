@@ -14,6 +14,7 @@ _DAYS_KEPT = {
     # As long as the topics that may still name the row.
     "outcomes_of_deleted_rows": 30,
     "rules_of_removed_documents": 0,
+    "rules_of_removed_results": 0,
     "unused_terms": 0,
     "dead_letters": 30,
     "ledger_days": 400,

@@ -9,8 +9,9 @@ from pydantic import TypeAdapter
 
 from rumen.errors import RumenError
 from rumen.logs import logger
-from rumen.passes import insight_prompt, worth
+from rumen.passes import doctrine_prompt, insight_prompt, worth
 from rumen.passes.context import Context, Duty
+from rumen.passes.graph import prompt as graph_prompt
 from rumen.passes.relate import thresholds_for
 from rumen.settings import EmbedderName, Settings, variable_of
 from rumen.store import generations, redo
@@ -18,7 +19,14 @@ from rumen.store.database import Connection
 
 log = logger("index")
 
-_DECIDING = ("relate_lead", "link_threshold", "links_per_memory", "synth_model")
+_DECIDING = (
+    "relate_lead",
+    "link_threshold",
+    "links_per_memory",
+    "synth_model",
+    "graph_memories",
+    *(name for name in Settings.model_fields if name.startswith("reinforce_")),
+)
 _PRICING = ("model_price", "max_llm_calls_soft", "max_llm_calls_hard", "max_usd_per_day")
 _BUILT_IN = "the version of Rumen"
 
@@ -37,7 +45,7 @@ async def record(ctx: Context, conn: Connection, embedder: EmbedderName, memorie
 
 
 def _of(settings: Settings) -> dict[str, Any]:
-    built_in = f"{insight_prompt.VERSION} {worth.THRESHOLDS}"
+    built_in = f"{insight_prompt.VERSION} {doctrine_prompt.VERSION} {graph_prompt.VERSION} {worth.THRESHOLDS}"
     return settings.model_dump(mode="json", include={*_DECIDING, *_PRICING}) | {_BUILT_IN: built_in}
 
 

@@ -30,7 +30,15 @@ FEEDS_OF_PASS = {
     "index": (*_SIGNALS, "episodes"),
     "relate": _SIGNALS,
     "synthesize": _SIGNALS,
+    "questions": _SIGNALS,
+    "links": ("memory_items",),
+    "doctrine": ("memory_items",),
+    "graph": ("episodes", "memory_items"),
+    "promote": ("memory_inbox",),
+    "reinforce": ("memory_recall_log",),
 }
+# Boosts decay by the hour, so working them out again would always change some.
+USUAL_PASSES = tuple(name for name in FEEDS_OF_PASS if name != "reinforce")
 
 _NO_WORKER = "No worker is running. Run `rumen up`, then this again: a replay goes on from where it stopped."
 # Long enough for a worker to be started again.
@@ -65,7 +73,7 @@ async def replay(settings: Settings, request: Request, show: Show) -> Report:
                 await outbox.notify(gaps, live=False)
                 await watch(gaps)
             if in_force:
-                passes = [request.only_pass] if request.only_pass else list(FEEDS_OF_PASS)
+                passes = [request.only_pass] if request.only_pass else USUAL_PASSES
                 await Redo(
                     replace(ctx, settings=in_force.settings), in_force, passes, within, report, show, watch
                 ).run()

@@ -54,6 +54,21 @@ class Written:
     """It has a task for the model already."""
 
 
+@dataclass(frozen=True)
+class Answered:
+    """A doctrine or a passage that the model has answered for."""
+
+    id: UUID
+    sources: list[UUID]
+    asked_under: str | None
+    has_reply: bool
+    """From any model or prompt."""
+
+    def is_outdated(self, rules: str, *, cached: bool) -> bool:
+        """`cached` says whether there is a reply under these rules."""
+        return self.asked_under not in (None, rules) or (self.has_reply and not cached)
+
+
 async def announce(conn: Connection, worker: UUID, rules: Mapping[str, Any]) -> bool:
     """True the first time."""
     return bool(await fetch(conn, _SQL["announce"], {"id": worker, "rules": Jsonb(rules)}))
@@ -104,6 +119,35 @@ async def drop_text_unless_among(conn: Connection, pattern_id: UUID, members: li
 async def keep_seen(conn: Connection, pattern_id: UUID, members: list[UUID]) -> None:
     """A new insight counts as seen if a person has seen all its members in one insight."""
     await conn.execute(_SQL["keep_seen"], {"id": pattern_id, "members": members})
+
+
+async def links_back(conn: Connection, ids: Collection[UUID]) -> dict[UUID, set[UUID]]:
+    """The earlier memories that each of these is linked to."""
+    found: dict[UUID, set[UUID]] = {}
+    for row in await fetch(conn, _SQL["links_back"], {"ids": list(ids)}):
+        found.setdefault(row["id"], set()).add(row["other"])
+    return found
+
+
+async def unlink(conn: Connection, memory_id: UUID, others: Collection[UUID]) -> None:
+    await conn.execute(_SQL["unlink"], {"id": memory_id, "others": list(others)})
+
+
+async def drafts(conn: Connection) -> list[Answered]:
+    """Rumen's own, on which nobody has acted."""
+    return await fetch_as(conn, Answered, _SQL["drafts"])
+
+
+async def read_passages(conn: Connection, *, memories_too: bool) -> list[Answered]:
+    return await fetch_as(conn, Answered, _SQL["read_passages"], {"memories_too": memories_too})
+
+
+async def asked_again(conn: Connection, ids: Collection[UUID], rules: str) -> None:
+    await conn.execute(_SQL["asked_again"], {"ids": list(ids), "rules": rules})
+
+
+async def boosts(conn: Connection) -> dict[UUID, float]:
+    return {row["memory_id"]: row["boost"] for row in await fetch(conn, _SQL["boosts"])}
 
 
 async def document_ids(conn: Connection) -> list[UUID]:

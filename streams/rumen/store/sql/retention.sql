@@ -25,6 +25,10 @@ DELETE FROM rumen.judged WHERE id IN (
     SELECT id FROM rumen.judged j WHERE NOT EXISTS (SELECT FROM rumen.documents d WHERE d.id = j.id)
     LIMIT %(limit)s FOR UPDATE SKIP LOCKED)
 
+-- name: rules_of_removed_results
+DELETE FROM rumen.asked_again a
+WHERE NOT EXISTS (SELECT FROM rumen.passages WHERE id = a.id) AND NOT EXISTS (SELECT FROM rumen.doctrines WHERE id = a.id)
+
 -- name: unused_terms
 DELETE FROM rumen.frequencies WHERE term IN (
     SELECT term FROM rumen.frequencies WHERE documents = 0 LIMIT %(limit)s FOR UPDATE SKIP LOCKED)

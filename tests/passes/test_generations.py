@@ -35,6 +35,7 @@ async def test_a_dry_run_predicts_a_change_of_embedder(site, old, new):
         assert snapshot(site) == untouched
 
         await redo(bench)
+        await bench.duty("embed waiting")
         await after_the_grace(bench)
 
     assert forecast.embedder == in_use(site) == new

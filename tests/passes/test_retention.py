@@ -39,7 +39,8 @@ async def test_old_bookkeeping_goes_and_all_that_matters_stays(bench, conn, mode
     )
     site.sql("INSERT INTO rumen_questions (job_id, question) VALUES (%s, 'Why?')", [asking])
     site.sql("INSERT INTO rumen.dead_letters (id, stage, reason) VALUES (%s, 'decode', '')", [uuid4()])
-    young = [line for line in snapshot(site) if not line.endswith(",0)") and str(deleted) not in line]
+    changing = (str(deleted), str(bench.ctx.worker_id))
+    young = [line for line in snapshot(site) if not line.endswith(",0)") and line[1:37] not in changing]
 
     await bench.duty("retention")
     assert set(young) <= set(snapshot(site))

@@ -37,6 +37,7 @@ def measure(lab: Lab) -> Iterator[Figure]:
         expected = {key: sorted(each["source_memory_ids"]) for key, each in after.items()} | {
             each["id"]: None if each["action"] == "withdrawn" else sorted(each["sources"])
             for each in forecast["differences"]
+            if each["stage"] in ("relate", "synthesize")
         }
         found = {key: sorted(each["source_memory_ids"]) for key, each in _insights(stack).items()}
         wrong = sum(expected.get(key) != found.get(key) for key in expected | found)

@@ -1,6 +1,5 @@
 import asyncio
 from datetime import UTC, datetime
-from uuid import UUID
 
 import pytest
 from aiokafka import TopicPartition
@@ -69,8 +68,8 @@ def test_replay_fills_gaps_from_the_topics_and_the_store_and_redoes_beside_a_wor
     expected = sources_of_insights(site)
     [forecast] = site.json("replay", "--redo", "--dry-run", env=local)
     [done] = site.json("replay", "--redo", env=local)
-    assert done["differences"] == forecast["differences"] != []
-    expected |= {UUID(each["id"]): list(map(UUID, each["sources"])) for each in forecast["differences"]}
+    assert (done["embedder"], done["differences"]) == ("local", forecast["differences"])
+    assert site.value("SELECT embedder FROM rumen.installation") == "local"
     assert sources_of_insights(site) == expected
     assert {each["method"] for each in site.json("insights")} == {"model"}
     assert model.counts().calls == calls + forecast["calls"]

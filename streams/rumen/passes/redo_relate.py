@@ -74,7 +74,7 @@ async def plan(ctx: Context, index: Index, within: Collection[UUID] | None, show
             key = found.signal.id
             spoken_for = regrouping.spoken_for(found.summaries)
             told = regrouping.judge(key, [] if spoken_for else found.hits, thresholds)
-            results[key] = relate._outcome(found, told, signals[key].feed)
+            results[key] = relate.outcome_for(found, told, signals[key].feed)
             if spoken_for:
                 results[key] = replace(results[key], reason="its summary, a memory, already speaks for it")
             hashes.update({key: found.signal.hash} | {hit.id: found.hashes[hit.id] for hit in told})

@@ -43,7 +43,7 @@ async def plan(ctx: Context, moves: Sequence[Move], within: Collection[UUID] | N
             cached = await replies.read(conn, [each.reply_key for each in subjects])
         for each in subjects:
             pattern, reply = each.pattern, cached.get(each.reply_key)
-            if pattern.id in moved and surface._outgrown(pattern):
+            if pattern.id in moved and surface.outgrown(pattern):
                 texts.unwritten += [] if reply else [each]
             elif rewrite and _touches(pattern, within) and (not reply or reply["text"] != written[pattern.id].text):
                 texts.outdated.append(each)
@@ -76,7 +76,7 @@ async def _moved(conn: Connection, key: UUID, group: Strengths) -> Pattern | Non
 
 
 async def _subjects(ctx: Context, conn: Connection, found: Sequence[Pattern]) -> list[Subject]:
-    choices = [surface.choose_shown(each) if surface._outgrown(each) else each.shown for each in found]
+    choices = [surface.choose_shown(each) if surface.outgrown(each) else each.shown for each in found]
     sources = {each.id: each for each in await documents.read(conn, {key for keys in choices for key in keys})}
     shown = [[sources[key] for key in keys if key in sources] for keys in choices]
     return [

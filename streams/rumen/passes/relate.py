@@ -65,7 +65,7 @@ async def commit_findings(
             results.append(Outcome(found.signal.id, "relate", sessions.FEED, found.signal.hash, "skipped", reason))
             continue
         hits = worth.worth_telling(found.hits, thresholds_for(ctx.settings, embedder), homes)
-        results.append(_outcome(found, hits, sessions.FEED if found.signal.kind == sessions.KIND else feed))
+        results.append(outcome_for(found, hits, sessions.FEED if found.signal.kind == sessions.KIND else feed))
         if hits and (pattern_id := await _connect(ctx, conn, found.signal.id, hits, homes)):
             changed.add(pattern_id)
     await outcomes.record(conn, results)
@@ -116,7 +116,7 @@ async def _connect(
     return target if joining or merging else None
 
 
-def _outcome(finding: Finding, told: Sequence[Ranked], feed: str) -> Outcome:
+def outcome_for(finding: Finding, told: Sequence[Ranked], feed: str) -> Outcome:
     signal = finding.signal
     if told:
         reason = "connected to " + ", ".join(f"{hit.id.hex[:8]} ({hit.score:.2f})" for hit in told)

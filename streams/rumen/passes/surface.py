@@ -48,7 +48,7 @@ def choose_shown(pattern: Pattern) -> list[UUID]:
 
 async def subjects(ctx: Context, conn: Connection, pattern_ids: Collection[UUID]) -> list[Subject]:
     found = await patterns.read(conn, pattern_ids)
-    choices = {pattern.id: choose_shown(pattern) if _outgrown(pattern) else pattern.shown for pattern in found}
+    choices = {pattern.id: choose_shown(pattern) if outgrown(pattern) else pattern.shown for pattern in found}
     wanted = {member for choice in choices.values() for member in choice}
     sources = {document.id: document for document in await documents.read(conn, wanted)}
     result = []
@@ -65,7 +65,7 @@ async def unchanged(conn: Connection, found: Sequence[Subject]) -> list[Subject]
     return [subject for subject in found if current.issuperset(subject.shown)]
 
 
-def _outgrown(pattern: Pattern) -> bool:
+def outgrown(pattern: Pattern) -> bool:
     """A model's text stands until the pattern has doubled, so that one more instance costs no call."""
     return pattern.method != "model" or len(pattern.members) >= 2 * pattern.written_for
 
@@ -78,7 +78,7 @@ async def surface(ctx: Context, conn: Connection, pattern_ids: Collection[UUID],
     unwritten = {
         subject.pattern.id: _confidence(subject.pattern)
         for subject in found
-        if subject.pattern.id not in texts and _outgrown(subject.pattern)
+        if subject.pattern.id not in texts and outgrown(subject.pattern)
     }
     # A new insight waits for the gate's answer, so that readers do not see it change a moment later.
     ready = [each for each in found if not ctx.writer or each.pattern.method or each.pattern.id in texts]
@@ -96,7 +96,7 @@ async def write(ctx: Context, conn: Connection, found: Sequence[Subject], texts:
         return
     for subject in found:
         pattern, shown = subject.pattern, [document.id for document in subject.shown]
-        if pattern.id in texts and _outgrown(pattern):
+        if pattern.id in texts and outgrown(pattern):
             await patterns.choose_sources(conn, pattern.id, shown, len(pattern.members))
     await insights.write(conn, [_draft(subject, texts.get(subject.pattern.id)) for subject in found])
     for each in ctx.passes:

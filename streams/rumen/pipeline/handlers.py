@@ -64,4 +64,4 @@ async def _handle(ctx: Context, feed: str, ids: Sequence[UUID], *, live: bool) -
             log.error("dead letter", id=ids[0], error=describe(error))
     else:
         async with ctx.store.transaction() as conn:
-            await letters.remove(conn, ids)
+            await letters.remove(conn, feed, ids)

@@ -25,8 +25,8 @@ async def read(conn: Connection, ids: Collection[UUID] | None = None) -> list[Le
     return await fetch_as(conn, Letter, _SQL["read"], {"ids": None if ids is None else list(ids)})
 
 
-async def remove(conn: Connection, ids: Collection[UUID]) -> None:
-    await conn.execute(_SQL["remove"], {"ids": list(ids)})
+async def remove(conn: Connection, feed: str, ids: Collection[UUID]) -> None:
+    await conn.execute(_SQL["remove"], {"feed": feed, "ids": list(ids)})
 
 
 async def failures(conn: Connection) -> list[Letter]:

@@ -102,7 +102,7 @@ INSERT INTO public.doctrine_jobs (
     candidates_drafted, candidates_reinforced, component_histogram, note, error_message, started_at, completed_at)
 VALUES ('schedule', CASE WHEN %(error_message)s::text IS NULL THEN 'done' ELSE 'failed' END, %(pool_size)s,
         %(edge_count)s, %(components_scanned)s, %(clusters_qualified)s, %(clusters_split)s, %(candidates_drafted)s,
-        %(candidates_reinforced)s, %(component_histogram)s, %(note)s, %(error_message)s, now(), clock_timestamp())
+        %(candidates_reinforced)s, %(component_histogram)s, %(note)s, %(error_message)s, now(), now())
 RETURNING id
 
 -- name: scanned_within

@@ -7,7 +7,7 @@ SELECT id, feed, stage, reason FROM rumen.dead_letters
 WHERE %(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s) ORDER BY at
 
 -- name: remove
-DELETE FROM rumen.dead_letters WHERE id = ANY (%(ids)b::uuid[])
+DELETE FROM rumen.dead_letters WHERE id = ANY (%(ids)b::uuid[]) AND feed = %(feed)s
 
 -- name: failures
 SELECT id, stage, feed, reason FROM (

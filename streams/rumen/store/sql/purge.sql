@@ -47,7 +47,7 @@ BEGIN
     GET DIAGNOSTICS n = ROW_COUNT; RAISE INFO 'job records deleted: %', n;
 
     DELETE FROM public.doctrine_jobs
-    WHERE started_at >= attached AND triggered_by = 'schedule' AND completed_at IS NOT NULL;
+    WHERE started_at >= attached AND triggered_by = 'schedule' AND completed_at = started_at;
     GET DIAGNOSTICS n = ROW_COUNT; RAISE INFO 'doctrine scan records deleted: %', n;
 END $$;
 

@@ -254,3 +254,13 @@ async def test_a_stored_vector_is_reused_and_an_excluded_project_is_not_read(sit
         assert bench.outcome(session, "index") == ("done", "by keywords and openai vector")
         assert bench.outcome(private, "extract")[1].startswith("private")
     assert model.requests() == []
+
+
+@pytest.mark.parametrize("change", ["privacy_tags = '{work}', is_active = false", "project = 'diary'"])
+async def test_a_private_summary_keeps_its_session_from_the_model_whatever_its_state(site, model, change):
+    async with open_bench(site, model.env | {"RUMEN_EXCLUDE_PROJECTS": "diary"}) as bench:
+        await add_lesson(bench)
+        site.sql(f"UPDATE memory_items SET {change} WHERE id = %s", [site.insert(SUMMARY, project="billing")])
+        session = await end_session(bench)
+        assert not model.requests()
+        assert bench.outcome(session, "extract")[1].startswith("private")

@@ -27,7 +27,7 @@ log = logger("extract")
 
 _CLOSED = {
     "excluded": "private: its project is in RUMEN_EXCLUDE_PROJECTS",
-    "hidden": "private: the memory that holds its summary is forgotten or has a privacy tag",
+    "hidden": "private: the memory that holds its summary is forgotten, tagged or in an excluded project",
     "running": "it has not ended",
     "early": "older than the date given to `rumen attach --since`",
     "short": "it has fewer than three messages",

@@ -55,7 +55,7 @@ async def waiting(conn: Connection, quiet_seconds: float, limit: int) -> list[UU
 
 
 async def exposed(conn: Connection) -> list[UUID]:
-    """Those still in the index whose summary memory has been forgotten or tagged."""
+    """Those still in the index whose summary memory has been forgotten or made private."""
     return await fetch_column(conn, _SQL["exposed"]) if (await fetch_column(conn, _SQL["any_indexed"]))[0] else []
 
 

@@ -24,7 +24,10 @@
           FROM public.memory_sessions) session)
 
 -- name: closed
-(SELECT content, source_type, source_session_id FROM @memories m WHERE m.state IN ('forgotten', 'tagged')) closed
+-- Not by `state`, in which being superseded or inactive hides a tag.
+(SELECT item.* FROM (SELECT '{}'::text[] AS privacy_tags, NULL::text AS source_session_id) absent, LATERAL (
+     SELECT content, source_type, source_session_id FROM public.memory_items
+     WHERE archived OR cardinality(privacy_tags) > 0 OR project = ANY (@excluded_projects)) item) closed
 
 -- name: unfinished
 WITH asked AS MATERIALIZED (

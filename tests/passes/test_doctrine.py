@@ -342,3 +342,29 @@ async def test_the_commands_list_show_ratify_and_reject(keyless, site):
     assert (rejected["status"], rejected["rejection_reason"]) == ("rejected", "Only staging")
     refused = site.run("doctrine", "ratify", expired)
     assert (refused.returncode, "is rejected" in refused.stderr) == (2, True)
+
+
+async def test_the_same_words_can_be_ratified_again_after_a_forget(keyless, site):
+    await scanned_cluster(keyless)
+    [row] = registry(site)
+    first = await rulings.ratify(keyless.ctx, row["id"], "Skip duplicate events.")
+    site.sql("UPDATE memory_items SET archived = true, is_active = false WHERE id = %s", [first.memory_id])
+    await keyless.duty("decisions")
+
+    second = await rulings.ratify(keyless.ctx, row["id"], "Skip duplicate events.")
+    assert second.memory_id not in (None, first.memory_id)
+
+
+async def test_a_ratification_that_the_store_refuses_is_not_paid_for_at_each_try(site, model):
+    as_attached(site)
+    site.sql("ALTER TABLE memory_items ADD CONSTRAINT closed CHECK (content !~ '^Skip')")
+    async with open_bench(site, model.openai_env | {"RUMEN_EMBEDDER": "none"}) as bench:
+        await scanned_cluster(bench)
+        assert "closed" in (await rulings.ratify(bench.ctx, registry(site)[0]["id"], "Skip duplicates.")).parked
+        paid = site.sql("SELECT usd FROM rumen.ledger")
+        await bench.duty("decisions")
+        assert site.sql("SELECT usd FROM rumen.ledger") == paid
+
+        site.sql("ALTER TABLE memory_items DROP CONSTRAINT closed")
+        await bench.duty("decisions")
+    assert site.sql("SELECT id FROM memory_items WHERE source_type = 'doctrine' AND embedding IS NOT NULL")

@@ -120,3 +120,17 @@ async def test_on_an_attached_store_the_copy_waits_for_its_vector(site, model):
     async with open_bench(site, model.env | model.openai_env | WRITING) as bench:
         await bench.duty("write back parked")
     assert copies(site)[0]["embedding"] is not None
+
+
+async def test_a_copy_that_the_store_refuses_is_not_paid_for_at_each_try(site, model):
+    as_attached(site)
+    site.sql("ALTER TABLE memory_items ADD CONSTRAINT closed CHECK (project <> 'rumen-insights')")
+    async with open_bench(site, model.env | model.openai_env | WRITING | {"RUMEN_EMBEDDER": "none"}) as bench:
+        await written_back(bench)
+        paid = site.sql("SELECT usd FROM rumen.ledger")
+        await bench.duty("write back parked")
+        assert (copies(site), site.sql("SELECT usd FROM rumen.ledger")) == ([], paid)
+
+        site.sql("ALTER TABLE memory_items DROP CONSTRAINT closed")
+        await bench.duty("write back parked")
+    assert copies(site)[0]["embedding"] is not None

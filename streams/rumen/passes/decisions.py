@@ -1,17 +1,22 @@
 """Turns what a person has decided into a memory: at once, or when the store can have its vector."""
 
-from typing import Any
-from uuid import UUID, uuid5
+from functools import partial
+from typing import TYPE_CHECKING, Any
+from uuid import UUID, uuid4
 
 from rumen.errors import BadInputError
 from rumen.passes.adding import HasToWaitError, add_memory, store_vector
 from rumen.passes.context import Context
 from rumen.store import decisions
+from rumen.store.database import Connection
 from rumen.store.decisions import Decision
 from rumen.store.pool import lock_derived
-from rumen.store.tentative import tentatively
+from rumen.store.tentative import rehearsed, tentatively
 from rumen.text.records import storable
 from rumen.text.redaction import is_blank_after_redaction, redact
+
+if TYPE_CHECKING:
+    from rumen.store.vectors import Vector
 
 MAX_CHARACTERS = 4_000
 
@@ -40,17 +45,23 @@ async def write_memories(ctx: Context, only: UUID | None = None) -> None:
 
 
 async def _write(ctx: Context, decision: Decision) -> str | None:
+    async with ctx.store.transaction() as conn:
+        # No vector is paid for while the store still refuses the row.
+        refused = await decisions.was_refused(conn, decision.id)
+        if refused and (refusal := await rehearsed(conn, partial(_add, conn, decision, None))):
+            return refusal
     vector = await store_vector(ctx, decision.content, pass_name="review")
     async with ctx.store.transaction() as conn:
         await lock_derived(conn)
         if await decisions.waiting(conn, decision.id) != [decision]:
             return None
+        return await tentatively(conn, partial(_add, conn, decision, vector))
 
-        async def add() -> None:
-            fields: dict[str, Any] = vars(decision) | {"id": uuid5(decision.id, decision.content)}
-            await decisions.written(conn, decision.id, await add_memory(conn, **fields, vector=vector))
 
-        return await tentatively(conn, add)
+async def _add(conn: Connection, decision: Decision, vector: "Vector | None") -> None:
+    # A new id each time: a forgotten memory keeps its own, and the same words may be ratified again.
+    fields: dict[str, Any] = vars(decision) | {"id": uuid4(), "vector": vector}
+    await decisions.written(conn, decision.id, await add_memory(conn, **fields))
 
 
 async def keep_in_step(ctx: Context) -> None:

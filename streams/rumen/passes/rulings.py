@@ -51,7 +51,7 @@ async def ratify(ctx: Context, doctrine_id: UUID, text: str | None = None) -> Do
 
 async def _ratify(conn: Connection, row: Row, text: str | None) -> None:
     if text:
-        await doctrine.write_text(conn, row.id, Text(row.title if row.status == "proposed" else None, text), [])
+        await doctrine.write_text(conn, row.id, Text(None if row.undecided else row.title, text), [])
     elif not row.has_text:
         quoted = await _quotation(conn, row.members) if row.status == "candidate" else None
         if quoted is None:

@@ -11,7 +11,7 @@ from rumen.store import documents, outcomes, writeback
 from rumen.store.database import Connection
 from rumen.store.outcomes import Outcome, Result
 from rumen.store.pool import lock_derived
-from rumen.store.tentative import tentatively
+from rumen.store.tentative import REFUSED, rehearsed, tentatively
 from rumen.store.writeback import FEED, Due
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _BATCH = 64
 
 async def _handle(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
     async with ctx.store.transaction() as conn:
-        due = await writeback.due(conn, ids)
+        due = [each for each in await writeback.due(conn, ids) if not await _still_refused(conn, each)]
         texts = {each.id: each.text for each in due if each.text and await _sources_stand(conn, each)}
     if not due:
         return
@@ -42,11 +42,18 @@ async def _handle(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
 
     async with ctx.store.transaction() as conn:
         await lock_derived(conn)
-        for each in await writeback.due(conn, ids):
+        for each in await writeback.due(conn, [each.id for each in due]):
             if each.text and not (each.text in vectors and await _sources_stand(conn, each)):
                 await _park(conn, [each.id], waits)
             elif refusal := await tentatively(conn, partial(_replace, conn, each, vectors.get(each.text or ""))):
                 await _park(conn, [each.id], refusal)
+
+
+async def _still_refused(conn: Connection, insight: Due) -> bool:
+    """Found out before a vector is paid for again."""
+    if not (insight.text and insight.parked and insight.parked.startswith(REFUSED)):
+        return False
+    return await rehearsed(conn, partial(_replace, conn, insight, None)) is not None
 
 
 async def _sources_stand(conn: Connection, insight: Due) -> bool:

@@ -7,7 +7,8 @@ from uuid import UUID
 
 from psycopg.types.json import Jsonb
 
-from rumen.store.database import Connection, fetch_as, queries
+from rumen.store.database import Connection, fetch_as, fetch_column, queries
+from rumen.store.tentative import REFUSED
 
 _SQL = queries("decisions")
 
@@ -30,6 +31,10 @@ async def add(conn: Connection, decision: Decision) -> None:
 
 async def waiting(conn: Connection, only: UUID | None = None) -> list[Decision]:
     return await fetch_as(conn, Decision, _SQL["waiting"], {"id": only})
+
+
+async def was_refused(conn: Connection, decision_id: UUID) -> bool:
+    return bool(await fetch_column(conn, _SQL["refused"], {"id": decision_id, "refused": REFUSED}))
 
 
 async def park(conn: Connection, decision_id: UUID, reason: str) -> None:

@@ -7,6 +7,7 @@ import psycopg
 from rumen.store.database import Connection
 
 _LOCK_WAIT_MS = 200
+REFUSED = "the store refused the write"
 
 
 async def tentatively(conn: Connection, write: Callable[[], Awaitable[object]]) -> str | None:
@@ -20,5 +21,11 @@ async def tentatively(conn: Connection, write: Callable[[], Awaitable[object]]) 
         if conn.broken:
             raise
         # The server's own message may quote the row.
-        return f"the store refused the write ({error.diag.constraint_name or type(error).__name__}); see `rumen doctor`"
+        return f"{REFUSED} ({error.diag.constraint_name or type(error).__name__}); see `rumen doctor`"
     return None
+
+
+async def rehearsed(conn: Connection, write: Callable[[], Awaitable[object]]) -> str | None:
+    """Why the store would refuse this write, which is undone in any case."""
+    async with conn.transaction(force_rollback=True):
+        return await tentatively(conn, write)

@@ -22,6 +22,7 @@ class Due:
     text: str | None
     """None when it should have no copy."""
     shown: list[UUID]
+    parked: str | None
 
 
 async def due(conn: Connection, ids: Collection[UUID] | None, *, parked_too: bool = True) -> list[Due]:

@@ -8,6 +8,9 @@ SET content = excluded.content, content_hash = excluded.content_hash, memory_id 
 SELECT id, content, project, source_type, metadata FROM rumen.decisions
 WHERE content IS NOT NULL AND (%(id)s::uuid IS NULL OR id = %(id)s)
 
+-- name: refused
+SELECT id FROM rumen.decisions WHERE id = %(id)s AND starts_with(parked, %(refused)s)
+
 -- name: park
 UPDATE rumen.decisions SET parked = %(reason)s WHERE id = %(id)s AND parked IS DISTINCT FROM %(reason)s
 

@@ -1,7 +1,8 @@
 """What the HTTP API and the MCP server keep open."""
 
+import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from rumen.passes.adding import command_context
 from rumen.passes.context import Context
@@ -19,10 +20,12 @@ _CONNECT_MS = 5_000
 class Services:
     """Touches the store only once it is asked for something, so it may start before the store does."""
 
-    def __init__(self, settings: Settings, store: Store, recall: Recall) -> None:
+    def __init__(self, settings: Settings, store: Store, exits: AsyncExitStack) -> None:
         self.settings = settings
         self._store = store
-        self._recall = recall
+        self._exits = exits
+        self._opening = asyncio.Lock()
+        self._recall: Recall | None = None
         self._is_migrated = False
 
     @asynccontextmanager
@@ -34,8 +37,12 @@ class Services:
 
     @asynccontextmanager
     async def recall(self) -> AsyncIterator[Recall]:
+        """Opened at the first search, since its embedder nearly doubles this process's memory."""
         with plain_errors():
             await self._require_schema()
+            async with self._opening:
+                if self._recall is None:
+                    self._recall = await self._exits.enter_async_context(open_recall(self.settings, self._store))
             yield self._recall
 
     @asynccontextmanager
@@ -56,5 +63,5 @@ class Services:
 @asynccontextmanager
 async def open_services(settings: Settings) -> AsyncIterator[Services]:
     settings = settings.model_copy(update={"db_connect_timeout_ms": min(settings.db_connect_timeout_ms, _CONNECT_MS)})
-    async with open_store(settings) as pool, open_recall(settings, store := ReconnectingStore(pool)) as recall:
-        yield Services(settings, store, recall)
+    async with open_store(settings) as store, AsyncExitStack() as exits:
+        yield Services(settings, ReconnectingStore(store), exits)

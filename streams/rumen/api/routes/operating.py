@@ -4,18 +4,20 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, Body, HTTPException, Query, Response
 from pydantic import BaseModel, Field
 
-from rumen.api.fields import Name
+from rumen.api.fields import Ids, Limit, Name
 from rumen.api.inputs import Rumen, Watcher
 from rumen.api.watching import Sample, StageLag, Status
 from rumen.errors import NotRunningError
+from rumen.passes import sweep
 from rumen.passes.explain import Step, trails
 from rumen.pipeline import metrics
 from rumen.pipeline.health import why_not_ready
-from rumen.store import ledger
+from rumen.store import ledger, letters, workers
 from rumen.store.ids import resolve_id
+from rumen.store.letters import Letter
 
 router = APIRouter(tags=["pipeline"])
 
@@ -48,6 +50,11 @@ class Spend:
     today: date
     caps: Caps
     spend: list[Spent]
+
+
+@dataclass(frozen=True)
+class Retried:
+    retried: int
 
 
 @router.get("/healthz", summary="Probe: the process answers", openapi_extra=_NO_TOKEN)
@@ -105,3 +112,21 @@ async def why(rumen: Rumen, id: Name) -> list[Step]:
         if steps := await trails(conn, [await resolve_id(conn, id)]):
             return steps
     raise HTTPException(404, "No stage has handled a row with this id.")
+
+
+@router.get("/failed", summary="List dead letters, and model work that has run out of attempts")
+async def failed(rumen: Rumen, limit: Limit = 20) -> list[Letter]:
+    """Oldest first. `/status` counts them all."""
+    async with rumen.transaction() as conn:
+        return (await letters.failures(conn))[:limit]
+
+
+@router.post("/failed/retry", summary="Have the workers try failed work again")
+async def retry(rumen: Rumen, ids: Annotated[Ids | None, Body(embed=True)] = None) -> Retried:
+    """All of it, or only `ids`."""
+    async with rumen.transaction() as conn:
+        chosen = [each.id for each in await letters.failures(conn) if ids is None or each.id in ids]
+        if chosen:
+            await letters.retry(conn, chosen)
+            await workers.make_due(conn, sweep.NAME)
+    return Retried(len(chosen))

@@ -25,6 +25,7 @@ log = logger("ingest")
 # The most turns and characters for one step. What is left goes to the back of the bulk topic.
 _LIVE_STEP = (32, 16_000)
 _BULK_STEP = (256, 256_000)
+_PART = 64
 _STAGES = ("ingest", "embed", reading.NAME)
 _CLOSED = {"forgotten": "forgotten", "excluded": "private: its project is in RUMEN_EXCLUDE_PROJECTS"}
 
@@ -116,8 +117,11 @@ async def _embed(ctx: Context, ids: Sequence[UUID], *, live: bool) -> list[UUID]
     """Embeds one step's turns. Returns the episodes that have none left."""
     async with ctx.store.transaction() as conn:
         turns = await episodes.unembedded(conn, ids, _BULK_STEP[0])
-    if turns:
-        await index(ctx, turns, FEED, live=live)
+    # In parts, so that Postgres files one part's vectors while the embedder is on the next.
+    parts = (index(ctx, turns[start : start + _PART], FEED, live=live) for start in range(0, len(turns), _PART))
+    for result in await asyncio.gather(*parts, return_exceptions=True):
+        if isinstance(result, BaseException):
+            raise result
     async with ctx.store.transaction() as conn:
         await lock_rows(conn, ids)
         done = await episodes.fully_embedded(conn, ids)

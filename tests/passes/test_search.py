@@ -7,12 +7,18 @@ from uuid import uuid4
 
 import pytest
 
+from rumen.cli import searching as command
 from rumen.errors import BadInputError
+from rumen.passes import vault_index
 from rumen.search import matching
+from rumen.settings import Settings, load_settings
 from rumen.store import episodes
+from rumen.store.database import fetch_column
+from rumen.store.search import survey
 from rumen.text.episodes import Episode
 from rumen.text.limits import MAX_QUERY_CHARACTERS
 from tests.support.bench import open_bench
+from tests.support.conversations import say
 from tests.support.notes import TIME_ZONES, UNRELATED, WEBHOOKS
 from tests.support.searching import found, searching, texts
 
@@ -118,6 +124,47 @@ async def test_a_known_name_needs_no_embedding_and_finds_its_mentions(site, mode
 
         ordinary = await recall.search("when does Valkey evict keys")
         assert (ordinary[0].id, {hit.tier for hit in ordinary}) == (mention, {2})
+
+
+async def test_a_known_name_finds_shared_notes_but_no_other_projects_memories(bench, tmp_path):
+    await say(bench, "We use Valkey.", project="shop")
+    own = await bench.add("Valkey evicts keys at random unless a policy is set.", project="shop")
+    await bench.add("The Valkey mascot is printed on the office mugs.", project="global")
+    (tmp_path / "vault").mkdir()
+    (tmp_path / "vault" / "Cache.md").write_text("Restart Valkey on Sundays.")
+    await vault_index.add(bench.ctx.store, vault_index.survey(tmp_path / "vault", "global")[0], lambda _: None)
+
+    async with searching(bench) as recall:
+        hits = await recall.search("valkey", project="shop")
+        assert [(hit.tier, hit.path) for hit in hits if hit.kind == "note"] == [(3, "Cache.md")]
+        assert [hit.id for hit in hits if hit.kind == "memory"] == [own]
+        bench.site.sql("UPDATE memory_items SET privacy_tags = '{health}' WHERE id = %s", [own])
+        assert own not in await found(recall, "valkey", project="shop")
+
+
+async def test_a_kept_plan_is_made_again_on_a_connection_that_lacks_it(keyless):
+    async with keyless.ctx.store.transaction() as conn:
+        keyless.site.sql("UPDATE rumen.installation SET excluded_projects = %s", [["it's 100% \\ $body$"]])
+        for before in ("SELECT", "SELECT", "DEALLOCATE ALL"):
+            await conn.execute(before)
+            assert (await survey(conn, "it's 100% \\ $body$", "name")).excluded
+            assert not (await survey(conn, None, "name")).excluded
+        assert await fetch_column(conn, "SELECT generic_plans FROM pg_prepared_statements") == [2]
+        assert await fetch_column(conn, "SHOW plan_cache_mode") == ["auto"]
+
+
+def test_the_command_does_not_ask_the_local_api_about_another_store(tmp_path, monkeypatch):
+    local = {
+        "DATABASE_URL": "postgresql://127.0.0.1/own",
+        "RUMEN_API_URL": "http://127.0.0.1:1",
+        "RUMEN_API_TOKEN": "t",
+    }
+    monkeypatch.setattr(Settings, "local_endpoints", lambda _: local)
+    monkeypatch.setattr(command, "_get", lambda *_: (200, b'{"results": ["from the API"]}'))
+    monkeypatch.setattr(command, "_search_here", lambda *_: ["from the store"])
+    for url, answer in [(local["DATABASE_URL"], "from the API"), ("postgresql://127.0.0.1/other", "from the store")]:
+        monkeypatch.setenv("DATABASE_URL", url)
+        assert command.search(load_settings(tmp_path), "receipts", None, 10, None) == [answer]
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,9 @@ def _ask_api(settings: Settings, asked: dict[str, Any]) -> list[Result] | None:
     local = settings.local_endpoints()
     url = settings.api_url or local.get("RUMEN_API_URL")
     is_local = url == local.get("RUMEN_API_URL")
+    if is_local and "DATABASE_URL" in local and settings.outside_url("DATABASE_URL"):
+        # That API serves the local store, and another one is meant.
+        return None
     # The local token goes to no other server.
     token = settings.api_token.get_secret_value() if settings.api_token else is_local and local.get("RUMEN_API_TOKEN")
     if not url or not token:

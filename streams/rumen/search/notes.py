@@ -1,6 +1,5 @@
 """Tier 3: notes by name, by their text, and by their links with the best of those."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from uuid import UUID
 
@@ -18,9 +17,13 @@ _MOST_LINKED = 20
 _BY_TEXT = 0.9
 
 
+def projects_for(request: Request) -> list[str] | None:
+    return None if request.project is None else [request.project, vaults.SHARED_PROJECT]
+
+
 async def search(conn: Connection, request: Request, meaning: Meaning, *, by_name_only: bool) -> list[Hit]:
     """Best first, with one section from each note."""
-    projects = None if request.project is None else [request.project, vaults.SHARED_PROJECT]
+    projects = projects_for(request)
     scores = dict.fromkeys(await vaults.named(conn, name_key(request.text), projects, request.limit), 1.0)
     if not by_name_only:
         for match in await find(conn, request, meaning, Scope(["note"], projects, request.as_of)):
@@ -40,13 +43,9 @@ async def search(conn: Connection, request: Request, meaning: Meaning, *, by_nam
     best = {sections[note]: by_note[note] for note in sorted(by_note, key=lambda note: -by_note[note])[: request.limit]}
     found = (await standing(conn, best)).values()
     hits = [hit_for(each, best[each.id]) for each in found if not request.as_of or each.created_at <= request.as_of]
-    return await placed(conn, best_first(hits))
+    homes = await vaults.homes(conn, [hit.id for hit in hits])
+    return [placed(hit, home.note, home.path) if (home := homes.get(hit.id)) else hit for hit in best_first(hits)]
 
 
-async def placed(conn: Connection, hits: Sequence[Hit]) -> list[Hit]:
-    """Gives each section among the hits its tier, its note and its file."""
-    homes = await vaults.homes(conn, [hit.id for hit in hits if hit.kind == "note"])
-    return [
-        replace(hit, tier=3, sources=[home.note], path=home.path) if (home := homes.get(hit.id)) else hit
-        for hit in hits
-    ]
+def placed(section: Hit, note: UUID, path: str | None) -> Hit:
+    return replace(section, tier=3, sources=[note], path=path)

@@ -17,8 +17,7 @@ from rumen.settings import EmbedderName
 from rumen.store import search
 from rumen.store.database import Connection
 from rumen.store.pool import Store
-from rumen.store.search import Scope, Survey
-from rumen.text.names import name_key
+from rumen.store.search import Mention, Scope, Survey
 
 CACHE_BYTES = 16 * 2**20
 """For query vectors and rankings together, half each."""
@@ -49,7 +48,7 @@ class Searcher:
             is_short = len(request.text.split()) <= _NAME_WORDS
             if is_short and (known := await _known(conn, request)):
                 return known
-            survey = await search.survey(conn, request.project, name_key(request.text))
+            survey = await search.survey(conn, request.project, request.text)
             if survey.is_name and not is_short and (known := await _known(conn, request)):
                 return known
         if survey.excluded:
@@ -79,7 +78,8 @@ class Searcher:
         key = _digest(request, meaning.embedder, meaning.vector is None)
         if (cached := self._rankings.get(key)) and cached[0] == survey.version:
             return cached[1]
-        found = await find(conn, request, meaning, _scope(request, [*_WRITTEN, "fact"]))
+        projects = None if request.project is None else [request.project]
+        found = await find(conn, request, meaning, Scope([*_WRITTEN, "fact"], projects, request.as_of))
         written, facts = ([each for each in found if (each.kind == "fact") == is_fact] for is_fact in (False, True))
         found = sorted([*written[: request.limit + _SPARE_MATCHES], *facts[: request.limit]], key=lambda m: -m.score)
         self._rankings.put(key, (survey.version, found), len(found) * _MATCH_BYTES)
@@ -88,10 +88,6 @@ class Searcher:
 
 def _digest(*parts: object) -> bytes:
     return hashlib.blake2b(repr(parts).encode(), digest_size=16).digest()
-
-
-def _scope(request: Request, kinds: list[str]) -> Scope:
-    return Scope(kinds, None if request.project is None else [request.project], request.as_of)
 
 
 def _within_unit(hits: Sequence[Hit]) -> list[Hit]:
@@ -105,13 +101,23 @@ async def _known(conn: Connection, request: Request) -> list[Hit]:
     known = await graph.known_entity(conn, request.text, project=request.project, as_of=request.as_of, limit=limit)
     if not known:
         return []
-    ids = await search.mentioning(conn, _scope(request, [*_WRITTEN, "note"]), document_weights(request.text), limit)
-    standing = await search.standing(conn, {*ids, *sources_to_check(known)})
+    scope, weights = (
+        Scope([*_WRITTEN, "note"], notes.projects_for(request), request.as_of),
+        document_weights(request.text),
+    )
+    standing = await search.mentions(
+        conn, scope, weights, project=request.project, limit=limit, also=sources_to_check(known)
+    )
     if not (known := supported(known, standing)):
         return []
-    mentions = [hit_for(standing[key], _MENTION_SCORE) for key in ids if key in standing]
-    mentions = await notes.placed(conn, demoted(mentions, await graph.outdated_sources(conn, ids, request.as_of)))
+    listed = [each for each in standing.values() if each.place]
+    mentions = demoted(map(_mention, listed), {each.id for each in listed if each.outdated})
     return [*known[: limit - min(len(mentions), limit // 2)], *mentions][:limit]
+
+
+def _mention(found: Mention) -> Hit:
+    hit = hit_for(found, _MENTION_SCORE)
+    return notes.placed(hit, found.note, found.path) if found.note else hit
 
 
 async def _plain(conn: Connection, request: Request, found: Sequence[Match]) -> list[Hit]:

@@ -1,11 +1,13 @@
 """Reads the temporal graph. `as_of` is a moment, or None for now."""
 
+import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-from rumen.store.database import Connection, fetch_as, fetch_column, queries
+from rumen.store.database import Connection, fetch_as, queries
+from rumen.store.plans import fetch_planned
 from rumen.text.names import name_key
 
 _SQL = queries("graph")
@@ -59,10 +61,20 @@ class Known:
     t_invalid: datetime | None
 
 
+@dataclass(frozen=True)
+class _Id:
+    id: UUID
+
+
+def name_hash(name: str) -> UUID:
+    """As `rumen.names` holds it."""
+    return UUID(bytes=hashlib.md5(name_key(name).encode(), usedforsecurity=False).digest())
+
+
 async def known(conn: Connection, name: str, *, project: str | None, as_of: datetime | None, limit: int) -> list[Known]:
     """The entities of that name, then their valid facts, newest first."""
-    values = {"key": name_key(name), "project": project, "as_of": as_of, "limit": limit}
-    return await fetch_as(conn, Known, _SQL["known"], values)
+    values = {"hash": name_hash(name), "project": project, "as_of": as_of, "limit": limit}
+    return await fetch_planned(conn, Known, _SQL["known"], values)
 
 
 async def neighbourhood(
@@ -81,16 +93,17 @@ async def neighbourhood(
 
 
 async def valid_facts(conn: Connection, ids: Collection[UUID], as_of: datetime | None) -> list[FactInfo]:
-    return await fetch_as(conn, FactInfo, _SQL["valid_facts"], {"ids": list(ids), "as_of": as_of})
+    return await fetch_planned(conn, FactInfo, _SQL["valid_facts"], {"ids": list(ids), "as_of": as_of})
 
 
 async def outdated(conn: Connection, ids: Collection[UUID], as_of: datetime | None) -> list[UUID]:
-    return await fetch_column(conn, _SQL["outdated"], {"ids": list(ids), "as_of": as_of})
+    return [row.id for row in await fetch_planned(conn, _Id, _SQL["outdated"], {"ids": list(ids), "as_of": as_of})]
 
 
 async def entities_in(conn: Connection, document_ids: Collection[UUID], project: str | None) -> list[UUID]:
     """The entities that these turns, memories and facts name, in the documents' order."""
-    return await fetch_column(conn, _SQL["entities_in"], {"ids": list(document_ids), "project": project})
+    values = {"ids": list(document_ids), "project": project}
+    return [row.id for row in await fetch_planned(conn, _Id, _SQL["entities_in"], values)]
 
 
 async def edges(
@@ -98,4 +111,4 @@ async def edges(
 ) -> list[FactInfo]:
     """Each entity's newest valid facts, in the entities' order. None for one that has more than `hub`."""
     values = {"ids": list(entity_ids), "as_of": as_of, "fan_out": fan_out, "hub": hub}
-    return await fetch_as(conn, FactInfo, _SQL["edges"], values)
+    return await fetch_planned(conn, FactInfo, _SQL["edges"], values)

@@ -9,11 +9,20 @@ from uuid import UUID
 import orjson
 
 from rumen.settings import EmbedderName
-from rumen.store.database import Connection, fetch_as, fetch_column, queries
+from rumen.store.database import Connection, fetch_column, queries
 from rumen.store.documents import Weights, integers_literal, sparse_literal
+from rumen.store.graph import name_hash
+from rumen.store.plans import fetch_planned
 from rumen.store.vectors import on_table_of
 
 _SQL = queries("search")
+_MENTIONS = _SQL["mentions"].format(
+    standing=_SQL["standing"].replace(
+        "%(ids)s", "ARRAY(SELECT unnest(ids) FROM best UNION SELECT unnest(%(also)s::uuid[]))"
+    ),
+    outdated=queries("graph")["outdated"].replace("%(ids)s", "(SELECT ids FROM best)"),
+    homes=queries("vaults")["homes"].replace("%(ids)s", "ARRAY(SELECT id FROM shown WHERE kind = 'note')"),
+)
 
 
 @dataclass(frozen=True)
@@ -81,8 +90,17 @@ class Standing:
     boost: float | None
 
 
-async def survey(conn: Connection, project: str | None, name_key: str) -> Survey:
-    return (await fetch_as(conn, Survey, _SQL["survey"], {"project": project, "key": name_key}))[0]
+@dataclass(frozen=True)
+class Mention(Standing):
+    place: int | None
+    """None for a document that was only asked for by its id."""
+    outdated: bool
+    note: UUID | None
+    path: str | None
+
+
+async def survey(conn: Connection, project: str | None, query: str) -> Survey:
+    return (await fetch_planned(conn, Survey, _SQL["survey"], {"project": project, "hash": name_hash(query)}))[0]
 
 
 async def prefer_indexes(conn: Connection) -> None:
@@ -106,13 +124,19 @@ async def candidates(conn: Connection, embedder: EmbedderName, scope: Scope, pla
     return [Candidate(*row) for row in orjson.loads(found)]
 
 
-async def mentioning(conn: Connection, scope: Scope, weights: Weights, limit: int) -> list[UUID]:
-    """Documents that hold all of these terms, best first."""
-    values = {"weights": sparse_literal(weights), "terms": integers_literal(weights), "limit": limit}
-    return await fetch_column(conn, _SQL["mentioning"], vars(scope) | values) if weights else []
+async def mentions(
+    conn: Connection, scope: Scope, weights: Weights, *, project: str | None, limit: int, also: Collection[UUID]
+) -> dict[UUID, Mention]:
+    """The documents that hold all of these terms, best first, and then `also`: those that stand.
+
+    Only a note may come from another project of the scope than `project`.
+    """
+    values = {"weights": sparse_literal(weights), "terms": integers_literal(weights), "also": list(also)}
+    rows = await fetch_planned(conn, Mention, _MENTIONS, vars(scope) | values | {"project": project, "limit": limit})
+    return {row.id: row for row in rows}
 
 
 async def standing(conn: Connection, ids: Collection[UUID]) -> dict[UUID, Standing]:
     """Those whose origins the store still holds as they were, whether or not a worker has caught up."""
-    rows = await fetch_as(conn, Standing, _SQL["standing"], {"ids": list(ids)}) if ids else []
+    rows = await fetch_planned(conn, Standing, _SQL["standing"], {"ids": list(ids)}) if ids else []
     return {row.id: row for row in rows}

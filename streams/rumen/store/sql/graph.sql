@@ -1,7 +1,7 @@
 -- name: known
 WITH named AS MATERIALIZED (
     SELECT e.*, last.* FROM rumen.names n JOIN rumen.entities e ON e.id = n.entity_id, LATERAL @last_mention last
-    WHERE n.hash = md5(%(key)s)::uuid AND n.project = coalesce(%(project)s::text, n.project)
+    WHERE n.hash = %(hash)s::uuid AND n.project = coalesce(%(project)s::text, n.project)
       AND n.project <> ALL (@excluded_projects))
 SELECT id, true AS is_entity, project, format('%%s (%%s)', name, type) || coalesce(': ' || nullif(summary, ''), '') AS text,
        at, ARRAY[source] AS sources, NULL::timestamptz AS t_invalid
@@ -26,15 +26,15 @@ FROM rumen.entities e LEFT JOIN LATERAL @last_mention last ON true
 WHERE e.id = ANY (%(ids)s) ORDER BY e.name
 
 -- name: valid_facts
-SELECT f.*, true AS valid FROM @standing_facts f WHERE id = ANY (%(ids)s) AND @fact_is_valid
+SELECT f.*, true AS valid FROM @standing_facts f WHERE id = ANY (%(ids)s::uuid[]) AND @fact_is_valid
 
 -- name: outdated
-SELECT source FROM rumen.facts, unnest(sources) source
+SELECT source AS id FROM rumen.facts, unnest(sources) source
 WHERE sources && %(ids)s::uuid[] AND source = ANY (%(ids)s::uuid[])
 GROUP BY source HAVING bool_and(coalesce(t_invalid <= @as_of, false))
 
 -- name: entities_in
-SELECT entity_id FROM unnest(%(ids)s::uuid[]) WITH ORDINALITY seed (id, n), LATERAL (
+SELECT entity_id AS id FROM unnest(%(ids)s::uuid[]) WITH ORDINALITY seed (id, n), LATERAL (
     SELECT project, entity_id FROM rumen.mentions JOIN rumen.names USING (project, key) WHERE source = seed.id
     UNION ALL
     SELECT project, unnest(ARRAY[subject, object]) FROM rumen.facts WHERE id = seed.id) named

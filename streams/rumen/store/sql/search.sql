@@ -1,7 +1,7 @@
 -- name: survey
 SELECT embedder, (SELECT coalesce(sum(writes), 0)::bigint FROM rumen.index_writes) AS version,
        coalesce(%(project)s::text = ANY (excluded_projects), false) AS excluded,
-       EXISTS (SELECT FROM rumen.names WHERE hash = md5(%(key)s)::uuid) AS is_name,
+       EXISTS (SELECT FROM rumen.names WHERE hash = %(hash)s::uuid) AS is_name,
        EXISTS (SELECT FROM rumen.facts) AS has_graph, EXISTS (SELECT FROM rumen.vaults) AS has_vault
 FROM rumen.installation
 
@@ -52,11 +52,19 @@ CROSS JOIN LATERAL (SELECT * FROM rumen.documents WHERE id = nearby.id OFFSET 0)
 LEFT JOIN LATERAL (SELECT position, speaker FROM rumen.turns WHERE id = nearby.id OFFSET 0) turn ON true
 WHERE %(as_of)s::timestamptz IS NULL OR created_at <= %(as_of)s
 
--- name: mentioning
-SELECT id FROM (
-    SELECT id, created_at, weights <#> %(weights)s::sparsevec AS distance FROM rumen.documents d
-    WHERE terms @> %(terms)s::integer[] AND @searched LIMIT 2000) held
-ORDER BY distance, created_at DESC LIMIT %(limit)s
+-- name: mentions
+-- The braces hold the statements of those names. `IS TRUE` leaves the terms as the only way into the index.
+WITH best AS MATERIALIZED (SELECT ARRAY(
+    SELECT id FROM (
+        SELECT id, created_at, weights <#> %(weights)s::sparsevec AS distance FROM rumen.documents d
+        WHERE %(terms)s::integer[] <> '{{}}' AND terms @> %(terms)s::integer[]
+          AND (@searched AND (kind = 'note' OR project = coalesce(%(project)s::text, project))) IS TRUE
+        LIMIT 2000) held
+    ORDER BY distance, created_at DESC LIMIT %(limit)s) AS ids),
+shown AS MATERIALIZED ({standing})
+SELECT shown.*, array_position(best.ids, shown.id) AS place, shown.id IN ({outdated}) AS outdated, home.note, home.path
+FROM best, shown LEFT JOIN ({homes}) home ON home.section = shown.id
+ORDER BY place
 
 -- name: standing
 -- On a store without `recall_boost`, the name resolves to the one in `absent`.

@@ -9,9 +9,6 @@ from functools import partial
 
 import psutil
 
-from rumen.local import control
-from rumen.local.access import settle_access
-from rumen.local.kafka import Kafka
 from rumen.local.layout import Layout
 from rumen.pipeline.health import examine
 from tests.faults.rig import Rig
@@ -112,15 +109,12 @@ def outgrow_slot(rig: Rig, _):
 
 
 def delete_kafka_data(rig: Rig, _):
-    """The broker comes back empty, as a container does that has lost its volume, and Connect with it."""
-    layout = Layout(rig.settings.home)
-    with _losing_notices(rig), _frozen(rig.server("supervisor")[:1]):
-        doomed = rig.server("kafka") + rig.server("connect")
-        _signal(doomed, psutil.Process.kill)
-        rig.until(lambda: all(each.status() == psutil.STATUS_ZOMBIE for each in doomed), "the broker did not die")
-        shutil.rmtree(layout.stack / "kafka" / "data")
-        access = settle_access(layout, running=[*SERVERS, *(child.name for child in control.children(rig.settings))])
-        Kafka(layout, access[Kafka.name]).prepare()
+    with _losing_notices(rig):
+        doomed = rig.server("kafka")
+        data = Layout(rig.settings.home).stack / "kafka" / "data"
+        # Moved first, since the running broker would go on writing into it.
+        shutil.rmtree(data.rename(data.with_name("deleted")), ignore_errors=True)
+        rig.until(lambda: not any(each.is_running() for each in doomed), "the broker was not replaced")
 
 
 def misbehave(mode: str, options: dict, rig: Rig, _):

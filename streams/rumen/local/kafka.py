@@ -60,16 +60,16 @@ class Kafka:
             JAVA_ENVIRONMENT,
             fingerprint(configuration),
             stop_order=2,
+            # Formatting writes this last.
+            storage_marker=str(self._folder / "data" / "meta.properties"),
+            new_storage=_format_command(),
+            shares_storage_with=["connect"],
         )
 
     def _format_storage(self) -> None:
-        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        command = java_command(
-            "kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}", "--config=server.properties"
-        )
         with all_or_nothing(self._folder / "data") as draft:
             self._write_configuration(draft.name)
-            run_tool("create Kafka's storage", command, folder=self._folder, env=JAVA_ENVIRONMENT)
+            run_tool("create Kafka's storage", _format_command(), folder=self._folder, env=JAVA_ENVIRONMENT)
 
     def _write_configuration(self, data_folder: str) -> str:
         clients, controller = (f"{HOST}:{port}" for port in self._access.ports)
@@ -94,3 +94,8 @@ class Kafka:
         )
         write_private(self._folder / "server.properties", configuration)
         return configuration
+
+
+def _format_command() -> list[str]:
+    cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+    return java_command("kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}", "--config=server.properties")

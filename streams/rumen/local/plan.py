@@ -23,6 +23,12 @@ class Child:
     stop_signal: int = signal.SIGTERM
     stop_order: int = 0
     """Lower stops first, so that clients can say goodbye to their servers. Only servers are above 0."""
+    storage_marker: str = ""
+    """A file in storage that the child can do without the contents of, but not start without."""
+    new_storage: list[str] = field(default_factory=list, compare=False)
+    """The command that makes that storage afresh."""
+    shares_storage_with: list[str] = field(default_factory=list)
+    """Children that keep their own state in it, and so have to start afresh too."""
 
 
 def fingerprint(*inputs: object) -> str:

@@ -4,6 +4,7 @@ It knows nothing of Postgres or Kafka, and imports little, since it stays in mem
 """
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -50,6 +51,12 @@ class Supervised:
 
     def reap(self) -> None:
         if self._process:
+            self._process.wait()
+
+    def kill(self) -> None:
+        """The next `tend` restarts it."""
+        if self._process:
+            self._process.kill()
             self._process.wait()
 
     def _is_due(self) -> bool:
@@ -140,12 +147,25 @@ class Supervisor:
             self._adopt(read_plan(self._layout.plan_file))
             self._layout.plan_file.unlink()
         for each in self._children.values():
+            if each.child.storage_marker and not Path(each.child.storage_marker).exists():
+                self._replace_storage(each.child)
             each.tend()
         rotate_if_full(self._layout.log(SUPERVISOR))
         busy = any(
             each.record.state == ("running" if each.child.runs_once else "waiting") for each in self._children.values()
         )
         time.sleep(BUSY_TICK_SECONDS if busy else IDLE_TICK_SECONDS)
+
+    def _replace_storage(self, child: Child) -> None:
+        log.warning("storage_lost", child=child.name)
+        for name in self._children.keys() & {child.name, *child.shares_storage_with}:
+            self._children[name].kill()
+        shutil.rmtree(Path(child.storage_marker).parent, ignore_errors=True)
+        try:
+            subprocess.run(child.new_storage, cwd=child.folder, env=child.env, check=True)
+        except (OSError, subprocess.CalledProcessError) as error:
+            log.error("cannot_make_storage", child=child.name, cause=type(error).__name__)
+            time.sleep(1)
 
     def _adopt(self, plan: list[Child]) -> None:
         self._stop([name for name, each in self._children.items() if each.child.runs_once or each.child not in plan])

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeAlias, TypeVar, cast
 from uuid import NAMESPACE_URL, uuid5
 
 import faust.streams
-from faust.types import TP, AppT, EventT, StreamT
+from faust.types import TP, AppT, ChannelT, EventT, StreamT
 from pydantic import BaseModel, ValidationError
 
 from rumen.errors import RumenError
@@ -83,8 +83,12 @@ class Dispatcher(Generic[Notice]):
     async def agent(self, stream: StreamT[Any]) -> None:
         """The Faust agent. It never waits for a handler, since a full queue would stall every topic."""
         try:
+            queue = cast("ChannelT[Any]", stream.channel).queue
             async for event in cast("faust.Stream[Any]", stream).noack().events():
                 await self._accept(event)
+                # A stream yields once per turn of the loop, which would make a backlog into tiny batches.
+                while not queue.empty():
+                    await self._accept(queue.get_nowait())
         except Exception as error:
             # Faust would restart the agent at the next event and carry on.
             if not self._failure.done():

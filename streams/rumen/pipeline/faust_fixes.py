@@ -9,6 +9,7 @@ from faust.tables.manager import TableManager
 from faust.tables.recovery import Recovery
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, TransportT
+from mode import ServiceT
 
 # A partition left out of a fetch waits for that fetch to end, which stock Faust allows 1.5 s.
 _FETCH_WAIT_MS = 250
@@ -44,6 +45,17 @@ class Consumer(driver.Consumer):
             super().resume_partitions(tps)
         else:
             self.held.update(tps)
+
+    async def _drain_messages(self, fetcher: ServiceT) -> None:
+        """Stock Faust starts four tasks for each record, and papers over holes. The dispatcher checks offsets."""
+        try:
+            while not (self.should_stop or fetcher.should_stop):
+                async for _, message in self.getmany(timeout=1.0):
+                    await self.callback(message)
+                await asyncio.sleep(0)
+        except (*self.consumer_stopped_errors, asyncio.CancelledError):
+            if not self.app.should_stop:
+                raise
 
     async def _wait_next_records(self, timeout: float) -> Any:
         # With every partition paused, as just after a rebalance, stock Faust sleeps a second.

@@ -368,3 +368,13 @@ async def test_a_ratification_that_the_store_refuses_is_not_paid_for_at_each_try
         site.sql("ALTER TABLE memory_items DROP CONSTRAINT closed")
         await bench.duty("decisions")
     assert site.sql("SELECT id FROM memory_items WHERE source_type = 'doctrine' AND embedding IS NOT NULL")
+
+
+async def test_a_store_with_no_doctrine_type_gets_a_decision_that_is_no_signal(keyless, site):
+    site.sql("ALTER TABLE memory_items ADD CHECK (source_type IN ('fact', 'decision', 'bug_fix'))")
+    await scanned_cluster(keyless)
+    memory_id = (await rulings.ratify(keyless.ctx, registry(site)[0]["id"])).memory_id
+    assert site.sql("SELECT source_type FROM memory_items WHERE id = %s", [memory_id]) == [{"source_type": "decision"}]
+
+    await keyless.handle(memory_id)
+    assert keyless.outcome(memory_id, "extract") == ("skipped", "Rumen's own output")

@@ -61,6 +61,9 @@ async def _write(ctx: Context, decision: Decision) -> str | None:
 async def _add(conn: Connection, decision: Decision, vector: "Vector | None") -> None:
     # A new id each time: a forgotten memory keeps its own, and the same words may be ratified again.
     fields: dict[str, Any] = vars(decision) | {"id": uuid4(), "vector": vector}
+    if decision.source_type == "doctrine" and await decisions.bars_doctrine(conn):
+        # Its metadata still marks it as doctrine, and so as no signal.
+        fields["source_type"] = "decision"
     await decisions.written(conn, decision.id, await add_memory(conn, **fields))
 
 

@@ -37,6 +37,10 @@ async def was_refused(conn: Connection, decision_id: UUID) -> bool:
     return bool(await fetch_column(conn, _SQL["refused"], {"id": decision_id, "refused": REFUSED}))
 
 
+async def bars_doctrine(conn: Connection) -> bool:
+    return bool(await fetch_column(conn, _SQL["bars_doctrine"]))
+
+
 async def park(conn: Connection, decision_id: UUID, reason: str) -> None:
     await conn.execute(_SQL["park"], {"id": decision_id, "reason": reason})
 

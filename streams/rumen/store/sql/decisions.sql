@@ -11,6 +11,12 @@ WHERE content IS NOT NULL AND (%(id)s::uuid IS NULL OR id = %(id)s)
 -- name: refused
 SELECT id FROM rumen.decisions WHERE id = %(id)s AND starts_with(parked, %(refused)s)
 
+-- name: bars_doctrine
+-- A long-lived store may have a list of source types from before Mnestra 028 added this one.
+SELECT conname FROM pg_constraint, pg_get_constraintdef(oid) definition
+WHERE conrelid = 'public.memory_items'::regclass AND contype = 'c'
+  AND definition ~ 'source_type = ANY' AND definition !~ 'doctrine'
+
 -- name: park
 UPDATE rumen.decisions SET parked = %(reason)s WHERE id = %(id)s AND parked IS DISTINCT FROM %(reason)s
 

@@ -128,10 +128,11 @@ async def test_why_tells_each_stage_and_names_an_unknown_id(keyless, site):
         ("extract", "done"),
         ("index", "done"),
         ("relate", "done"),
+        ("links", "done"),
         ("synthesize", "parked"),
         ("surface", "done"),
         ("route", "parked"),
     ]
-    assert "ANTHROPIC_API_KEY" in steps[3]["reason"]
+    assert "ANTHROPIC_API_KEY" in steps[4]["reason"]
     unknown = site.run("why", uuid4())
     assert (unknown.returncode, "Nothing has the id" in unknown.stderr) == (2, True)

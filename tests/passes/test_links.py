@@ -1,5 +1,6 @@
 import pytest
 
+from rumen.passes.explain import trails
 from tests.support.bench import open_bench
 from tests.support.notes import UNRELATED, WEBHOOKS
 from tests.support.review import TABS, add_edge, add_series, change, derive_again
@@ -113,3 +114,21 @@ async def test_the_originals_settings_keep_their_meaning(site):
     async with open_bench(site, {"GRAPH_INFERENCE_PER_ROW_K": "1"}) as bench:
         await bench.add(WEBHOOKS[3])
     assert len(own_links(site)) == 1
+
+
+async def test_why_tells_what_became_of_a_link(site):
+    async def told(bench):
+        async with bench.ctx.store.transaction() as conn:
+            [step] = (each for each in await trails(conn, [first]) if each.stage == "links")
+        assert second.hex[:8] in step.reason
+        return step.outcome
+
+    async with open_bench(site, OBSERVING) as bench:
+        first, second = await add_series(bench, WEBHOOKS[:2])
+        assert await told(bench) == "parked"
+    async with open_bench(site) as bench:
+        await bench.duty("offer links")
+        assert await told(bench) == "done"
+        site.sql("DELETE FROM memory_relationships")
+        await bench.duty("mirror links")
+        assert await told(bench) == "skipped"

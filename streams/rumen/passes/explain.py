@@ -8,7 +8,7 @@ from rumen.passes.registry import FEEDS
 from rumen.passes.sweep import outstanding
 from rumen.search.ranking import Ranked
 from rumen.search.related import earlier
-from rumen.store import items, letters, outcomes, patterns, tasks, vectors
+from rumen.store import items, letters, links, outcomes, patterns, tasks, vectors
 from rumen.store.database import Connection
 from rumen.store.outcomes import Result, Row
 from rumen.store.patterns import Pattern
@@ -16,6 +16,13 @@ from rumen.store.tasks import Task
 
 _TOP = 5
 _BATCH = 64
+_LINK_STEPS: dict[str, tuple[Result, str]] = {
+    "written": ("done", "linked to {}"),
+    "pending": ("parked", "would link to {}; that needs `links` in RUMEN_WRITES"),
+    "related": ("skipped", "the store has its own link to {}"),
+    "removed": ("skipped", "someone removed the link to {}"),
+    "opposed": ("skipped", "no link to {}: they disagree"),
+}
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,10 @@ class Step:
 async def trails(conn: Connection, ids: Sequence[UUID]) -> list[Step]:
     """In the order of the ids, then of the stages. An unknown id has no step."""
     steps = [Step(each.id, each.stage, each.outcome, each.reason) for each in await outcomes.read(conn, ids)]
+    for (row_id, fate), others in (await links.fates(conn, ids)).items():
+        result, words = _LINK_STEPS[fate]
+        named = ", ".join(other.hex[:8] for other in others[:_TOP]) + (" and more" if others[_TOP:] else "")
+        steps.append(Step(row_id, "links", result, words.format(named)))
     homes = await patterns.containing(conn, [s.id for s in steps if (s.stage, s.outcome) == ("relate", "done")])
     found = {pattern.id: pattern for pattern in await patterns.read(conn, {*homes.values(), *ids})}
     waiting = {task.key: task for task in await tasks.read(conn, {*found, *ids})}

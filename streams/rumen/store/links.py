@@ -58,6 +58,14 @@ async def around(conn: Connection, ids: Collection[UUID]) -> list[Link]:
     return await fetch_as(conn, Link, _SQL["around"], {"ids": list(ids), "pool": POOL})
 
 
+async def fates(conn: Connection, ids: Collection[UUID]) -> dict[tuple[UUID, str], list[UUID]]:
+    """For each memory and each thing that became of its links: their other ends, closest first."""
+    found: dict[tuple[UUID, str], list[UUID]] = {}
+    for row in await fetch(conn, _SQL["fates"], {"ids": list(ids)}):
+        found.setdefault((row["id"], row["fate"]), []).append(row["other"])
+    return found
+
+
 async def openings(conn: Connection, ids: Collection[UUID], types: Collection[str], characters: int) -> dict[UUID, str]:
     rows = await fetch(conn, _SQL["texts"], {"ids": list(ids), "types": list(types), "characters": characters})
     return {row["id"]: row["text"] for row in rows}

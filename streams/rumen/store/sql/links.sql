@@ -85,6 +85,12 @@ FULL JOIN (SELECT * FROM rumen.owner_links WHERE low = ANY (%(ids)s) OR high = A
 WHERE (o.state IN ('related', 'opposed') OR l.opposed OR (l.low IS NOT NULL AND o.state IS DISTINCT FROM 'removed'))
   AND (SELECT count(*) FROM rumen.documents WHERE id IN (low, high) AND source_type = ANY (%(pool)s)) = 2
 
+-- name: fates
+SELECT asked.id, CASE WHEN low = asked.id THEN high ELSE low END AS other,
+       CASE WHEN l.opposed THEN 'opposed' WHEN l.pending THEN 'pending' ELSE coalesce(o.state, 'pending') END AS fate
+FROM unnest(%(ids)s::uuid[]) asked (id) JOIN rumen.links l ON asked.id IN (l.low, l.high)
+LEFT JOIN rumen.owner_links o USING (low, high) ORDER BY l.weight DESC
+
 -- name: texts
 SELECT id, left(text, %(characters)s) AS text FROM rumen.documents
 WHERE id = ANY (%(ids)s) AND source_type = ANY (%(types)s)

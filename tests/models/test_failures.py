@@ -89,9 +89,7 @@ async def test_a_timeout_leaves_the_reservation(connect, writer_env, stand_in, l
     assert ledger.only.settled is None
 
 
-@pytest.mark.parametrize(
-    "script", [{"mode": "disconnect"}, {"mode": "html"}, {"mode": "status", "status": 504}]
-)
+@pytest.mark.parametrize("script", [{"mode": "disconnect"}, {"mode": "html"}, {"mode": "status", "status": 504}])
 async def test_a_lost_reply_leaves_the_reservation(gateway, stand_in, ledger, script):
     stand_in.script(**script)
     with pytest.raises(ModelUnavailableError):

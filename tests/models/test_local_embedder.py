@@ -57,9 +57,7 @@ async def test_a_vector_does_not_depend_on_its_batch(embedder, ledger):
 
 async def test_urgent_text_passes_stuck_bulk_work(embedder, ledger, monkeypatch):
     unstuck, embed = threading.Event(), MiniLM.embed
-    monkeypatch.setattr(
-        MiniLM, "embed", lambda self, text: unstuck.wait() if text == "bulk" else embed(self, text)
-    )
+    monkeypatch.setattr(MiniLM, "embed", lambda self, text: unstuck.wait() if text == "bulk" else embed(self, text))
     await embedder.warm()
     bulk = asyncio.create_task(embedder.embed(["bulk"] * 1000, ledger, urgent=False))
     await asyncio.sleep(0)
@@ -81,9 +79,7 @@ def test_exactly_the_first_256_tokens_are_read(model):
     np.testing.assert_array_equal(ending_in("train", after=254), ending_in("snow", after=254))
 
 
-@pytest.mark.parametrize(
-    "language", ["Chinese", "Russian", "Arabic", "Thai", "Polish", "Vietnamese", "Spanish"]
-)
+@pytest.mark.parametrize("language", ["Chinese", "Russian", "Arabic", "Thai", "Polish", "Vietnamese", "Spanish"])
 def test_unrelated_texts_are_not_neighbours_for_sharing_a_language(model, language):
     texts = UNRELATED[language]
     assert closest_pair(map(model.vector, texts)) > NEAR > closest_pair(map(model.embed, texts))

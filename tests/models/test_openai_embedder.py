@@ -21,9 +21,7 @@ async def test_each_text_gets_its_own_vector_and_is_paid_for_once(embedder, stan
         ["pool size", "", "连接池", " \n", "pool size"], ledger, urgent=False
     )
 
-    np.testing.assert_allclose(
-        [first, second, again], [*map(embedding, ["pool size", "连接池", "pool size"])], 1e-6
-    )
+    np.testing.assert_allclose([first, second, again], [*map(embedding, ["pool size", "连接池", "pool size"])], 1e-6)
     assert empty is blank is None
     assert (first.dtype, first.shape) == (np.float32, (embedder.dimensions,))
     assert stand_in.counts().embedding_inputs == 2

@@ -72,9 +72,7 @@ def test_characters_that_postgres_refuses_are_dropped():
 
 
 tricky_text = st.lists(
-    st.sampled_from(
-        ["{", "}", "]", '"', "'", "\\", "\n", "```", "<think>", "</think>", "'items': [", A, "池"]
-    ),
+    st.sampled_from(["{", "}", "]", '"', "'", "\\", "\n", "```", "<think>", "</think>", "'items': [", A, "池"]),
     min_size=3,
     max_size=8,
 ).map("".join)
@@ -83,10 +81,7 @@ tricky_text = st.lists(
 @settings(max_examples=40, deadline=None)
 @given(st.lists(tricky_text, min_size=3, max_size=3), st.sampled_from([None, 2]))
 def test_wherever_a_reply_is_cut_exactly_its_complete_items_survive(written, indent):
-    items = [
-        json.dumps({"key": key, "text": text}, indent=indent)
-        for key, text in zip("abc", written, strict=True)
-    ]
+    items = [json.dumps({"key": key, "text": text}, indent=indent) for key, text in zip("abc", written, strict=True)]
     reply = f'{{"items": [{", ".join(items)}]}}'
     for length in range(len(reply) + 1):
         complete = sum(item in reply[:length] for item in items)

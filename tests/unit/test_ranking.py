@@ -35,7 +35,5 @@ def test_order_and_scores_depend_on_neither_arrival_nor_the_other_candidates(sco
     candidates = [Candidate(UUID(int=n), *each) for n, each in enumerate(scores + scores)]
     ranked = rank(candidates)
     assert ranked == rank(random.sample(candidates, len(candidates)))
-    assert [hit.score for hit in ranked] == sorted(
-        (rank([each])[0].score for each in candidates), reverse=True
-    )
+    assert [hit.score for hit in ranked] == sorted((rank([each])[0].score for each in candidates), reverse=True)
     assert all(0 <= hit.score <= 1 for hit in ranked)

@@ -107,9 +107,7 @@ class Endpoint:
     def _failure(self, error: Exception, explain: Explain | None) -> ModelError:
         provider = self.provider
         if response := _error_response(error):
-            general = diagnose(
-                provider, self.price.model, response.status_code, response.headers, response.text
-            )
+            general = diagnose(provider, self.price.model, response.status_code, response.headers, response.text)
             return (explain and explain(response)) or general
         if isinstance(error, TimeoutError):
             return ModelUnavailableError(

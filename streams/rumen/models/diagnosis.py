@@ -27,9 +27,7 @@ _REJECTED_STATUSES = {400, 413, 422}
 _LONGEST_WAIT_SECONDS = 3600.0
 
 
-def diagnose(
-    provider: Provider, model: str, status: int, headers: Mapping[str, str], body: str
-) -> ModelError:
+def diagnose(provider: Provider, model: str, status: int, headers: Mapping[str, str], body: str) -> ModelError:
     answered = f"{provider.label} answered {status}"
     if status == 402 or _OUT_OF_MONEY.search(body):
         return ModelRefusedError(

@@ -79,16 +79,12 @@ class Gateway:
             self._schemas[item_type] = self._writer.schema(reply_type)
         schema, system = self._schemas[item_type], prompt.instructions
         if self._dialect.describe_schema:
-            system += (
-                f"\n\nReply with only a JSON object that fits this schema: {orjson.dumps(schema).decode()}"
-            )
+            system += f"\n\nReply with only a JSON object that fits this schema: {orjson.dumps(schema).decode()}"
         return Request(system, prompt.document(), schema, prompt.max_output_tokens, self._dialect)
 
     def _worst_case_usd(self, request: Request) -> Decimal:
         billed_text = request.system + request.user + orjson.dumps(request.schema).decode()
-        return self._endpoint.price.most_usd(
-            most_tokens(billed_text) + FRAMING_TOKENS, request.max_output_tokens
-        )
+        return self._endpoint.price.most_usd(most_tokens(billed_text) + FRAMING_TOKENS, request.max_output_tokens)
 
     def _change_dialect(self, used: Dialect, response: httpx2.Response) -> ModelError | None:
         """When a server rejects a parameter that we can do without, later attempts leave it out."""

@@ -28,9 +28,7 @@ class MiniLM:
         options.intra_op_num_threads = 1
         # A memory plan serves one input length, and texts come in every length.
         options.enable_mem_pattern = False
-        self._session = onnxruntime.InferenceSession(
-            folder / WEIGHTS_FILE, options, providers=["CPUExecutionProvider"]
-        )
+        self._session = onnxruntime.InferenceSession(folder / WEIGHTS_FILE, options, providers=["CPUExecutionProvider"])
 
     def embed(self, text: str) -> Vector | None:
         opening = _opening(text)

@@ -59,9 +59,7 @@ class Price:
         )
         if self.custom_url:
             try:
-                return genai_prices.calc_price(
-                    usage, self.model, provider_api_url=self.custom_url
-                ).total_price
+                return genai_prices.calc_price(usage, self.model, provider_api_url=self.custom_url).total_price
             except LookupError:
                 pass  # Not a host on the list, so take it for a proxy of the API that it speaks.
         try:

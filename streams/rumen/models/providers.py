@@ -56,28 +56,19 @@ class Provider:
         if not (self.plain_key.isascii() and self.plain_key.isprintable()):
             raise BadInputError(f"{self.key_variable} holds a character that no key has. Copy the key again.")
         if not _is_web_address(self.url):
-            raise BadInputError(
-                f"{self.url_variable} is not an address. Write it as http[s]://host:port/path."
-            )
+            raise BadInputError(f"{self.url_variable} is not an address. Write it as http[s]://host:port/path.")
 
 
 def _is_web_address(url: str) -> bool:
     try:
         parts = urlsplit(url)
-        return (
-            url.isprintable()
-            and parts.scheme in {"http", "https"}
-            and bool(parts.hostname)
-            and parts.port != 0
-        )
+        return url.isprintable() and parts.scheme in {"http", "https"} and bool(parts.hostname) and parts.port != 0
     except ValueError:
         return False
 
 
 def openai_provider(settings: Settings) -> Provider:
-    return Provider(
-        "openai", settings.openai_api_key, settings.openai_base_url, settings.llm_timeout_ms / 1000
-    )
+    return Provider("openai", settings.openai_api_key, settings.openai_base_url, settings.llm_timeout_ms / 1000)
 
 
 def writing_provider(settings: Settings) -> Provider:

@@ -33,7 +33,7 @@ def is_close(hit: Ranked, embedder: EmbedderName, least_cosine: float | None = N
     return hit.similarity >= _LOCAL_COSINE and hit.keyword >= _LOCAL_KEYWORD
 
 
-async def _link(ctx: Context, conn: Connection, embedder: EmbedderName, found: Mapping[UUID, Sequence[Ranked]]) -> None:
+async def link(ctx: Context, conn: Connection, embedder: EmbedderName, found: Mapping[UUID, Sequence[Ranked]]) -> None:
     weights: dict[tuple[UUID, UUID], float] = {}
     for signal, hits in found.items():
         close = [hit for hit in hits if is_close(hit, embedder, ctx.settings.link_threshold)]
@@ -79,6 +79,6 @@ async def _unlink(_: Context, conn: Connection, ids: Sequence[UUID]) -> None:
 
 PASS = Pass(
     duties=[Duty("offer links", 5, _catch_up), Duty("mirror links", 120, _mirror)],
-    on_related=_link,
+    on_related=link,
     on_withdrawn=_unlink,
 )

@@ -67,7 +67,7 @@ async def plan_links(ctx: Context, index: Index, within: Within, show: Show) -> 
             if unwanted := linked.get(signal, set()) - {hit.id for hit in hits}:
                 await redo.unlink(conn, signal, unwanted)
                 await link_table.mark(conn, [signal, *unwanted])
-        await links._link(ctx, conn, index.embedder, close)
+        await links.link(ctx, conn, index.embedder, close)
         await redo.judged(conn, close, None, today)
 
     async for batch in findings(index, stale, "Linking", show):
@@ -132,10 +132,10 @@ async def plan_graph(ctx: Context, _: Index, within: Within, show: Show) -> Plan
     for batch in in_batches(list(read), "Reading passages", show):
         async with ctx.store.transaction() as conn:
             passages = [each for each in await observations.read_passages(conn, batch) if _covers(within, each.owner)]
-            keys = {each.id: reading._reply_key(ctx, each) for each in passages}
+            keys = {each.id: reading.passage_key(ctx, each) for each in passages}
             cached = await replies.read(conn, keys.values())
             outdated = [each for each in passages if read[each.id].is_outdated(today, cached=keys[each.id] in cached)]
-            for shown in await reading._show(ctx, conn, outdated):
+            for shown in await reading.show(ctx, conn, outdated):
                 plan.differences.append(Difference("graph", "changed", shown.passage.id, shown.passage.sources))
                 plan.commits.append(partial(commit, shown.passage))
                 if shown.reply_key in cached:

@@ -63,6 +63,8 @@ async def _unread(
     consumer = AIOKafkaConsumer(
         **client_options(settings),
         auto_offset_reset="earliest",
+        # aiokafka waits this long for each offset that it is asked for, even when nothing has failed.
+        retry_backoff_ms=2,
         max_partition_fetch_bytes=_SAMPLE_BYTES,
         fetch_max_wait_ms=10,
     )

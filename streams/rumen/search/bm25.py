@@ -37,17 +37,13 @@ def document_weights(text: str) -> dict[int, float]:
     }
 
 
-def query_weights(
-    weights: Mapping[int, float], frequencies: Mapping[int, int], documents: int
-) -> dict[int, float]:
+def query_weights(weights: Mapping[int, float], frequencies: Mapping[int, int], documents: int) -> dict[int, float]:
     """Turns a text's document weights into a query that scores 1 against that text.
 
     `frequencies` says how many of the index's `documents` hold each term. Rarity counts twice, for the query
     and for the document as in a tf-idf cosine, so that a shared template cannot outweigh a shared subject.
     """
-    unscaled = {
-        term: weight * _rarity(frequencies.get(term, 0), documents) ** 2 for term, weight in weights.items()
-    }
+    unscaled = {term: weight * _rarity(frequencies.get(term, 0), documents) ** 2 for term, weight in weights.items()}
     own_score = sum(unscaled[term] * weight for term, weight in weights.items())
     return {term: weight / own_score for term, weight in unscaled.items()}
 

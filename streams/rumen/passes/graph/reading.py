@@ -50,9 +50,9 @@ async def queue(ctx: Context, conn: Connection, passages: Sequence[Passage], *, 
     if not passages:
         return False
     await observations.add_passages(conn, passages)
-    keys = {passage.id: _reply_key(ctx, passage) for passage in passages}
+    keys = {passage.id: passage_key(ctx, passage) for passage in passages}
     cached = await replies.read(conn, keys.values())
-    for shown in await _show(ctx, conn, [each for each in passages if keys[each.id] in cached]):
+    for shown in await show(ctx, conn, [each for each in passages if keys[each.id] in cached]):
         await _apply(conn, shown, _OBSERVED.validate_python(cached[shown.reply_key]))
     unread = {each.id: _PRIORITY[each.feed] for each in passages if keys[each.id] not in cached}
     parked = "" if ctx.writer else missing_key_reason(ctx.settings) or ""
@@ -61,11 +61,11 @@ async def queue(ctx: Context, conn: Connection, passages: Sequence[Passage], *, 
     return bool(unread and ctx.writer)
 
 
-def _reply_key(ctx: Context, passage: Passage) -> str:
+def passage_key(ctx: Context, passage: Passage) -> str:
     return reply_key(ctx, f"{prompt.VERSION}:{passage.id}:{passage.hash}", [])
 
 
-async def _show(ctx: Context, conn: Connection, passages: Sequence[Passage]) -> list[_Shown]:
+async def show(ctx: Context, conn: Connection, passages: Sequence[Passage]) -> list[_Shown]:
     """Leaves out those with a source that has been forgotten, edited or made private."""
     shown = []
     for passage in passages:
@@ -80,7 +80,7 @@ async def _show(ctx: Context, conn: Connection, passages: Sequence[Passage]) -> 
             replace(whole[source], text=whole[source].text[start:end], start=start)
             for source, start, end in zip(passage.sources, passage.starts, passage.ends, strict=True)
         ]
-        shown.append(_Shown(passage, sources, lines, _reply_key(ctx, passage)))
+        shown.append(_Shown(passage, sources, lines, passage_key(ctx, passage)))
     return shown
 
 
@@ -89,7 +89,7 @@ async def run(ctx: Context, call: Call) -> None:
         await lock_derived(conn)
         await _drop_unwanted(ctx, conn)
         unread = [each for each in await observations.read_passages(conn, call.keys) if not each.read]
-        shown = await _show(ctx, conn, unread)
+        shown = await show(ctx, conn, unread)
         if not shown:
             # One whose source has changed is about to be withdrawn, which ends its task too.
             await (call.defer if unread else call.finish)(conn, call.keys)
@@ -100,7 +100,7 @@ async def run(ctx: Context, call: Call) -> None:
 
     async with ctx.store.transaction() as conn:
         await lock_derived(conn)
-        if await _show(ctx, conn, await observations.read_passages(conn, call.keys)) != shown:
+        if await show(ctx, conn, await observations.read_passages(conn, call.keys)) != shown:
             await call.defer(conn, call.keys)
             return
         # What the reflection dropped is not kept even here.

@@ -108,6 +108,23 @@ async def test_today_opens_sources_takes_decisions_and_keeps_markup_as_text(benc
     assert await page.title() == "Today · Rumen"
 
 
+async def test_what_is_withdrawn_or_reworded_changes_on_an_open_page(bench, page):
+    site = bench.site
+    await add_series(bench, WEBHOOKS[:2], project="shop")
+    await add_series(bench, TABS, source_type="decision")
+    await open_page(page, Api(site))
+    await expect(page.locator(".insight")).to_have_count(2)
+    await page.get_by_label("Your answer").fill("Half an answer")
+
+    site.sql("UPDATE rumen_questions SET question = 'Which holds today?'")
+    [forgotten] = site.sql("DELETE FROM memory_items WHERE content = %s RETURNING id", [WEBHOOKS[0]])
+    await bench.handle(forgotten["id"])
+    await expect(page.locator(".insight")).to_have_count(1)
+    await expect(page.locator(".question")).to_contain_text("Which holds today?")
+    await expect(page.get_by_label("Your answer")).to_have_value("Half an answer")
+    await expect(page.get_by_text(re.compile("webhook", re.IGNORECASE))).to_have_count(0)
+
+
 async def test_search_shows_tiers_periods_and_the_past(bench, page):
     await bench.add(f"{WEBHOOKS[0]} {MARKUP}")
     await say(bench, "Ledgerly uses Redis for the cache.", at=month(1))

@@ -1,12 +1,14 @@
 // The list of insights, a page at a time, with new ones arriving at the top.
 
-import { follow, get, load, send } from "./api.js";
+import { follow, get, load, rest, send } from "./api.js";
 import { button, empty, field, fill, h, loading, route, tags, toast } from "./dom.js";
 import { ago, count } from "./format.js";
 import { cited, sourcesButton, trailLink, uncited } from "./sources.js";
 
 // Past this many, as in an import, arrivals are counted instead of drawn.
 const MOST_ARRIVALS = 50;
+const RECHECK_MS = 2000;
+const IDS_AT_ONCE = 50;
 const MARKS = { "": "All", unseen: "Unseen", dismissed: "Dismissed" };
 
 /** An extractive insight is an opening sentence and then a quotation for each source. */
@@ -25,13 +27,39 @@ export function feed(params, signal, changed) {
   const filter = { project: params.get("project") ?? "", mark: Object.hasOwn(MARKS, params.get("mark")) ? params.get("mark") : "" };
   const [list, foot, overflow, live] = [h("div.cards"), h("div.foot"), h("div.foot"), h("span.live", { role: "status" })];
   const cards = new Map();
+  const drawnFrom = new WeakMap();
   let leaving, skipped, arrivals;
 
   function draw(insight, isDismissed = filter.mark === "dismissed") {
     const card = insightCard(insight, isDismissed, (mark) => setMark(insight, mark));
     cards.get(insight.id)?.replaceWith(card);
     cards.set(insight.id, card);
+    drawnFrom.set(card, { revision: insight.revision, isDismissed });
     return card;
+  }
+
+  /** The stream says nothing of a withdrawal, nor of a change to a dismissed insight. Forgotten words must go. */
+  async function recheck(held, current) {
+    const { insights } = await get("insights", { id: held.map(([id]) => id) }, current);
+    for (const [id, card] of held) {
+      const [insight, drawn] = [insights.find((each) => each.id === id), drawnFrom.get(card)];
+      if (cards.get(id) !== card || insight?.revision === drawn.revision) continue;
+      if (insight) {
+        draw(insight, drawn.isDismissed).hidden = card.hidden;
+      } else {
+        card.remove();
+        cards.delete(id);
+        if (!cards.size && !foot.hasChildNodes()) fill(list, nothing(filter));
+      }
+      changed();
+    }
+  }
+
+  async function keepRechecking(current) {
+    for (await rest(RECHECK_MS); !current.aborted; await rest(RECHECK_MS)) {
+      // A failure shows as "Reconnecting", and the next round makes up for it.
+      for (const held = [...cards]; held.length; ) await recheck(held.splice(0, IDS_AT_ONCE), current).catch(() => {});
+    }
   }
 
   function putFirst(card) {
@@ -76,6 +104,7 @@ export function feed(params, signal, changed) {
       append(page);
       const connected = (isLive) => current.aborted || fill(live, isLive ? "Live" : "Reconnecting").classList.toggle("bad", !isLive);
       follow({ project: filter.project }, page.revision, current, { receive, connected });
+      keepRechecking(current);
     });
   }
 

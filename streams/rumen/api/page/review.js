@@ -15,6 +15,7 @@ export function decisions(signal, changed) {
     const [list, foot] = [h("div.cards"), h("div.foot")];
     let cards = new Map();
     let showsAll = false;
+    const drawnFrom = new WeakMap();
 
     async function update(items, total) {
       if (showsAll) items = await get(path, { limit: MOST_LISTED }, signal);
@@ -25,7 +26,14 @@ export function decisions(signal, changed) {
         changed();
       };
       const kept = new Map([...cards].filter(([, card]) => card.isConnected && card.querySelector("textarea")?.value));
-      for (const item of items) kept.set(item.id, cards.get(item.id) ?? draw(item, decided));
+      for (const item of items) {
+        const [old, words] = [cards.get(item.id), JSON.stringify([item.question, item.context, item.title, item.text, item.source_memory_ids])];
+        const card = drawnFrom.get(old) === words ? old : draw(item, decided);
+        const written = card !== old && old?.querySelector("textarea")?.value;
+        if (written) card.querySelector("textarea").value = written;
+        drawnFrom.set(card, words);
+        kept.set(item.id, card);
+      }
       cards = kept;
       for (const child of [...list.children]) if (![...cards.values()].includes(child)) child.remove();
       list.append(...[...cards.values()].filter((card) => !card.isConnected));

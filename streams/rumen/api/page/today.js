@@ -14,13 +14,16 @@ export function today(params, signal) {
   const notice = h("div.end");
   const review = decisions(signal, refreshSoon);
   const insights = feed(params, signal, refreshSoon);
-  let timer;
+  let timer, drawn;
 
   function refresh() {
     timer = null;
     load(briefing, signal, async () => {
       const brief = await get("brief", {}, signal);
-      fill(briefing, figures(brief.totals), picks(brief.insights, insights.reveal));
+      // Drawn only when it differs, so that a button keeps the focus.
+      const state = JSON.stringify([brief.totals, brief.insights]);
+      if (state !== drawn || !briefing.querySelector(".figures")) fill(briefing, figures(brief.totals), picks(brief.insights, insights.reveal));
+      drawn = state;
       review.update(brief);
     });
   }

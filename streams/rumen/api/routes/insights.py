@@ -9,7 +9,7 @@ from uuid import UUID
 from fastapi import APIRouter, Body, Depends, Header, HTTPException, Query
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from rumen.api.fields import Limit, Name
+from rumen.api.fields import Ids, Limit, Name
 from rumen.api.inputs import Follower, Rumen
 from rumen.errors import BadInputError
 from rumen.store import insights, shelf
@@ -36,11 +36,14 @@ async def list_insights(
     mark: Annotated[Mark | None, Query(description="Default: all but the dismissed.")] = None,
     limit: Limit = 20,
     cursor: Annotated[str | None, Query(description="The `next` of the previous page.")] = None,
+    id: Annotated[Ids | None, Query(description="Just these, with no other filter: those not withdrawn.")] = None,
 ) -> Page:
     """Send `revision` to the stream as `Last-Event-ID`, and no change in between is missed."""
     marks = [mark] if mark else shelf.NOT_DISMISSED
     async with rumen.transaction() as conn:
         revision = await insights.latest_revision(conn)
+        if id:
+            return Page(await insights.newest(conn, ids=id), None, revision)
         found = await shelf.page(conn, limit=limit + 1, project=project or None, marks=marks, after=_place(cursor))
     last = found[limit - 1] if len(found) > limit else None
     return Page(found[:limit], f"{last.created_at.isoformat()}_{last.id}" if last else None, revision)

@@ -1,26 +1,43 @@
 """Makes insights and doctrine searchable, and embeds the documents that no feed does."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from uuid import UUID
 
 from rumen.passes.context import Context, Duty, Pass
 from rumen.passes.index import NoVectorsError, embed
+from rumen.search.bm25 import document_weights
 from rumen.search.entries import entry_for
 from rumen.store import derived, documents, vectors
 from rumen.store.database import Connection
 from rumen.store.derived import Derived
-from rumen.store.documents import Document
+from rumen.store.documents import Document, Entry
 from rumen.store.pool import lock_derived
 from rumen.text.redaction import redact
 
 _BATCH = 32
+_EXTRACTIVE = re.compile(r"(?:This|“[^\n]*?”) came up (?:once|twice|[\d,]+ times)\b")
+# A quotation may hold quotation marks of its own. It ends where the next source's label begins.
+_QUOTATION = re.compile(r": “(.+?)”(?: \[#[0-9a-f]{8}\])?\.(?= (?:In|On|Then)\b|$)")
+
+
+def substance(document: Document) -> Document:
+    """What it is found by. Of an extractive insight only the quotations, since all have the same words around them."""
+    if document.kind == "insight" and _EXTRACTIVE.match(document.text):
+        return replace(document, text=". ".join(_QUOTATION.findall(document.text)) or document.text)
+    return document
+
+
+def _entry(document: Document) -> Entry:
+    return replace(entry_for(document), weights=document_weights(substance(document).text))
 
 
 async def _index(conn: Connection, found: Sequence[Derived]) -> None:
     """By keywords only: a vector would delay the commit. Their terms are not counted, so nothing else is locked."""
     if reworded := [each for each in found if each.reworded]:
         entries = [
-            entry_for(Document(each.id, each.kind, each.hash, each.project, each.created_at, redact(each.text)))
+            _entry(Document(each.id, each.kind, each.hash, each.project, each.created_at, redact(each.text)))
             for each in reworded
             if each.text is not None
         ]
@@ -51,7 +68,7 @@ async def embed_waiting(ctx: Context) -> None:
             if not (waiting := await documents.awaiting_vectors(conn, _BATCH)):
                 return
             name = await vectors.embedder_in_use(conn) or "none"
-            wanted = await documents.read(conn, waiting)
+            wanted = [substance(each) for each in await documents.read(conn, waiting)]
         try:
             await embed(ctx, name, wanted, live=False)
         except NoVectorsError:

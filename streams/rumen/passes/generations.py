@@ -2,6 +2,7 @@
 
 from rumen.logs import logger
 from rumen.passes.context import Context, Duty, Pass
+from rumen.passes.derived import substance
 from rumen.passes.index import NoVectorsError, embed, indexed_by
 from rumen.store import documents, generations
 
@@ -22,7 +23,7 @@ async def _build(ctx: Context) -> None:
                 await generations.switch(conn, ctx.worker_id, batch.embedder)
                 log.info("switched", embedder=batch.embedder)
                 return None
-            wanted = await documents.read(conn, batch.ids)
+            wanted = [substance(each) for each in await documents.read(conn, batch.ids)]
         try:
             embedded = await embed(ctx, batch.embedder, wanted, live=False)
         except NoVectorsError as error:

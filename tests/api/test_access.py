@@ -120,6 +120,7 @@ async def test_keys_rotate_and_unknown_ones_do_not_hammer_the_issuer(issuer, mon
     assert not await checker.may_write(issuer.token("second", scp="rumen:read").encode())
 
     monkeypatch.setattr(oidc, "KEYS_FRESH_SECONDS", 0)
+    monkeypatch.setattr(oidc, "GRACE_SECONDS", 60)
     del issuer.keys["first"]
     issuer.is_down = True
     assert await checker.may_write(old)
@@ -128,6 +129,22 @@ async def test_keys_rotate_and_unknown_ones_do_not_hammer_the_issuer(issuer, mon
     issuer.is_down = False
     with pytest.raises(RefusedTokenError):
         await checker.may_write(old)
+
+
+async def test_an_issuer_that_hangs_does_not_hold_up_a_known_key(issuer, monkeypatch):
+    checker, token = oidc.Issuer(issuer.url, AUDIENCE), issuer.token().encode()
+    assert await checker.may_write(token)
+    for name, seconds in {"KEYS_FRESH_SECONDS": 0, "REFETCH_SECONDS": 0, "_FETCH_SECONDS": 3_600}.items():
+        monkeypatch.setattr(oidc, name, seconds)
+    issuer.answering.clear()
+    async with asyncio.timeout(30):
+        for _ in range(20):
+            assert await checker.may_write(token)
+
+    issuer.keys["second"] = ec_key()
+    issuer.answering.set()
+    assert await checker.may_write(issuer.token("second").encode())
+    assert issuer.requests == 4
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         issuer = self.server
         issuer.requests += 1
+        issuer.answering.wait()
         keys = [
             jwt.get_algorithm_by_name(_algorithm(key)).to_jwk(key.public_key(), as_dict=True) | {"kid": kid}
             for kid, key in issuer.keys.items()
@@ -52,6 +53,8 @@ class LocalIssuer(ThreadingHTTPServer):
         self.keys = {"first": rsa_key()}
         self.requests = 0
         self.is_down = False
+        self.answering = threading.Event()
+        self.answering.set()
 
     def claims(self, **changes):
         """A claim given as None is left out."""
@@ -68,4 +71,5 @@ def running_issuer():
     with LocalIssuer() as issuer:
         threading.Thread(target=issuer.serve_forever, args=[0.02], daemon=True).start()
         yield issuer
+        issuer.answering.set()
         issuer.shutdown()

@@ -21,6 +21,8 @@ WRITE_SCOPE = "rumen:write"
 KEYS_FRESH_SECONDS = 300
 # However many tokens name an unknown key, the issuer is asked no more often than this.
 REFETCH_SECONDS = 5
+# A request whose key is held waits only for this much of a fetch.
+GRACE_SECONDS = 0.5
 
 _FETCH_SECONDS = 5
 _CLOCK_SKEW_SECONDS = 5
@@ -43,7 +45,8 @@ class Issuer:
         self._audience = audience
         self._keys: list[jwt.PyJWK] = []
         self._asked_at = self._fetched_at = -math.inf
-        self._fetching = asyncio.Lock()
+        self._fetch: asyncio.Task[None] | None = None
+        self._began_at = -math.inf
 
     async def may_write(self, token: bytes) -> bool:
         try:
@@ -57,8 +60,9 @@ class Issuer:
         header = jwt.get_unverified_header(token)
         if header.get("alg") not in _ALGORITHMS:
             raise jwt.InvalidAlgorithmError
-        if not self._named(header) or time.monotonic() - self._fetched_at > KEYS_FRESH_SECONDS:
-            await self._refresh()
+        is_held = bool(self._named(header))
+        if not is_held or time.monotonic() - self._fetched_at > KEYS_FRESH_SECONDS:
+            await self._await_fetch(is_held=is_held)
         for key in self._named(header):
             with suppress(jwt.InvalidSignatureError, jwt.InvalidKeyError, TypeError):
                 return jwt.decode(
@@ -75,19 +79,25 @@ class Issuer:
     def _named(self, header: dict[str, Any]) -> list[jwt.PyJWK]:
         return [key for key in self._keys if header.get("kid") in (None, key.key_id)]
 
-    async def _refresh(self) -> None:
-        """While the issuer is away, the keys last seen stay in use."""
-        async with self._fetching:
-            if time.monotonic() - self._asked_at >= REFETCH_SECONDS:
-                try:
-                    async with asyncio.timeout(_FETCH_SECONDS):
-                        self._keys = await self._fetch_keys()
-                    self._fetched_at = time.monotonic()
-                except Exception as error:  # Whatever the issuer sends, it is not the caller's fault.
-                    log.warning("issuer_unusable", cause=describe(error))
-                self._asked_at = time.monotonic()
+    async def _await_fetch(self, *, is_held: bool) -> None:
+        """Requests share one fetch, which goes on without them."""
+        now = time.monotonic()
+        if self._fetch is None or (self._fetch.done() and now - self._asked_at >= REFETCH_SECONDS):
+            self._fetch, self._began_at = asyncio.create_task(self._refresh()), now
+        if not self._fetch.done():
+            await asyncio.wait([self._fetch], timeout=self._began_at + GRACE_SECONDS - now if is_held else None)
         if not self._keys:
             raise NotRunningError("The issuer's keys could not be fetched. Check RUMEN_OIDC_ISSUER.")
+
+    async def _refresh(self) -> None:
+        """While the issuer is away, the keys last seen stay in use."""
+        try:
+            async with asyncio.timeout(_FETCH_SECONDS):
+                self._keys = await self._fetch_keys()
+            self._fetched_at = time.monotonic()
+        except Exception as error:  # Whatever the issuer sends, it is not the caller's fault.
+            log.warning("issuer_unusable", cause=describe(error))
+        self._asked_at = time.monotonic()
 
     async def _fetch_keys(self) -> list[jwt.PyJWK]:
         async with httpx2.AsyncClient(trust_env=self._url.startswith("https:")) as http:

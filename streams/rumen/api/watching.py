@@ -69,15 +69,14 @@ class Watch:
             [Waiting(each.name, each.events, each.reason) for each in health.waiting(stage)]
             for stage in ("parked", "failed")
         )
-        workers = store.workers if store else []
         return Status(
             healthy=not health.problems,
             stages=health.checks,
             lag=self._with_rates(),
             parked=parked,
             failed=failed,
-            workers=workers,
-            writer=next((worker.model for worker in workers if worker.model), None),
+            workers=store.workers if store else [],
+            writer=health.writer,
             embedder=store.embedder if store else None,
             writes=store.writes if store else [],
         )

@@ -86,7 +86,7 @@ def _document(health: "Health", children: Sequence["Record"]) -> dict[str, objec
             for stage in ("parked", "failed")
         },
         "workers": store.workers if store else [],
-        "writer": next((worker.model for worker in store.workers if worker.model), None) if store else None,
+        "writer": health.writer,
         "embedder": store and store.embedder,
         "writes": store and store.writes,
         "retained_wal_bytes": store and store.wal.bytes,

@@ -8,7 +8,7 @@ from datetime import datetime
 
 import psutil
 
-from rumen.errors import NotRunningError, RumenError
+from rumen.errors import RumenError
 from rumen.passes import sweep
 from rumen.pipeline.broker import admin_client
 from rumen.pipeline.connector import Connector
@@ -105,15 +105,7 @@ async def _remove(connector: Connector) -> None:
     """Connect keeps a deleted connector's position, which would not fit the next slot."""
     if await connector.status() is None:
         return
-    await patiently(connector.stop, _CONNECTOR_SECONDS)
-
-    async def forget() -> None:
-        status = await connector.status()
-        if status and (status["tasks"] or status["connector"]["state"] != "STOPPED"):
-            raise NotRunningError("The connector does not stop. See Kafka Connect's log.")
-        await connector.forget_position()
-
     try:
-        await patiently(forget, _CONNECTOR_SECONDS)
+        await connector.stop_and_forget_position()
     finally:
         await patiently(connector.delete, _CONNECTOR_SECONDS)

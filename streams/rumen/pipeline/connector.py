@@ -10,11 +10,13 @@ from typing import Any
 import httpx2
 
 from rumen.errors import NotRunningError, RumenError
+from rumen.pipeline.patience import patiently
 from rumen.resources import shipped
 from rumen.settings import Settings
 from rumen.store.capture import connection_parts
 
 _TIMEOUT_SECONDS = 30
+_STOP_SECONDS = 15
 
 
 def configuration(settings: Settings, keys: Mapping[str, Sequence[str]]) -> dict[str, str]:
@@ -91,12 +93,17 @@ class Connector:
     async def restart(self) -> None:
         await self._request("POST", "/restart?includeTasks=true")
 
-    async def stop(self) -> None:
-        await self._request("PUT", "/stop")
+    async def stop_and_forget_position(self) -> None:
+        """Connect resets only a connector that has stopped, which takes a moment."""
 
-    async def forget_position(self) -> None:
-        """Only for a stopped connector."""
-        await self._request("DELETE", "/offsets")
+        async def forget() -> None:
+            status = await self.status()
+            if status and (status["tasks"] or status["connector"]["state"] != "STOPPED"):
+                raise NotRunningError("The connector does not stop. See Kafka Connect's log.")
+            await self._request("DELETE", "/offsets")
+
+        await patiently(lambda: self._request("PUT", "/stop"), _STOP_SECONDS)
+        await patiently(forget, _STOP_SECONDS)
 
     async def resume(self) -> None:
         await self._request("PUT", "/resume")

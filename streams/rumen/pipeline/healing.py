@@ -7,7 +7,6 @@ from rumen.passes.context import Context, Duty
 from rumen.passes.registry import FEEDS
 from rumen.pipeline.broker import create_topics
 from rumen.pipeline.connector import Connector, State, configuration, included
-from rumen.pipeline.patience import patiently
 from rumen.settings import Settings
 from rumen.store import capture, repairs, workers
 from rumen.store.database import Connection, connect
@@ -17,7 +16,6 @@ log = logger()
 
 # Debezium reconnects by itself, and is left this long to do so.
 _RECONNECT_SECONDS = 15
-_STOP_SECONDS = 15
 
 
 async def captured_keys(conn: Connection) -> dict[str, list[str]]:
@@ -70,15 +68,7 @@ async def mend_capture(conn: Connection, settings: Settings) -> bool:
 
 async def _reset(conn: Connection, connector: Connector, name: str) -> None:
     """Has the connector go on from wherever its slot stands, or from a new slot if that one is lost."""
-
-    async def forget_position() -> None:
-        status = await connector.status()
-        if status and (status["tasks"] or status["connector"]["state"] != "STOPPED"):
-            raise NotRunningError("The connector does not stop. See Kafka Connect's log.")
-        await connector.forget_position()
-
-    await connector.stop()
-    await patiently(forget_position, _STOP_SECONDS)
+    await connector.stop_and_forget_position()
     if (slot := await capture.slot(conn, name)) and slot.lost:
         await capture.drop_slot(conn, name)
     if await capture.is_published(conn, name):

@@ -8,7 +8,7 @@ demo: .venv/installed  ## Stream the sample through a throw-away stack
 	@$(BIN)/rumen demo
 
 test: lint  ## Every check that CI runs
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,4 +1,5 @@
 import asyncio
+import signal
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,11 @@ from rumen.pipeline.provision import start_capture
 from rumen.store.database import connect
 from tests.support.bench import open_bench
 from tests.support.servers import running_servers
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

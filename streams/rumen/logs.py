@@ -4,23 +4,30 @@ import logging
 import sys
 import traceback
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
-import structlog
+if TYPE_CHECKING:
+    from structlog.stdlib import BoundLogger
 
 
-def logger(stage: str = "") -> structlog.stdlib.BoundLogger:
+class _OnFirstUse:
+    """Importing structlog takes a tenth of a second, and most commands never log."""
+
+    def __init__(self, tag: str) -> None:
+        self._tag = tag
+
+    def __getattr__(self, method: str) -> object:
+        import structlog
+
+        render = structlog.processors.LogfmtRenderer(key_order=["event"], bool_as_flag=False)
+        bound = structlog.stdlib.BoundLogger(logging.getLogger(self._tag), [render], {})
+        setattr(self, method, getattr(bound, method))
+        return getattr(bound, method)
+
+
+def logger(stage: str = "") -> "BoundLogger":
     """A logger whose lines carry `[rumen-STAGE]`, or plain `[rumen]`."""
-    tag = f"rumen-{stage}" if stage else "rumen"
-    return cast(
-        structlog.stdlib.BoundLogger,
-        structlog.wrap_logger(
-            logging.getLogger(tag),
-            processors=[structlog.processors.LogfmtRenderer(key_order=["event"], bool_as_flag=False)],
-            wrapper_class=structlog.stdlib.BoundLogger,
-            cache_logger_on_first_use=True,
-        ),
-    )
+    return cast("BoundLogger", _OnFirstUse(f"rumen-{stage}" if stage else "rumen"))
 
 
 def log_to_stderr() -> None:

@@ -1,5 +1,6 @@
 """The `rumen` command."""
 
+import gc
 import sys
 
 import typer
@@ -22,8 +23,13 @@ for commands in (demo, stack, memories, insights, search, review, health, replay
 
 
 def main() -> None:
+    # Importing makes many objects and no garbage, and the default has the collector look every 700.
+    gc.set_threshold(50_000)
     try:
         app(prog_name="rumen")
     except RumenError as error:
         warn(f"rumen: {error}")
         sys.exit(error.exit_code)
+    finally:
+        # Spares the exit a last collection of every module.
+        gc.freeze()

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from playwright.async_api import async_playwright, expect
 
@@ -9,11 +11,11 @@ expect.set_options(timeout=60_000)
 
 @pytest.fixture(scope="module")
 async def browser():
-    async with (
-        async_playwright() as playwright,
-        await playwright.chromium.launch(executable_path=chromium()) as browser,
-    ):
-        yield browser
+    async with async_playwright() as playwright:
+        if not (chromium() or Path(playwright.chromium.executable_path).exists()):
+            pytest.skip("Chromium is not installed")
+        async with await playwright.chromium.launch(executable_path=chromium()) as browser:
+            yield browser
 
 
 @pytest.fixture

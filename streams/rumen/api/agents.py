@@ -71,8 +71,7 @@ class Tools:
         self, text: Text, project: Name = "global", category: Name | None = None, source_type: SourceType = "fact"
     ) -> Remembered:
         """Save one memory. Write it so that it stands alone: what happened, why, and what to do about it."""
-        async with (await self._rumen()).transaction() as conn:
-            return await memories.remember(conn, text, project=project, category=category, source_type=source_type)
+        return await (await self._rumen()).remember(text, project=project, category=category, source_type=source_type)
 
     async def insights(self, project: Name | None = None, limit: Limit = 10) -> list[Insight]:
         """List the connections that Rumen has found between memories, newest first."""

@@ -3,11 +3,15 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from typing import Any
 
 from rumen.passes.adding import command_context
 from rumen.passes.context import Context
 from rumen.passes.recall import Recall, open_recall
+from rumen.passes.remembering import with_vector
 from rumen.settings import Settings
+from rumen.store import memories
 from rumen.store.database import Connection, plain_errors
 from rumen.store.pool import Store, open_store
 from rumen.store.reconnecting import ReconnectingStore
@@ -52,6 +56,10 @@ class Services:
             await self._require_schema()
             async with command_context(self.settings) as ctx:
                 yield ctx
+
+    async def remember(self, text: str, **fields: Any) -> memories.Remembered:
+        async with self.transaction() as conn:
+            return await memories.remember(conn, text, **fields, with_vector=partial(with_vector, self.settings))
 
     async def _require_schema(self) -> None:
         if not self._is_migrated:

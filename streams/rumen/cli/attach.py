@@ -34,7 +34,7 @@ def attach(
         str | None,
         typer.Option(
             metavar="LIST",
-            help="What Rumen may do to your tables: stamp, promote, reinforce, links, insights. Default: none.",
+            help="What Rumen may do to your tables: stamp, promote, reinforce, links, insights. At first: none.",
         ),
     ] = None,
     as_json: AsJson = False,

@@ -101,7 +101,7 @@ def why(ids: Ids, as_json: AsJson = False) -> None:
             report(rows, as_json=as_json, empty="")
         known = {step.id for step in steps}
         if unknown := [str(each) for each in wanted if each not in known]:
-            raise BadInputError(f"Nothing has the id {', '.join(unknown[:10])}. Check it against `rumen export`.")
+            raise BadInputError(f"Nothing has the id {', '.join(unknown[:10])}. Copy it whole from where you saw it.")
 
     on_store(run)
 

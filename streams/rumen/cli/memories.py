@@ -104,7 +104,11 @@ def remember(
     as_json: AsJson = False,
 ) -> None:
     """Add one memory, less its <private> blocks, and print its id."""
+    from functools import partial
+
     from rumen.cli.running import on_store
+    from rumen.passes.remembering import with_vector
+    from rumen.settings import load_settings
     from rumen.store import memories
 
     content = _read_stdin() if text == "-" else text
@@ -116,6 +120,7 @@ def remember(
             category=category,
             source_type=source_type,
             privacy_tags=tags or (),
+            with_vector=partial(with_vector, load_settings()),
         )
     )
     if as_json:

@@ -87,9 +87,9 @@ def add(
     if whereabouts.leaves_machine:
         confirm("Their text will leave this machine. Go on?", yes=yes)
     for path in listing.too_large:
-        warn(f"Skipping {storable(path)}: it is larger than 1 MiB.")
+        warn(f"Skipping {storable(path)}: it is larger than 1 MiB. Split it to have it indexed.")
     for path in listing.unreadable:
-        warn(f"Skipping {storable(path)}: it cannot be read.")
+        warn(f"Skipping {storable(path)}: it cannot be read. Check its permissions.")
 
     async def run(conn: "Connection") -> bool:
         async with open_store(settings) as store:

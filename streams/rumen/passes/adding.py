@@ -23,6 +23,7 @@ class HasToWaitError(RumenError):
 
     def __init__(self, cause: str) -> None:
         super().__init__(f"This store finds a memory only by its OpenAI vector, so it has to wait: {cause}")
+        self.cause = cause
 
 
 async def store_vector(ctx: Context, text: str, *, pass_name: str, live: bool = True) -> "Vector | None":

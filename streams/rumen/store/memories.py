@@ -1,6 +1,6 @@
 """Remember, forget and export, on the embedded store or on a Mnestra store of any age."""
 
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Self
@@ -13,7 +13,7 @@ from psycopg.types.json import Jsonb
 from rumen.errors import BadInputError, RumenError
 from rumen.store.database import Connection, fetch, fetch_column, queries
 from rumen.store.ids import resolve_id
-from rumen.store.schema import require_schema
+from rumen.store.schema import owns_store, require_schema
 from rumen.text.records import Record, storable, to_record
 from rumen.text.redaction import is_blank_after_redaction, strip_private_blocks
 
@@ -80,7 +80,9 @@ async def remember(
     category: str | None = None,
     source_type: str | None = None,
     privacy_tags: Sequence[str] = (),
+    with_vector: Callable[[Connection, Record], Awaitable[Record]] | None = None,
 ) -> Remembered:
+    """`with_vector` completes the record for an attached store, whose own search finds no row without one."""
     # As in Mnestra, an unclosed block is stored as typed. Redaction still hides it from every pass.
     content = strip_private_blocks(text, keep_unclosed=True)
     if content != text and is_blank_after_redaction(content):
@@ -99,6 +101,8 @@ async def remember(
     except BadInputError as error:
         raise BadInputError(f"The memory's {error}.") from None
     await require_schema(conn)
+    if with_vector and not await owns_store(conn):
+        record = await with_vector(conn, record)
     return await _insert_unless_there(conn, await MemoryTable.probe(conn), record)
 
 

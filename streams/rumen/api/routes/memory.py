@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from rumen.api.fields import MAX_LISTED, Ids, Limit, Moment, Name, Text, Words
 from rumen.api.inputs import Rumen
 from rumen.search.hits import Hit
-from rumen.store import episodes, graph, memories
+from rumen.store import episodes, graph
 from rumen.store import search as index
 from rumen.store.episodes import Progress
 from rumen.store.graph import Neighbourhood
@@ -104,8 +104,7 @@ async def entity(
 )
 async def remember(rumen: Rumen, memory: Memory, response: Response) -> Remembered:
     """Its `<private>` blocks are left out. A privacy tag keeps Rumen from reading it."""
-    async with rumen.transaction() as conn:
-        remembered = await memories.remember(conn, **vars(memory))
+    remembered = await rumen.remember(**vars(memory))
     response.status_code = 201 if remembered.added else 200
     return remembered
 

@@ -7,8 +7,8 @@ WHERE attrelid = 'public.memory_items'::regclass AND attnum > 0 AND NOT attisdro
 
 -- name: remember
 -- Older stores have no unique index on content, so look for the text as well as allowing for a conflict.
-INSERT INTO public.memory_items ({given_columns})
-SELECT {given_values}
+INSERT INTO public.memory_items ({given_columns}, embedding)
+SELECT {given_values}, %(embedding)s
 WHERE NOT EXISTS (
     SELECT FROM public.memory_items m WHERE m.is_active AND {content_hash} = md5(%(content)s::text)
 )

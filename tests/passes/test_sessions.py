@@ -114,7 +114,7 @@ async def test_a_session_and_its_summary_are_one_happening(keyless, site, summar
         session, summary = await end_session(keyless), await add_summary(keyless)
     [insight] = keyless.insights()
     assert insight["source_memory_ids"] == [lesson, summary]
-    assert insight["insight_text"].startswith("This came up twice")
+    assert " came up twice across " in insight["insight_text"]
     assert stamp(site, session)
 
 

@@ -89,7 +89,7 @@ def wait(
 
             def show(count: int) -> None:
                 status.update(f"{count:,} left{hint}")
-                if timeout is not None and time.monotonic() - started > timeout:
+                if count and timeout is not None and time.monotonic() - started > timeout:
                     raise RumenError(f"After {timeout:g} s, {count:,} are left{hint}. See `rumen status`.")
 
             await until_handled(conn, show)

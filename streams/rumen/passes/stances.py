@@ -72,9 +72,10 @@ def _opposed(first: _Stance, second: _Stance) -> bool:
         return False
     if first.refused & second.held and second.refused & first.held:
         return True
-    # All that one refuses is what the other holds, bar a word, and it is no side remark.
+    # All that one refuses is what the other holds, bar a word that nothing stands in for, and it is no side remark.
     return any(
-        len(refused - other.held) <= (len(refused) > 2) and 2 * len(refused & other.held) >= len(shared)
+        len(refused - other.held) <= (len(refused) > 2 and other.held <= shared)
+        and 2 * len(refused & other.held) >= len(shared)
         for refused, other in ((first.refused, second), (second.refused, first))
         if other.is_plain
     )

@@ -1,12 +1,14 @@
 """Waits until the store's changes have been handled, by the same comparison as the sweep."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
+from uuid import UUID
 
 from rumen.passes.registry import FEEDS
 from rumen.passes.sweep import outstanding
 from rumen.store import tasks
 from rumen.store.database import Connection
+from rumen.store.outcomes import Row
 
 _POLL_SECONDS = 0.1
 _ROWS_PER_LOOK = 200
@@ -19,18 +21,27 @@ async def until_handled(conn: Connection, show: Callable[[int], None]) -> None:
     """`show` is told how many rows and tasks are left."""
     for _ in range(_ROUNDS):
         rows = await outstanding(conn, FEEDS.values())
-        was_idle = not rows
-        while rows:
-            show(len(rows))
-            # Work goes roughly in this order, so looking at the head is enough.
-            head = await outstanding(conn, FEEDS.values(), rows[:_ROWS_PER_LOOK])
-            rows[:_ROWS_PER_LOOK] = head
-            if head:
-                await asyncio.sleep(_POLL_SECONDS)
-        keys = set(await tasks.unsettled(conn))
-        if was_idle and not keys:
+        await until_rows_handled(conn, rows, show)
+        keys = await tasks.unsettled(conn)
+        if not rows and not keys:
             return
-        while keys:
-            show(len(keys))
+        await until_tasks_settled(conn, keys, show)
+
+
+async def until_rows_handled(conn: Connection, rows: Sequence[Row], show: Callable[[int], None]) -> None:
+    left = list(rows)
+    while left:
+        # Work goes roughly in this order, so looking at the head is enough.
+        head = await outstanding(conn, FEEDS.values(), left[:_ROWS_PER_LOOK])
+        left[:_ROWS_PER_LOOK] = head
+        show(len(left))
+        if head:
             await asyncio.sleep(_POLL_SECONDS)
-            keys &= set(await tasks.unsettled(conn))
+
+
+async def until_tasks_settled(conn: Connection, keys: Collection[UUID], show: Callable[[int], None]) -> None:
+    left = set(keys)
+    while left:
+        await asyncio.sleep(_POLL_SECONDS)
+        left &= set(await tasks.unsettled(conn))
+        show(len(left))

@@ -15,6 +15,7 @@ from rumen.passes.redo import Redo, Report
 from rumen.passes.redo_relate import Show
 from rumen.passes.registry import FEEDS, PASSES
 from rumen.passes.sweep import outstanding
+from rumen.passes.waiting import until_rows_handled, until_tasks_settled
 from rumen.pipeline.replay_topics import open_outbox, read_history
 from rumen.settings import Settings
 from rumen.store import capture, letters, redo, tasks, workers
@@ -45,7 +46,6 @@ _NO_WORKER = "No worker is running. Run `rumen up`, then this again: a replay go
 _WITHOUT_WORKERS_SECONDS = 15
 _ANNOUNCE_SECONDS = 30
 _POLL_SECONDS = 0.2
-_ROWS_PER_LOOK = 500
 
 
 @dataclass(frozen=True)
@@ -138,18 +138,9 @@ async def _feeds(conn: Connection, only_pass: str | None) -> Sequence[Feed]:
 
 async def _until_handled(conn: Connection, rows: Sequence[Row], show: Show) -> None:
     """These rows and the model's queue. Unlike `rumen wait`, it does not wait for gaps that nobody has sent."""
-    left = list(rows)
-    while left:
-        head = await outstanding(conn, FEEDS.values(), left[:_ROWS_PER_LOOK])
-        left[:_ROWS_PER_LOOK] = head
-        show("Handling", len(rows) - len(left), len(rows))
-        await asyncio.sleep(_POLL_SECONDS if head else 0)
+    await until_rows_handled(conn, rows, lambda left: show("Handling", len(rows) - left, len(rows)))
     keys = set(await tasks.unsettled(conn))
-    total = len(keys)
-    while keys:
-        await asyncio.sleep(_POLL_SECONDS)
-        keys &= set(await tasks.unsettled(conn))
-        show("Waiting for the model", total - len(keys), total)
+    await until_tasks_settled(conn, keys, lambda left: show("Waiting for the model", len(keys) - left, len(keys)))
 
 
 async def _watch(ctx: Context, conn: Connection, show: Show, awaited: Awaitable[None] | Sequence[Row]) -> None:

@@ -59,5 +59,8 @@ async def test_boosts_are_worked_out_again_on_request(site):
 
     async with open_bench(site, {"RUMEN_REINFORCE_MAX_BOOST": "1.1"}) as bench:
         assert [each.id for each in (await redo(bench, passes=["reinforce"])).differences] == [memory]
-        await bench.duty("due boosts")
+        # A boost that was only just written rests for a moment.
+        while site.value("SELECT recall_boost FROM memory_items") > 1.2:
+            await bench.duty("due boosts")
+            await asyncio.sleep(0.1)
     assert 1 < site.value("SELECT recall_boost FROM memory_items") <= 1.1

@@ -47,6 +47,8 @@ async def start_capture(settings: Settings) -> None:
         await patiently(lambda: connector.install(configuration(settings, keys)))
         await repairs.start_afresh(conn)
         await patiently(check)
+        # Until Debezium's first own pulse, the last one from before a stop would make capture look stalled.
+        await capture.pulse(conn)
         # Whatever was committed to a table that was not published is known only to the store.
         await workers.make_due(conn, sweep.NAME)
 

@@ -74,6 +74,10 @@ async def drop_slot(conn: Connection, name: str) -> None:
     await conn.execute(_SQL["drop_slot"], {"name": name})
 
 
+async def pulse(conn: Connection) -> None:
+    await conn.execute(_SQL["pulse"])
+
+
 async def all_visible(conn: Connection, transactions: Collection[int]) -> bool:
     return bool((await fetch_column(conn, _SQL["all_visible"], {"transactions": list(transactions)}))[0])
 

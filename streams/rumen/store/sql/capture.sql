@@ -21,6 +21,9 @@ FROM pg_replication_slots WHERE slot_name = %(name)s AND database = current_data
 SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots
 WHERE slot_name = %(name)s AND database = current_database()
 
+-- name: pulse
+UPDATE rumen.pulse SET at = now()
+
 -- name: all_visible
 -- A transaction holds the lock on its own id until every new snapshot counts it as committed.
 SELECT NOT EXISTS (

@@ -10,7 +10,7 @@ from benchmarks.lab import Figure, Lab
 from benchmarks.model_server.client import StandIn
 
 # Each is a module here with `measure(lab)`.
-USUAL = ("insights", "feeds", "operations", "replay", "recall", "graph", "footprint", "shapes", "scale")
+USUAL = ("insights", "feeds", "operations", "replay", "recall", "graph", "footprint", "shapes", "page", "scale")
 OPTIONAL = ("hindsight", "soak")
 
 
@@ -31,13 +31,14 @@ def main() -> None:
         help="the folder of public data sets; docs/performance.md says what it holds",
     )
     parser.add_argument("--quick", action="store_true", help="try the benchmarks themselves on small inputs")
+    parser.add_argument("--largest", type=int, choices=(10_000, 100_000), default=100_000, help="where `scale` stops")
     parser.add_argument("--out", type=Path, help="also append the figures to this file, as JSON Lines")
     options = parser.parse_args()
     if not (options.data / "relate").is_dir():
         parser.error(f"{options.data} holds no relate/ folder. Name the data with --data; see docs/performance.md.")
 
     with StandIn() as model:
-        lab = Lab(options.data, model, options.quick)
+        lab = Lab(options.data, model, options.quick, options.largest)
         for name in options.names or USUAL:
             print(name, flush=True)
             for figure in importlib.import_module(f"benchmarks.{name}").measure(lab):

@@ -116,6 +116,8 @@ class Lab:
     model: StandIn
     quick: bool = False
     """A small trial of the benchmark itself. Its figures mean nothing."""
+    largest: int = 100_000
+    """The size that `scale` grows its store to."""
 
     def size(self, full: int, quick: int) -> int:
         return quick if self.quick else full

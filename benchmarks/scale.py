@@ -19,6 +19,7 @@ from rumen.passes.recall import open_recall
 from rumen.search import matching
 from rumen.store.pool import open_store
 
+_SIZES = (1_000, 10_000, 100_000)
 _PROJECTS = 300
 # The backfill rate at a size is that of the last so many memories before it.
 _TIMED = 2_000
@@ -30,7 +31,7 @@ def measure(lab: Lab) -> Iterator[Figure]:
     queries = corpus.queries(lab, seed=2)
     stored, rates = 0, {}
     with lab.stack(lab.model.env | CAPS_LIFTED) as stack:
-        for size in (200, 400) if lab.quick else (1_000, 10_000, 100_000):
+        for size in (200, 400) if lab.quick else [each for each in _SIZES if each <= lab.largest]:
             label = f"{size:,} stored"
             with resources.sampling_memory(stack) as memory:
                 if untimed := list(islice(records, max(0, size - stored - _TIMED))):
@@ -49,7 +50,6 @@ def measure(lab: Lab) -> Iterator[Figure]:
             yield from _agent_calls(stack, queries, label)
         smaller, larger = list(rates)[-2:]
         yield Figure(f"backfill at {larger:,} against {smaller:,}", rates[larger] / rates[smaller], "", at_least=0.5)
-        yield from _page(stack)
         yield while_busy(stack, "a replay", 500, partial(stack.busy_with, "replay"), seed=3)
 
 
@@ -119,14 +119,3 @@ def _agent_calls(stack: Running, queries: Iterator[str], label: str) -> Iterator
 
     for tool, delays in asyncio.run(over_mcp()).items():
         yield Figure(f"MCP {tool}, {label}, p95", percentile(delays, 95), "ms")
-
-
-def _page(stack: Running) -> Iterator[Figure]:
-    from benchmarks.browser import view_times
-
-    with stack.connect() as conn:
-        [memories, insights] = conn.execute(
-            "SELECT (SELECT count(*) FROM memory_items), (SELECT count(*) FROM rumen_insights)"
-        ).fetchone()
-    for view, delay in view_times(stack.endpoints["RUMEN_API_URL"], stack.endpoints["RUMEN_API_TOKEN"]).items():
-        yield Figure(f"page: {view}, {memories:,} memories and {insights:,} insights", delay, "ms", at_most=1000)

@@ -99,3 +99,16 @@ def test_two_workers_never_pass_the_hard_cap_and_the_rest_is_upgraded_once_it_li
     assert {each["method"] for each in site.json("insights")} == {"model"}
     assert model.counts().calls > 40
     assert_each_pair_has_one_insight(site, list(zip(ids[::2], ids[1::2], strict=True)))
+
+
+def test_a_backlog_too_long_to_hold_in_memory_is_read_to_its_end(streaming):
+    site = streaming
+    site.insert_many(f"/tmp/file-{number}.txt" for number in range(100))
+    for _ in range(120):
+        site.sql("UPDATE memory_items SET recall_count = recall_count + 1")
+    pair = site.insert_many(related_pairs(1)[0])
+    eventually(lambda: any((lag["events"] or 0) > 12_100 for lag in site.json("lag")))
+    worker = start_without_sweep(site, KEYWORDS)
+    eventually(lambda: worker.poll() is not None or site.sql("SELECT 1 FROM rumen_insights"))
+    assert worker.poll() is None, site.logs()[-2000:]
+    assert_each_pair_has_one_insight(site, [pair])

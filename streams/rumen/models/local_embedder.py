@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,13 +20,19 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _give_way() -> None:
+    """Lets live work have the processor first. Only on Linux does a thread have a priority of its own."""
+    if sys.platform == "linux":
+        os.nice(10)
+
+
 class LocalEmbedder:
     name = "all-MiniLM-L6-v2-quantized@384"
     dimensions = 384
 
     def __init__(self) -> None:
         # Threads start only when there is work for them.
-        self._bulk = ThreadPoolExecutor(_usable_cores(), "embed-bulk")
+        self._bulk = ThreadPoolExecutor(_usable_cores(), "embed-bulk", _give_way)
         self._urgent = ThreadPoolExecutor(_usable_cores(), "embed-urgent")
         self._loading = threading.Lock()
         self._model: MiniLM | None = None

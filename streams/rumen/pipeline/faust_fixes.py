@@ -47,6 +47,10 @@ class Consumer(driver.Consumer):
         else:
             self.held.update(tps)
 
+    def on_buffer_drop(self, tp: TP) -> None:
+        # A message carries aiokafka's kind of partition, and Faust asserts that its active set holds only its own.
+        super().on_buffer_drop(TP(*tp))
+
     async def _drain_messages(self, fetcher: ServiceT) -> None:
         """Stock Faust starts four tasks for each record, and papers over holes. The dispatcher checks offsets."""
         try:

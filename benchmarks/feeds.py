@@ -98,7 +98,9 @@ def _backfill(lab: Lab, count: int) -> Figure:
         stack.rumen("up", "--detach", "--workers", 1)
         stack.rumen("wait")
         seconds = time.perf_counter() - started
-        if lab.model.counts().embedding_inputs:
+        # New insights are embedded too, and the store holds no vector for those.
+        embedded = {text for request in lab.model.requests() for text in request["body"].get("input", ())}
+        if embedded.intersection(texts):
             raise RuntimeError("The backfill paid for vectors that the store already held.")
     name = f"backfill from stored vectors, {count:,} memories, worker's start included"
     return Figure(name, count / seconds, "memories/s", at_least=150)

@@ -56,4 +56,5 @@ CREATE TABLE rumen.vectors_openai (
 ALTER TABLE rumen.vectors_local ALTER embedding SET STORAGE MAIN;
 ALTER TABLE rumen.vectors_openai ALTER embedding SET STORAGE MAIN;
 CREATE INDEX vectors_local_nearest ON rumen.vectors_local USING hnsw (embedding halfvec_ip_ops);
-CREATE INDEX vectors_openai_nearest ON rumen.vectors_openai USING hnsw (embedding halfvec_ip_ops);
+-- Wide vectors make each insert dear, so it looks half as far as by default.
+CREATE INDEX vectors_openai_nearest ON rumen.vectors_openai USING hnsw (embedding halfvec_ip_ops) WITH (ef_construction = 32);

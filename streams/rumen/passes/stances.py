@@ -5,6 +5,7 @@ Each rule would rather miss a case than raise a false one.
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 
 from rumen.text.sentences import sentences, title_of
@@ -46,15 +47,17 @@ class _Stance:
 def disagreement(one: str, other: str) -> tuple[str, str] | None:
     """A sentence of each, where one refuses what the other holds."""
     if _REFUSAL.search(one) or _REFUSAL.search(other):
-        for first, second in product(_stances(one), _stances(other)):
+        for first, second in product(_stances(one[:NOTE_CHARACTERS]), _stances(other[:NOTE_CHARACTERS])):
             if _opposed(first, second):
                 return first.sentence, second.sentence
     return None
 
 
+# A memory is compared with each of its neighbours in turn.
+@lru_cache(maxsize=1024)
 def _stances(text: str) -> list[_Stance]:
     found = []
-    for sentence in sentences(text[:NOTE_CHARACTERS])[:_STATING_SENTENCES]:
+    for sentence in sentences(text)[:_STATING_SENTENCES]:
         held = _subject(_REFUSAL.sub(" ", sentence))
         refused = _subject(" ".join(match["scope"] for match in _REFUSAL.finditer(sentence)))
         found.append(_Stance(sentence, held, refused - held, not _REFUSAL.search(sentence)))

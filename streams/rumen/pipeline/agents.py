@@ -56,6 +56,8 @@ def create_app(settings: Settings) -> AppT:
         broker_max_poll_records=1000,
         producer_request_timeout=15,
         consumer_auto_offset_reset="earliest",
+        # A group that formed while its topics were gone is assigned nothing until it sees that they are back.
+        consumer_metadata_max_age_ms=5_000,
     )
 
 

@@ -1,3 +1,4 @@
+import asyncio
 from collections import Counter
 
 from tests.support.bench import open_bench

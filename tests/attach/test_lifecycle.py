@@ -45,7 +45,8 @@ def test_one_home_serves_two_stores_in_turn_and_leaves_no_slot_behind(mnestra, h
     name = home.settings.namespace
     assert (first.slots(), first.publications()) == ({}, [name])
     home.ok("up", "--detach")
-    assert first.slots() == {name: True}
+    assert set(first.slots()) == {name}
+    eventually(lambda: first.slots()[name])
 
     # Down needs no valid settings. What happens while it is down is found by the sweep.
     home.ok("down", env={"RUMEN_MAX_LLM_CALLS_HARD": "many"})
@@ -62,7 +63,9 @@ def test_one_home_serves_two_stores_in_turn_and_leaves_no_slot_behind(mnestra, h
             home.ok("attach", "--yes", env={"DATABASE_URL": second.site.env["DATABASE_URL"]})
             other = home.settings.namespace
             assert other != name
-            assert (first.slots(), second.slots(), connectors(home)) == ({}, {other: True}, [other])
+            assert (first.slots(), set(second.slots()), connectors(home)) == ({}, {other}, [other])
+            # Connect may restart a new task once. The slot holds the changes meanwhile.
+            eventually(lambda: second.slots()[other])
             assert home.settings.writes == ("none",)
             added = second.site.insert(TEXT)
             eventually(lambda: is_indexed(second, added))

@@ -13,6 +13,10 @@ class BadInputError(RumenError):
     exit_code = 2
 
 
+class ConflictError(BadInputError):
+    """The request is well formed, but what the store holds rules it out."""
+
+
 class NotRunningError(RumenError):
     """A service that Rumen needs does not answer. Trying again later may work."""
 

@@ -90,8 +90,17 @@ async def test_a_wholly_private_proposal_is_rejected_with_no_key(keyless):
     assert (done["rejection_reason"], done["audit"]["check"]) == ("oversize", "empty-after-redaction")
 
 
-async def test_the_same_text_in_another_project_is_a_duplicate_at_once(bench, model):
-    memory = await bench.add(RULE, project="other")
+async def test_the_same_text_in_another_project_is_promoted(bench, site):
+    await bench.add(RULE, project="other")
+    done = await propose(bench)
+    assert site.value("SELECT project FROM memory_items WHERE id = %s", [done["promoted_memory_id"]]) == "shop"
+
+
+@pytest.mark.parametrize("project", ["shop", "other"])
+async def test_a_text_that_the_store_would_refuse_is_a_duplicate_at_once(bench, site, model, project):
+    if project == "other":
+        site.sql("CREATE UNIQUE INDEX ON memory_items (content_hash) WHERE is_active")
+    memory = await bench.add(RULE, project=project)
     done = await propose(bench)
     assert (done["rejection_reason"], UUID(done["audit"]["matched_memory_id"])) == ("duplicate", memory)
     assert model.counts().calls == 0
@@ -120,7 +129,7 @@ async def test_an_attached_store_needs_a_vector_and_is_compared_by_its_own(site,
     env = model.env | {"RUMEN_WRITES": "promote", "RUMEN_EMBEDDER": "none"}
     async with open_bench(site, env) as bench:
         close, fresh = await propose(bench, REWORDED), await propose(bench, RULES[0])
-        assert (await propose(bench, project="blog"))["rejection_reason"] == "duplicate"
+        assert (await propose(bench))["rejection_reason"] == "duplicate"
         assert "OPENAI_API_KEY" in bench.outcome(fresh["id"], "promote")[1]
         assert (fresh["status"], model.counts().calls, await unfinished(bench)) == ("pending", 0, [])
     async with open_bench(site, env | model.openai_env) as bench:

@@ -1,7 +1,5 @@
 """Remember, forget, import and export on a real Postgres. The memories are model-written."""
 
-import io
-import json
 from datetime import UTC, datetime
 from uuid import UUID
 
@@ -10,8 +8,8 @@ import pytest
 from rumen.errors import BadInputError, RumenError
 from rumen.store import importing
 from rumen.store.database import fetch, fetch_column
-from rumen.store.memories import export_lines, forget, remember
-from rumen.text.record_files import read_records
+from rumen.store.memories import forget, remember
+from tests.support.memories import exported, load
 
 A, B, C = (str(UUID(digit * 32)) for digit in "abc")
 FULL = {
@@ -48,17 +46,6 @@ def any_chunking(request, monkeypatch):
 async def age(conn):
     for column in ("privacy_tags", "content_hash", "source_agent"):
         await conn.execute(f"ALTER TABLE memory_items DROP {column} CASCADE")
-
-
-async def load(conn, *documents):
-    problems = []
-    stream = io.BytesIO("\n".join(map(json.dumps, documents)).encode())
-    counts = await importing.import_records(conn, read_records(stream), on_problem=problems.append)
-    return dict(+counts), problems
-
-
-async def exported(conn, **filters):
-    return [json.loads(line) async for line in export_lines(conn, **filters)]
 
 
 async def active(conn):
@@ -164,7 +151,7 @@ async def test_tags_on_text_that_is_stored_without_them_are_not_lost_silently(co
 
 async def test_remember_strips_private_blocks_and_finds_a_copy(any_level):
     first = await remember(any_level, "Ask <private>Ann</private> first", project="shop")
-    again = await remember(any_level, "Ask <private>Bo</private> first")
+    again = await remember(any_level, "Ask <private>Bo</private> first", project="shop")
     assert (first.added, again.added, again.id, again.project) == (True, False, first.id, "shop")
     assert await fetch(any_level, "SELECT content, metadata FROM memory_items") == [
         {"content": "Ask [redacted] first", "metadata": {"had_private_content": True}}

@@ -50,7 +50,7 @@ def test_with_a_key_a_mnestra_export_needs_consent_before_anything_loads(site, r
 def test_remember_export_and_forget(site, rumen):
     options = ["--project", "shop", "--category", "technical", "--type", "decision", "--tag", "a", "--tag", "b"]
     memory_id = site.ok("remember", "-", *options, stdin="使用连接池\n").strip()
-    again = rumen("remember", "使用连接池")
+    again = rumen("remember", "使用连接池", "--project", "shop")
     assert (again.returncode, again.stdout.strip()) == (0, memory_id)
     assert "already there" in again.stderr
 

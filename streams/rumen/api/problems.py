@@ -5,8 +5,7 @@ from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from rumen.errors import BadInputError
-from rumen.store.episodes import EpisodeConflictError
+from rumen.errors import BadInputError, ConflictError
 
 _FAULTS_SHOWN = 5
 
@@ -25,5 +24,5 @@ async def explain(_: Request, error: Exception) -> Response:
         faults = (f"{'.'.join(map(str, each['loc']))[:100]}: {each['msg']}" for each in error.errors()[:_FAULTS_SHOWN])
         return problem(422, "; ".join(faults))
     if isinstance(error, BadInputError):
-        return problem(409 if isinstance(error, EpisodeConflictError) else 422, str(error))
+        return problem(409 if isinstance(error, ConflictError) else 422, str(error))
     return problem(503, str(error), {"Retry-After": "1"})

@@ -19,7 +19,7 @@ from rumen.text.record_files import Entry, Problem, read_records
 _OUTCOMES: dict[Outcome, str] = {
     "added": "added",
     "present": "already there",
-    "copies": "skipped as copies of another memory's text",
+    "copies": "skipped as copies of a memory in the same project",
     "changed": "skipped because the store has other text under the same id",
     "forgotten": "skipped because the same text was forgotten or superseded",
     "bad": "not loaded",

@@ -56,7 +56,7 @@ async def free_gates(ctx: Context, conn: Connection, proposal: Proposal) -> Cand
     cap = ctx.settings.promote_rate_cap_24h
     if await inbox.promotions(conn, candidate.agent) >= cap:
         return Capped(f"{candidate.agent} has had its {cap} promotions in 24 hours (RUMEN_PROMOTE_RATE_CAP_24H)")
-    same = await inbox.same_text(conn, candidate.text)
+    same = await inbox.same_text(conn, candidate.text, candidate.project)
     return (same and duplicate_among([same])) or candidate
 
 

@@ -64,7 +64,7 @@ async def _add(conn: Connection, decision: Decision, vector: "Vector | None") ->
     if decision.source_type == "doctrine" and await decisions.bars_doctrine(conn):
         # Its metadata still marks it as doctrine, and so as no signal.
         fields["source_type"] = "decision"
-    await decisions.written(conn, decision.id, await add_memory(conn, **fields))
+    await decisions.written(conn, decision.id, await add_memory(conn, **fields, insist=True))
 
 
 async def keep_in_step(ctx: Context) -> None:

@@ -30,8 +30,13 @@ async def add_memory(
     metadata: Mapping[str, Any],
     vector: "Vector | None",
     source_agent: str | None = None,
+    insist: bool = False,
 ) -> UUID | None:
-    """None if the id is taken, or an active memory has this very text. Take `vector` from `store_vector`."""
+    """None if the id is taken, or the project has this very text. Take `vector` from `store_vector`.
+
+    An attached store's unique index may refuse a text that another project has. That gives None too, unless you
+    `insist`, and then the store's error passes through.
+    """
     present = await columns_of(conn, "public.memory_items")
     # No category: stores disagree on which are allowed, and all allow NULL.
     values = {
@@ -48,5 +53,6 @@ async def add_memory(
         columns=", ".join(names),
         values=", ".join(f"%({name})s" for name in names),
         content_hash="m.content_hash" if "content_hash" in present else "md5(m.content)",
+        allowed_conflict="(id)" if insist else "",
     )
     return id if await fetch_column(conn, statement, values | {"text": content}) else None

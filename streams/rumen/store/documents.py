@@ -48,7 +48,7 @@ class Change:
     removed: list[UUID]
     copies: set[UUID]
     originals: dict[UUID, UUID]
-    """For each entry that was left out as a copy, the document that it copies, if that is still there."""
+    """For each entry that was left out as a copy, the document of its project that it copies, if that is still there."""
     frequencies: Counter[int]
     """To be passed to `count_terms` at the end of the transaction."""
 
@@ -68,7 +68,7 @@ async def replace(conn: Connection, ids: Collection[UUID], entries: Sequence[Ent
             frequencies.subtract([_ALL_DOCUMENTS, *row["terms"]])
     former = {row["id"]: row for row in removed}
     added = await _add(conn, entries, former) if entries else set()
-    copies = {entry.document.id: entry.copy_key for entry in entries if entry.document.id not in added}
+    copies = {entry.document.id: entry for entry in entries if entry.document.id not in added}
     for entry in entries:
         if entry.document.id in added and entry.document.kind not in _UNCOUNTED:
             frequencies.update([_ALL_DOCUMENTS, *entry.weights])
@@ -94,8 +94,13 @@ def integers_literal(numbers: Collection[int]) -> str:
     return "{" + orjson.dumps(list(numbers))[1:-1].decode() + "}"
 
 
-async def _originals(conn: Connection, copies: Mapping[UUID, UUID]) -> dict[UUID, UUID]:
-    rows = await fetch(conn, _SQL["originals"], {"ids": list(copies), "keys": list(copies.values())})
+async def _originals(conn: Connection, copies: Mapping[UUID, Entry]) -> dict[UUID, UUID]:
+    values = {
+        "ids": list(copies),
+        "keys": [entry.copy_key for entry in copies.values()],
+        "projects": [entry.document.project for entry in copies.values()],
+    }
+    rows = await fetch(conn, _SQL["originals"], values)
     return {row["id"]: row["original"] for row in rows}
 
 

@@ -10,7 +10,7 @@ from uuid import UUID
 
 import orjson
 
-from rumen.errors import BadInputError
+from rumen.errors import ConflictError
 from rumen.store import documents
 from rumen.store.database import Connection, columns, fetch_as, fetch_column, queries
 from rumen.store.pool import lock_rows
@@ -26,7 +26,7 @@ _THREAD_CHARACTERS = 10_000
 State = Literal["open", "forgotten", "excluded"]
 
 
-class EpisodeConflictError(BadInputError):
+class EpisodeConflictError(ConflictError):
     """The id belongs to an episode with other content."""
 
 

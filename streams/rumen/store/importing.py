@@ -7,7 +7,7 @@ from tempfile import TemporaryFile
 from typing import IO, Literal
 
 from rumen.store.database import Connection, fetch, fetch_column
-from rumen.store.memories import NO_TAGS_COLUMN, ROW_REFUSALS, MemoryTable, refusal_cause
+from rumen.store.memories import NO_TAGS_COLUMN, ONE_TEXT_IN_ALL, ROW_REFUSALS, MemoryTable, refusal_cause
 from rumen.store.schema import require_schema
 from rumen.text.record_files import Entry, Problem
 
@@ -17,6 +17,7 @@ _CHUNK_ROWS = 2000
 _CHUNK_CHARACTERS = 8_000_000
 _LINK_BYTES_AT_ONCE = 100_000
 _PUBLIC_TWIN = "has privacy tags, but the store holds this memory with none: forget that one, or tag it there"
+_ELSEWHERE = f"has the text of a memory in another project, and {ONE_TEXT_IN_ALL}"
 _CLASH = "clashes with a stored memory under one of the store's unique indexes"
 
 
@@ -119,6 +120,8 @@ class _Loader:
                 outcome = "added"
             elif record.privacy_tags and stored[position]["is_public"]:
                 outcome = Problem(place, _PUBLIC_TWIN)
+            elif outcome == "elsewhere":
+                outcome = Problem(place, _ELSEWHERE)
             elif outcome == "present" and record.id in added:
                 outcome = "copies"
             outcomes.append(outcome or Problem(place, _CLASH))

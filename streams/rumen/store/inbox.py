@@ -118,9 +118,9 @@ async def queued_ahead(conn: Connection, agent: str) -> int:
     return int((await fetch_column(conn, _SQL["queued_ahead"], {"agent": agent}))[0])
 
 
-async def same_text(conn: Connection, text: str) -> Match | None:
+async def same_text(conn: Connection, text: str, project: str) -> Match | None:
     hashed = "content_hash" in await columns_of(conn, "public.memory_items")
-    found = await fetch_column(conn, _SQL["same_text"], {"text": text, "hashed": hashed})
+    found = await fetch_column(conn, _SQL["same_text"], {"text": text, "project": project, "hashed": hashed})
     return Match(found[0], 1.0) if found else None
 
 

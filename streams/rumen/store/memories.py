@@ -10,7 +10,7 @@ import psycopg
 from psycopg.rows import scalar_row
 from psycopg.types.json import Jsonb
 
-from rumen.errors import BadInputError, RumenError
+from rumen.errors import BadInputError, ConflictError, RumenError
 from rumen.store.database import Connection, fetch, fetch_column, queries
 from rumen.store.ids import resolve_id
 from rumen.store.schema import owns_store, require_schema
@@ -20,6 +20,7 @@ from rumen.text.redaction import is_blank_after_redaction, strip_private_blocks
 # The store's answer to one row, as opposed to a failure that every row would meet.
 ROW_REFUSALS = (psycopg.IntegrityError, psycopg.DataError, psycopg.errors.ProgramLimitExceeded)
 NO_TAGS_COLUMN = "has privacy tags, which this store cannot hold: upgrade it to Mnestra's migration 023"
+ONE_TEXT_IN_ALL = "this store's unique index allows a text only once in all projects: reword it"
 
 _SQL = queries("memories")
 _WRITTEN_APART = ("superseded_by", "embedding", "created_at", "updated_at")
@@ -69,7 +70,7 @@ class Remembered:
     id: UUID
     project: str
     added: bool
-    """False when the text was already there, in which case `id` and `project` are the stored memory's."""
+    """False when the project had the text already, in which case `id` is the stored memory's."""
 
 
 async def remember(
@@ -114,10 +115,15 @@ async def _insert_unless_there(conn: Connection, table: MemoryTable, record: Rec
             return Remembered(record.id, record.project, added=True)
     except ROW_REFUSALS as error:
         raise BadInputError(f"The memory {refusal_cause(error)}. Check its type, category and project.") from None
-    twins = await fetch(conn, table.statement("active_twin"), {"content": record.content})
+    twins = await fetch(conn, table.statement("active_twin"), {"content": record.content, "project": record.project})
     if not twins:
         raise RumenError("The memory clashed with another change to the store. Try again.")
     twin = twins[0]
+    if twin["project"] != record.project:
+        raise ConflictError(
+            f"Nothing was saved. The memory {twin['id']}, in project {twin['project']}, has this text, "
+            f"and {ONE_TEXT_IN_ALL}."
+        )
     if record.privacy_tags and not twin["privacy_tags"]:
         raise BadInputError(f"This text is already there with no tag. Run `rumen forget {twin['id']}`, then try again.")
     return Remembered(twin["id"], twin["project"], added=False)

@@ -100,7 +100,7 @@ async def entity(
     "/remember",
     status_code=201,
     summary="Add one memory",
-    responses={200: {"model": Remembered, "description": "The text was already there."}},
+    responses={200: {"model": Remembered, "description": "The project had the text already."}},
 )
 async def remember(rumen: Rumen, memory: Memory, response: Response) -> Remembered:
     """Its `<private>` blocks are left out. A privacy tag keeps Rumen from reading it."""

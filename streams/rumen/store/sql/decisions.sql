@@ -21,10 +21,10 @@ WHERE conrelid = 'public.memory_items'::regclass AND contype = 'c'
 UPDATE rumen.decisions SET parked = %(reason)s WHERE id = %(id)s AND parked IS DISTINCT FROM %(reason)s
 
 -- name: written
--- Where the store held that very text already, its memory stands for the decision.
+-- Where the project held that very text already, its memory stands for the decision.
 UPDATE rumen.decisions d
 SET content = NULL, parked = NULL, memory_id = coalesce(%(memory_id)s, (
-    SELECT id FROM public.memory_items m WHERE m.is_active AND m.content = d.content LIMIT 1))
+    SELECT id FROM public.memory_items m WHERE m.is_active AND m.content = d.content AND m.project = d.project LIMIT 1))
 WHERE id = %(id)s
 
 -- name: cancel

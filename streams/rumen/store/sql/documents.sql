@@ -12,14 +12,14 @@ FROM unnest(%(id)b::uuid[], %(kind)b::text[], %(hash)b::text[], %(project)b::tex
             %(terms)b::text[])
      AS new (id, kind, hash, project, created_at, text, category, source_type, session,
              copy_key, edited, weights, terms)
-ON CONFLICT (copy_key) WHERE kind = 'memory' DO NOTHING
+ON CONFLICT (copy_key, project) WHERE kind = 'memory' DO NOTHING
 RETURNING id
 
 -- name: originals
 -- The lock makes a withdrawal of the original wait, and so see the outcome that rests on it.
 SELECT copy.id, d.id AS original
-FROM unnest(%(ids)s::uuid[], %(keys)s::uuid[]) copy (id, key)
-JOIN rumen.documents d ON d.copy_key = copy.key AND d.kind = 'memory'
+FROM unnest(%(ids)s::uuid[], %(keys)s::uuid[], %(projects)s::text[]) copy (id, key, project)
+JOIN rumen.documents d ON d.copy_key = copy.key AND d.project = copy.project AND d.kind = 'memory'
 FOR KEY SHARE OF d
 
 -- name: count

@@ -72,10 +72,15 @@ SELECT count(*) FROM rumen.tasks t JOIN public.memory_inbox i ON i.id = t.key
 WHERE t.pass = 'promote' AND lower(btrim(i.source_agent, E' \t\r\n')) = %(agent)s
 
 -- name: same_text
--- The unique index on active text spans all projects. Before Mnestra 028 `content_hash` is the one in `absent`.
+-- In the project, or anywhere if the store has a unique index on the text alone, as Mnestra has from 028.
+-- Before that, `content_hash` is the one in `absent`.
 SELECT same.id FROM (SELECT NULL::text AS content_hash) absent, LATERAL (
     SELECT id FROM public.memory_items
-    WHERE is_active AND CASE WHEN %(hashed)s THEN content_hash = md5(%(text)s) ELSE content = %(text)s END LIMIT 1) same
+    WHERE is_active AND CASE WHEN %(hashed)s THEN content_hash = md5(%(text)s) ELSE content = %(text)s END
+      AND (project = %(project)s OR EXISTS (
+          SELECT FROM pg_index WHERE indrelid = 'public.memory_items'::regclass AND indisunique AND indnkeyatts = 1
+            AND pg_get_indexdef(indexrelid, 1, false) IN ('content_hash', 'md5(content)', 'content')))
+    LIMIT 1) same
 
 -- name: nearest_in_store
 -- What `match_memories` does, whichever signature this store has for it.

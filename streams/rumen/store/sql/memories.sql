@@ -10,15 +10,18 @@ WHERE attrelid = 'public.memory_items'::regclass AND attnum > 0 AND NOT attisdro
 INSERT INTO public.memory_items ({given_columns}, embedding)
 SELECT {given_values}, %(embedding)s
 WHERE NOT EXISTS (
-    SELECT FROM public.memory_items m WHERE m.is_active AND {content_hash} = md5(%(content)s::text)
+    SELECT FROM public.memory_items m
+    WHERE m.is_active AND {content_hash} = md5(%(content)s::text) AND m.project = %(project)s::text
 )
 ON CONFLICT DO NOTHING
 RETURNING id
 
 -- name: active_twin
+-- The project's own, if it has one.
 SELECT m.id, m.project, {privacy_tags} AS privacy_tags
 FROM public.memory_items m
 WHERE m.is_active AND {content_hash} = md5(%(content)s::text)
+ORDER BY m.project <> %(project)s
 LIMIT 1
 
 -- name: forget
@@ -56,7 +59,7 @@ COPY incoming (position, {columns}) FROM STDIN
 ANALYZE incoming (id, is_active)
 
 -- name: insert_incoming
--- Text that was forgotten stays so under any id, unless the line was written after the forgetting.
+-- Text that was forgotten stays so in its project under any id, unless the line was written after the forgetting.
 -- Undated lines are a microsecond apart, which keeps the file's order.
 WITH candidates AS (
     SELECT DISTINCT ON (i.id) i.*, md5(i.content) AS hash
@@ -64,13 +67,14 @@ WITH candidates AS (
     WHERE NOT EXISTS (SELECT FROM public.memory_items m WHERE m.id = i.id)
     ORDER BY i.id, i.position
 ), unseen AS (
-    SELECT c.*, row_number() OVER (PARTITION BY c.hash, c.is_active ORDER BY c.position) AS occurrence
+    SELECT c.*, row_number() OVER (PARTITION BY c.hash, c.project, c.is_active ORDER BY c.position) AS occurrence
     FROM candidates c
     WHERE NOT EXISTS (
-        SELECT FROM public.memory_items m WHERE c.is_active AND m.is_active AND {content_hash} = c.hash
+        SELECT FROM public.memory_items m
+        WHERE c.is_active AND m.is_active AND {content_hash} = c.hash AND m.project = c.project
     ) AND NOT EXISTS (
         SELECT FROM public.memory_items m
-        WHERE c.is_active AND NOT m.is_active AND {content_hash} = c.hash
+        WHERE c.is_active AND NOT m.is_active AND {content_hash} = c.hash AND m.project = c.project
           AND m.updated_at >= coalesce(c.created_at, '-infinity')
     )
 )
@@ -83,38 +87,41 @@ ON CONFLICT DO NOTHING
 RETURNING id
 
 -- name: record_copies
--- The store cannot hold a second active copy of a text, but `rumen why` and `rumen related` know its id.
+-- A project cannot hold a second active copy of a text, but `rumen why` and `rumen related` know its id.
 INSERT INTO rumen.outcomes (id, stage, feed, hash, outcome, reason, about)
 SELECT i.id, 'extract', 'memory_items', 'gone', 'skipped', 'not imported: a copy of ' || left(m.id::text, 8), m.id
-FROM incoming i JOIN public.memory_items m ON m.is_active AND {content_hash} = md5(i.content)
+FROM incoming i
+JOIN public.memory_items m ON m.is_active AND {content_hash} = md5(i.content) AND m.project = i.project
 WHERE i.is_active AND NOT EXISTS (SELECT FROM public.memory_items own WHERE own.id = i.id)
 ON CONFLICT DO NOTHING
 
 -- name: explain_incoming
 -- What the store holds in place of each line, and whether it holds that with no privacy tag.
 WITH lines AS MATERIALIZED (
-    SELECT i.position, i.is_active, md5(i.content) AS hash, {content_hash} AS stored_hash,
+    SELECT i.position, i.is_active, i.project, md5(i.content) AS hash, {content_hash} AS stored_hash,
            m.is_active AND cardinality({privacy_tags}) = 0 AS is_public
     FROM incoming i
     LEFT JOIN public.memory_items m ON m.id = i.id
 ), unmatched AS (
     SELECT hash FROM lines WHERE stored_hash IS NULL AND is_active
 ), twins AS (
-    SELECT {content_hash} AS hash, bool_or(cardinality({privacy_tags}) = 0) AS is_public
+    SELECT {content_hash} AS hash, m.project, bool_or(cardinality({privacy_tags}) = 0) AS is_public
     FROM public.memory_items m
     WHERE m.is_active AND {content_hash} IN (SELECT hash FROM unmatched)
-    GROUP BY 1
+    GROUP BY 1, 2
 )
 SELECT l.position,
        CASE
            WHEN l.stored_hash = l.hash THEN 'present'
            WHEN l.stored_hash IS NOT NULL THEN 'changed'
            WHEN twins.hash IS NOT NULL THEN 'copies'
-           WHEN l.hash IN (SELECT {content_hash} FROM public.memory_items m WHERE NOT m.is_active) THEN 'forgotten'
+           WHEN (l.hash, l.project) IN (SELECT {content_hash}, m.project FROM public.memory_items m WHERE NOT m.is_active)
+               THEN 'forgotten'
+           WHEN l.hash IN (SELECT hash FROM twins) THEN 'elsewhere'
        END AS outcome,
        coalesce(l.is_public, twins.is_public, false) AS is_public
 FROM lines l
-LEFT JOIN twins ON twins.hash = l.hash AND l.is_active
+LEFT JOIN twins ON twins.hash = l.hash AND twins.project = l.project AND l.is_active
 
 -- name: link_superseded
 -- Returns how many of the successors the store lacks.

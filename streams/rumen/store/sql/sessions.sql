@@ -98,7 +98,8 @@ ON CONFLICT DO NOTHING
 -- For a session, and for a memory that sums one up: the memories that tell of the same happening.
 SELECT d.id AS signal, own.id, own.copy_key = d.copy_key OR own.source_type = 'session_summary' AS is_summary
 FROM rumen.documents d, LATERAL (
-    SELECT id, copy_key, source_type FROM rumen.documents WHERE kind = 'memory' AND copy_key = d.copy_key
+    SELECT id, copy_key, source_type FROM rumen.documents
+    WHERE kind = 'memory' AND copy_key = d.copy_key AND d.kind = 'session'
     UNION
     SELECT id, copy_key, source_type FROM rumen.documents WHERE kind = 'memory' AND session = d.session) own
 WHERE d.id = ANY (%(ids)s) AND (d.kind = 'session' OR d.source_type = 'session_summary') AND own.id <> d.id

@@ -48,7 +48,7 @@ class Change:
     removed: list[UUID]
     copies: set[UUID]
     originals: dict[UUID, UUID]
-    """For each entry that was left out as a copy, the document of its project that it copies, if that is still there."""
+    """For each entry that was left out as a copy, what it copies in its project, if that is still there."""
     frequencies: Counter[int]
     """To be passed to `count_terms` at the end of the transaction."""
 

@@ -34,10 +34,11 @@ async def test_a_batch_that_runs_out_of_time_is_split(keyless, site, monkeypatch
 
 
 async def test_a_row_past_a_limit_of_postgres_becomes_a_dead_letter(keyless, site, monkeypatch):
-    async def too_large(ctx, ids):
+    async def too_large(ctx, ids, live):
         raise psycopg.errors.ProgramLimitExceeded
 
     monkeypatch.setattr(memories, "extract", too_large)
     ids = [site.insert(UNRELATED[0])]
     await work(keyless, ids)
-    assert site.value("SELECT array_agg(id) FROM rumen.dead_letters") == ids
+    [letter] = site.sql("SELECT id, reason FROM rumen.dead_letters")
+    assert (letter["id"], letter["reason"].split()[0]) == (ids[0], "ProgramLimitExceeded")

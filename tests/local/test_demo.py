@@ -2,15 +2,11 @@
 
 import re
 import socket
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from tests.local.homes import Home
-
-ROOT = Path(__file__).parents[2]
+from tests.support.tutorial import follow_tutorial
 
 
 def test_the_demo_derives_everything_live_touches_nothing_the_shell_names_and_cleans_up(home: Home, tmp_path):
@@ -41,22 +37,5 @@ def test_the_demo_derives_everything_live_touches_nothing_the_shell_names_and_cl
 
 
 def test_the_tutorials_commands_run_and_print_what_it_says(home: Home, tmp_path):
-    tutorial = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
-    # The first block installs Rumen, which has been done.
-    _, *blocks = re.findall(r"```sh\n(.*?)```", tutorial, re.DOTALL)
-    env = home.env | {"PATH": f"{Path(sys.executable).parent}:{home.env['PATH']}", "COLUMNS": "200"}
-    del env["RUMEN_EMBEDDER"]
-    done = subprocess.run(
-        ["bash", "-euo", "pipefail", "-c", "".join(blocks)],
-        env=env,
-        cwd=tmp_path,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr[-2000:]
-    printed = " ".join(done.stdout.split())
-    # Ids, dates and scores differ from run to run, and the tutorial leaves them out.
-    promised = [part for block in re.findall(r"```text\n(.*?)```", tutorial, re.DOTALL) for part in block.split("…")]
-    assert len(promised) > 10
-    assert [part for part in promised if " ".join(part.split()) not in printed] == []
+    del home.env["RUMEN_EMBEDDER"]
+    follow_tutorial(home.env, tmp_path)

@@ -23,9 +23,10 @@ def eventually(look, timeout=90, pause=0.05):
 
 
 class Site:
-    def __init__(self, env: dict[str, str], folder: Path):
+    def __init__(self, env: dict[str, str], folder: Path, python: str = sys.executable):
         self.env = env
         self.folder = folder
+        self.python = python
         self.processes: list[subprocess.Popen] = []
 
     @property
@@ -58,7 +59,7 @@ class Site:
     def run(self, *arguments, stdin: str | bytes = "", env=None) -> subprocess.CompletedProcess[str]:
         """The real command. Whatever its exit code, it must not end in a traceback."""
         done = subprocess.run(
-            [sys.executable, "-m", "rumen", *map(str, arguments)],
+            [self.python, "-m", "rumen", *map(str, arguments)],
             input=stdin.encode() if isinstance(stdin, str) else stdin,
             capture_output=True,
             env=self.env | (env or {}),
@@ -83,7 +84,7 @@ class Site:
         """Runs Python with these arguments until the test ends. Its output goes to `logs()`."""
         with (self.folder / f"process-{len(self.processes)}.log").open("w") as log:
             process = subprocess.Popen(
-                [sys.executable, *command], env=self.env | (env or {}), stdout=log, stderr=log, stdin=subprocess.DEVNULL
+                [self.python, *command], env=self.env | (env or {}), stdout=log, stderr=log, stdin=subprocess.DEVNULL
             )
         self.processes.append(process)
         return process

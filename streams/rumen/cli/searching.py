@@ -2,7 +2,7 @@
 
 import http.client
 import json
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -11,48 +11,76 @@ from rumen.errors import BadInputError, RumenError
 from rumen.settings import Settings
 
 _CONNECT_SECONDS = 2
-_ANSWER_SECONDS = 30
+# Beyond the time limit of a query, so that the server's own account of a time-out arrives.
+_ANSWER_SECONDS = 10
+_DETAIL_CHARACTERS = 300
+_HIT_FIELDS = {"id", "kind", "tier", "text", "score", "sources", "project", "created_at"}
+_BAD_URL = "RUMEN_API_URL must look like http://host:port."
 
 Result = dict[str, Any]
 
 
 def search(settings: Settings, q: str, project: str | None, limit: int, as_of: datetime | None) -> list[Result]:
     asked = {"q": q, "project": project, "limit": limit, "as_of": as_of and as_of.isoformat()}
-    found = _ask_api(settings, {name: value for name, value in asked.items() if value is not None})
-    return _search_here(settings, q, project, limit, as_of) if found is None else found
-
-
-def _ask_api(settings: Settings, asked: dict[str, Any]) -> list[Result] | None:
+    query = urlencode({name: value for name, value in asked.items() if value is not None}, errors="replace")
     local = settings.local_endpoints()
-    url = settings.api_url or local.get("RUMEN_API_URL")
-    is_local = url == local.get("RUMEN_API_URL")
-    if is_local and "DATABASE_URL" in local and settings.outside_url("DATABASE_URL"):
-        # That API serves the local store, and another one is meant.
-        return None
-    # The local token goes to no other server.
-    token = settings.api_token.get_secret_value() if settings.api_token else is_local and local.get("RUMEN_API_TOKEN")
-    if not url or not token:
-        return None
+    token = settings.api_token.get_secret_value().strip() if settings.api_token else None
+    if settings.api_url and settings.api_url.rstrip("/") != local.get("RUMEN_API_URL"):
+        # Another server has another store, so nothing here can answer in its place. Nor does it get the local token.
+        if not token:
+            raise BadInputError("RUMEN_API_URL is set, but RUMEN_API_TOKEN is not. Set it to that server's token.")
+        return _ask_api(settings, settings.api_url, query, token)
+    serves_another_store = "DATABASE_URL" in local and settings.outside_url("DATABASE_URL")
+    if "RUMEN_API_URL" in local and not serves_another_store:
+        with suppress(RumenError):
+            return _ask_api(settings, local["RUMEN_API_URL"], query, token or local.get("RUMEN_API_TOKEN", ""))
+    return _search_here(settings, q, project, limit, as_of)
+
+
+def _ask_api(settings: Settings, url: str, query: str, token: str) -> list[Result]:
+    if not (token.isascii() and token.isprintable()):
+        raise BadInputError("RUMEN_API_TOKEN holds a character that no token has. Copy the token again.")
     try:
-        status, body = _get(url, f"/memory/search?{urlencode(asked, errors='replace')}", token)
-        if status == http.client.OK:
-            return list(json.loads(body)["results"])
-    except (OSError, http.client.HTTPException, ValueError, KeyError):
-        return None
-    if status in (http.client.UNAUTHORIZED, http.client.FORBIDDEN) and not is_local:
+        seconds = _ANSWER_SECONDS + settings.db_query_timeout_ms / 1000
+        status, body = _get(url, f"/memory/search?{query}", token, seconds)
+    except (ValueError, http.client.InvalidURL) as error:
+        # A certificate that does not verify is both a ValueError and an OSError.
+        raise _failed(f"does not answer ({error})") if isinstance(error, OSError) else BadInputError(_BAD_URL) from None
+    except (OSError, http.client.HTTPException) as error:
+        raise _failed(f"does not answer ({getattr(error, 'strerror', None) or type(error).__name__})") from None
+    if status in (http.client.UNAUTHORIZED, http.client.FORBIDDEN):
         raise RumenError("The API at RUMEN_API_URL refused the token. Check RUMEN_API_TOKEN.")
-    return None
+    answer = _json_object(body)
+    hits, detail = answer.get("results"), str(answer.get("detail", ""))[:_DETAIL_CHARACTERS]
+    if status == http.client.UNPROCESSABLE_ENTITY and detail:
+        raise BadInputError(detail)
+    if status != http.client.OK:
+        raise _failed(f"answered {status}" + (f" ({detail})" if detail else ""))
+    if not isinstance(hits, list) or not all(isinstance(hit, dict) and hit.keys() >= _HIT_FIELDS for hit in hits):
+        raise _failed("did not answer with search results")
+    return hits
 
 
-def _get(url: str, route: str, token: str) -> tuple[int, bytes]:
+def _json_object(body: bytes) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(answer := json.loads(body), dict):
+            return answer
+    return {}
+
+
+def _failed(cause: str) -> RumenError:
+    return RumenError(f"The API at RUMEN_API_URL {cause}. Check that server, or unset it to search this home's store.")
+
+
+def _get(url: str, route: str, token: str, seconds: float) -> tuple[int, bytes]:
     """The standard library's client loads several times faster than any other."""
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise BadInputError("RUMEN_API_URL must look like http://host:port.")
+        raise BadInputError(_BAD_URL)
     kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
     with closing(kind(parts.hostname, parts.port, timeout=_CONNECT_SECONDS)) as connection:
         connection.connect()
-        connection.sock.settimeout(_ANSWER_SECONDS)
+        connection.sock.settimeout(seconds)
         connection.request("GET", parts.path.rstrip("/") + route, headers={"Authorization": f"Bearer {token}"})
         response = connection.getresponse()
         return response.status, response.read()

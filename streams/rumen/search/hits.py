@@ -1,6 +1,6 @@
 """What a search returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from uuid import UUID
 
@@ -17,6 +17,7 @@ class Hit:
     """From 0 to 1."""
     sources: list[UUID]
     project: str
+    """`global` for a text that is drawn from several projects."""
     created_at: datetime
     message_id: str | None = None
     """The caller's own id for a turn, or for the first turn that a fact cites."""
@@ -28,3 +29,5 @@ class Hit:
     """The facts that this turn or memory gave have been replaced."""
     path: str | None = None
     """A note's file, within its vault."""
+    projects: list[str] = field(default_factory=list)
+    """Every project that the text is drawn from."""

@@ -21,9 +21,10 @@ def hit_for(document: Standing, score: float) -> Hit:
         text=document.text,
         score=score * (1 + _FULL_BOOST * boost),
         sources=document.sources or [document.id],
-        project=document.project,
+        project=document.project if document.projects in ([], [document.project]) else "global",
         created_at=document.created_at,
         message_id=document.message_id,
+        projects=document.projects,
     )
 
 

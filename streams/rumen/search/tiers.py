@@ -43,6 +43,9 @@ class Searcher:
         self._rankings = Cache[tuple[int, list[Match]]](CACHE_BYTES // 2)
 
     async def search(self, request: Request) -> list[Hit]:
+        return [hit if hit.projects else replace(hit, projects=[hit.project]) for hit in await self._hits(request)]
+
+    async def _hits(self, request: Request) -> list[Hit]:
         async with self._store.transaction(live=True) as conn:
             # A few words are often a name. A sentence seldom is, and the survey says so for less.
             is_short = len(request.text.split()) <= _NAME_WORDS
@@ -62,9 +65,6 @@ class Searcher:
             confident = bool(hits) and hits[0].score >= _CONFIDENT
             async with self._store.transaction() as conn:
                 hits = best_first([*hits, *await notes.search(conn, request, meaning, by_name_only=confident)])
-        if request.project:
-            # An insight belongs to every project that it spans.
-            hits = [replace(hit, project=request.project) if hit.kind == "insight" else hit for hit in hits]
         return _within_unit(hits[: request.limit])
 
     async def _meaning(self, embedder: EmbedderName, text: str) -> Meaning:

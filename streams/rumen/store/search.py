@@ -85,6 +85,8 @@ class Standing:
     created_at: datetime
     text: str
     sources: list[UUID] | None
+    projects: list[str]
+    """Those of its sources."""
     message_id: str | None
     boost: float | None
 

@@ -60,7 +60,7 @@ function hitCard(hit) {
       "p.meta",
       h(`span.tier.tier-${hit.tier}`, `Tier ${hit.tier} · ${TIERS[hit.tier]}`),
       h("strong", hit.kind),
-      hit.project && h("span.tag", hit.project),
+      hit.projects.filter(Boolean).map((project) => h("span.tag", project)),
       h("span.end", hit.t_valid ? period(hit) : day(hit.created_at)),
     ),
     excerpt(hit.text, (text) => cited(text, hit.sources)),

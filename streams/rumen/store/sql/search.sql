@@ -69,6 +69,8 @@ ORDER BY place
 -- name: standing
 -- On a store without `recall_boost`, the name resolves to the one in `absent`.
 SELECT d.id, d.kind, d.project, d.created_at, d.text, d.sources,
+       ARRAY(SELECT DISTINCT (SELECT project FROM rumen.documents WHERE id = source)
+             FROM unnest(d.sources) source ORDER BY 1) AS projects,
        (SELECT message_id FROM rumen.turns WHERE id = d.id) AS message_id,
        (SELECT (SELECT recall_boost FROM public.memory_items WHERE id = d.id)::float8
         FROM (SELECT NULL::numeric AS recall_boost) absent) AS boost

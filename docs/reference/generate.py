@@ -69,6 +69,18 @@ def settings() -> Iterator[str]:
         for name, field in Settings.model_fields.items()
     ]
     yield table(["Name", "Default", "Meaning"], rows)
+    yield "## How they are read"
+    yield (
+        "`.env` is UTF-8, with one `NAME=value` to a line. `export`, quotes around a whole value, and comments that "
+        "start with `# ` are allowed. Outside single quotes, `${NAME}` and `${NAME:-default}` are filled in. A list "
+        'is written as `one,two` or as a JSON array, `["one","two"]`, which can hold any name.'
+    )
+    yield (
+        "Start-up stops, and names the line without its value, at a line that cannot be read, an unclosed quote, two "
+        "values for one setting, a `${NAME}` that is not set, an ambiguous list, or a `RUMEN_` name that is not a "
+        "setting. Other programs share the environment, so there an unknown name is refused only if it is nearly "
+        "a setting's."
+    )
 
 
 def routes() -> Iterator[str]:

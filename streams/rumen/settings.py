@@ -4,14 +4,25 @@ import os
 from collections.abc import Mapping
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import platformdirs
 from dotenv import dotenv_values
-from pydantic import AliasChoices, BeforeValidator, Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
+from rumen.env_file import Line, bad_setting
 from rumen.errors import BadInputError, NotRunningError
+from rumen.setting_sources import given, parse_list
 
 EmbedderName = Literal["local", "openai", "none"]
 Write = Literal["stamp", "promote", "reinforce", "links", "insights"]
@@ -29,11 +40,9 @@ _OUR_VARIABLES = (
 )
 
 
-def _split_commas(value: Any) -> Any:
-    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
-
-
-_COMMAS = BeforeValidator(_split_commas)
+_LIST = BeforeValidator(parse_list)
+# Postgres takes no longer time limit.
+_MOST_MS = 2**31 - 1
 
 
 def default_home() -> Path:
@@ -45,15 +54,8 @@ def downloads_dir() -> Path:
     return platformdirs.user_cache_path("rumen")
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="RUMEN_",
-        env_ignore_empty=True,
-        env_file_encoding="utf-8-sig",
-        extra="ignore",
-        frozen=True,
-        use_attribute_docstrings=True,
-    )
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
     home: Path
     """State of one local stack. Default: the user's data directory."""
@@ -75,15 +77,23 @@ class Settings(BaseSettings):
     openai_api_key: SecretStr | None = Field(None, validation_alias="OPENAI_API_KEY")
     """Lets OpenAI embed, and write if `RUMEN_SYNTH_MODEL` is not a Claude model."""
     openai_base_url: str | None = Field(None, validation_alias="OPENAI_BASE_URL")
-    """Any OpenAI-compatible server."""
+    """Another address for both uses of `OPENAI_API_KEY`. A key that OpenAI issued is not sent there."""
+    writer_url: str | None = None
+    """The writer's own server, in place of `ANTHROPIC_BASE_URL` or `OPENAI_BASE_URL` and their keys."""
+    writer_key: SecretStr | None = None
+    """The key for `RUMEN_WRITER_URL`, if it wants one. It goes nowhere else."""
+    embedder_url: str | None = None
+    """The `openai` embedder's own server, in place of `OPENAI_BASE_URL` and its key."""
+    embedder_key: SecretStr | None = None
+    """The key for `RUMEN_EMBEDDER_URL`, if it wants one. It goes nowhere else."""
     synth_model: str = "claude-haiku-4-5"
     """The writing model. Names that start with `claude` go to Anthropic, others to OpenAI."""
-    model_price: Annotated[tuple[Decimal, Decimal] | None, NoDecode, _COMMAS] = None
+    model_price: Annotated[tuple[Decimal, Decimal] | None, _LIST] = None
     """Dollars per million input and output tokens, as `IN,OUT`, for a model with no known price."""
     llm_timeout_ms: int = Field(30_000, gt=0)
     """How long one model call may take."""
     embedder: EmbedderName | None = None
-    """`local`, `openai` or `none`. Unset keeps the index's; a new index takes `openai` if it has a key."""
+    """`local`, `openai` or `none`. Unset keeps the index's; a new index takes `openai` if that is set up."""
 
     max_llm_calls_soft: int = Field(100, ge=0)
     """Model calls per UTC day after which new insights are extractive."""
@@ -92,10 +102,10 @@ class Settings(BaseSettings):
     max_usd_per_day: Decimal = Field(Decimal(2), ge=0)
     """Dollars per UTC day, embeddings included."""
 
-    exclude_projects: Annotated[tuple[str, ...], NoDecode, _COMMAS] = ()
-    """Projects to treat as private, also after the fact, separated by commas."""
+    exclude_projects: Annotated[tuple[str, ...], _LIST] = ()
+    """Projects to treat as private, also after the fact, separated by commas or as a JSON array."""
 
-    writes: Annotated[tuple[Write | Literal["none"], ...] | None, NoDecode, _COMMAS] = None
+    writes: Annotated[tuple[Literal[Write, "none"], ...] | None, _LIST] = None
     """What Rumen may do to the store's own tables, or `none`. Embedded: all but `insights`. Attached: none."""
 
     relate_lead: float | None = Field(None, ge=0, le=1)
@@ -147,12 +157,23 @@ class Settings(BaseSettings):
 
     db_connect_timeout_ms: int = Field(15_000, gt=0)
     """How long to wait for a database connection."""
-    db_query_timeout_ms: int = Field(30_000, gt=0)
-    """How long one query may take."""
+    db_query_timeout_ms: int = Field(30_000, gt=0, le=_MOST_MS)
+    """How long one query may take. In a migration, import, export or purge, only how long it may wait for a lock."""
 
-    @property
-    def new_index_embedder(self) -> EmbedderName:
-        return self.embedder or ("openai" if self.openai_api_key else "local")
+    @field_validator("writes")
+    @classmethod
+    def _none_stands_alone(cls, writes: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        if writes and "none" in writes and len(set(writes)) > 1:
+            raise ValueError("give either `none` or the writes to allow")
+        return writes
+
+    @field_validator("writer_key", "embedder_key")
+    @classmethod
+    def _key_has_an_address(cls, key: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        address = str(info.field_name).replace("_key", "_url")
+        if key and not info.data.get(address):
+            raise ValueError(f"set {variable_of(address)} too, to the server that this key is for")
+        return key
 
     @property
     def endpoints_file(self) -> Path:
@@ -183,20 +204,29 @@ class Settings(BaseSettings):
 
 def load_settings(home: Path | None = None) -> Settings:
     home = home or default_home()
+    variables = {field: _variables_of(field) for field in Settings.model_fields}
+    sources = given(home, {name for names in variables.values() for name in names})
+    lines: dict[str, Line] = {}
+    for field, names in variables.items():
+        if found := [source[name] for source in sources for name in names if name in source]:
+            lines[names[0] if Settings.model_fields[field].validation_alias else field] = found[0]
     try:
-        return Settings(home=home, _env_file=home / ".env")
+        return Settings.model_validate({key: line.value for key, line in lines.items()} | {"home": home})
     except ValidationError as error:
         # Pydantic's own message repeats the value, which may be a secret.
-        problems = (f"{variable_of(str(item['loc'][0]))}: {item['msg']}" for item in error.errors())
-        raise BadInputError(f"Bad setting. {'; '.join(problems)}.") from None
+        faults = ((lines[str(item["loc"][0])], item["msg"].removeprefix("Value error, ")) for item in error.errors())
+        problems = dict.fromkeys(str(bad_setting(line.place, f"{line.name}: {fault}.")) for line, fault in faults)
+        raise BadInputError(" ".join(problems)) from None
 
 
 def variable_of(field: str) -> str:
-    """The environment variable behind a field. Pydantic reports a field that has an alias by that alias."""
-    if field.isupper():
-        return field
-    alias = Settings.model_fields[field].validation_alias
-    return str(alias.choices[0] if isinstance(alias, AliasChoices) else alias or f"RUMEN_{field.upper()}")
+    """The environment variable behind a field."""
+    return _variables_of(field)[0]
+
+
+def _variables_of(field: str) -> list[str]:
+    alias = Settings.model_fields[field].validation_alias or f"RUMEN_{field.upper()}"
+    return [str(name) for name in (alias.choices if isinstance(alias, AliasChoices) else [alias])]
 
 
 def isolated_environment(home: Path) -> Mapping[str, str]:

@@ -125,9 +125,9 @@ def test_each_store_gets_its_own_namespace_and_keeps_it():
 
 
 def test_saving_keeps_other_lines_and_closes_the_file(tmp_path):
-    others = "# mine\nexport ANTHROPIC_API_KEY=key  # note\nLONG='a\nDATABASE_URL=b'\n"
+    others = "# mine\nexport ANTHROPIC_API_KEY=key  # note\nLONG='a\nb=c'\n"
     (tmp_path / ".env").write_text(f"{others}database_url=old\nRUMEN_WRITES=links")
-    url = "postgresql://me:it's #1\\$HOME@db.example/store"
+    url = "postgresql://me:it's #1\\${HOME}@db.example/store"
     for _ in range(2):
         path = saved.write(tmp_path, {"DATABASE_URL": url, "RUMEN_WRITES": None})
     settings = settings_from(isolated_environment(tmp_path))

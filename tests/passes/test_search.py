@@ -287,23 +287,24 @@ async def test_a_paid_query_is_redacted_booked_and_stops_at_the_cap(site, model)
 async def test_the_command_asks_the_api_or_else_searches_by_itself(keyless):
     site, asked = keyless.site, []
     receipts = await keyless.add(RECEIPTS + " \x1b[2J")
+    hit = dict.fromkeys(("id", "kind", "tier", "text", "score", "sources", "project", "created_at"), "from the API")
 
     class Api(BaseHTTPRequestHandler):
         def do_GET(self):
             asked.append(parse_qs(urlsplit(self.path).query))
             self.send_response(200 if self.headers["Authorization"] == "Bearer right" else 401)
             self.end_headers()
-            self.wfile.write(b'{"results": [{"text": "from the API"}]}')
+            self.wfile.write(json.dumps({"results": [hit]}).encode())
 
     with HTTPServer(("127.0.0.1", 0), Api) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         env = {"RUMEN_API_URL": f"http://127.0.0.1:{server.server_port}", "RUMEN_API_TOKEN": "right"}
-        assert site.json("search", "a&b", "c", "--as-of", "2024-03-01", env=env) == [{"text": "from the API"}]
+        assert site.json("search", "a&b", "c", "--as-of", "2024-03-01", env=env) == [hit]
         assert "refused the token" in site.run("search", "a", env=env | {"RUMEN_API_TOKEN": "wrong"}).stderr
         server.shutdown()
     assert asked[0] == {"q": ["a&b c"], "limit": ["10"], "as_of": ["2024-03-01T00:00:00+00:00"]}
 
-    shown = site.ok("search", "scanning receipts", env=env)
+    shown = site.ok("search", "scanning receipts")
     assert shown.startswith(f"{receipts.hex[:8]} · memory · tier 2 · score 0.")
     assert "\x1b" not in shown
     assert site.value("SELECT memory_id FROM memory_recall_log") == receipts

@@ -20,10 +20,11 @@ from rumen.pipeline.backfill_cost import BackfillCost, backfill_cost
 from rumen.pipeline.doctor import Examination, Facts, examine
 from rumen.pipeline.findings import ABILITIES, SHARED_TABLES, Finding, about_cron
 from rumen.pipeline.provision import start_capture
+from rumen.setting_sources import list_text
 from rumen.settings import Settings, Write, load_settings
 from rumen.store.attachment import Installation, installation
-from rumen.store.capture import connection_parts
 from rumen.store.database import connect
+from rumen.store.urls import connection_parts
 
 # These describe one store, and must not pass from it to the next that the home serves.
 _PER_STORE = {"RUMEN_REPLICATION_URL": "replication_url", "RUMEN_NAMESPACE": "namespace", "RUMEN_WRITES": "writes"}
@@ -155,7 +156,7 @@ def _to_save(settings: Settings) -> dict[str, str | None]:
         "RUMEN_KAFKA_URL": settings.outside_url("RUMEN_KAFKA_URL"),
         "RUMEN_CONNECT_URL": settings.outside_url("RUMEN_CONNECT_URL"),
         "RUMEN_EMBEDDER": settings.embedder,
-        "RUMEN_EXCLUDE_PROJECTS": ",".join(settings.exclude_projects),
+        "RUMEN_EXCLUDE_PROJECTS": list_text(settings.exclude_projects),
     }
     return {
         "DATABASE_URL": settings.url("DATABASE_URL"),

@@ -20,6 +20,7 @@ from rumen.errors import BadInputError
 from rumen.local.throwaway import throwaway_stack
 from rumen.models.gateway import missing_key_reason
 from rumen.passes.waiting import until_handled
+from rumen.setting_sources import list_text
 from rumen.settings import Settings, load_settings, variable_of
 from rumen.store import documents, insights
 from rumen.store.database import Connection, connect
@@ -37,6 +38,8 @@ _MODEL_SETTINGS = (
     "anthropic_base_url",
     "openai_api_key",
     "openai_base_url",
+    "writer_url",
+    "writer_key",
     "synth_model",
     "model_price",
     "llm_timeout_ms",
@@ -72,7 +75,7 @@ def _model_env() -> dict[str, str]:
     def text(value: object) -> str:
         if isinstance(value, SecretStr):
             return value.get_secret_value()
-        return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+        return list_text(value) if isinstance(value, tuple) else str(value)
 
     values = {name: getattr(settings, name) for name in _MODEL_SETTINGS}
     return {variable_of(name): text(value) for name, value in values.items() if value is not None}

@@ -33,9 +33,10 @@ def import_(
 
     settings = load_settings()
     # The key may be set only where the workers run.
-    key_is_set = bool(settings.anthropic_api_key or settings.openai_api_key) or on_store(_workers_use_a_provider)
+    named = (settings.anthropic_api_key, settings.openai_api_key, settings.writer_url, settings.embedder_url)
+    key_is_set = any(named) or on_store(_workers_use_a_provider)
     job = FileImport(files, key_is_set=key_is_set, yes=yes)
-    on_store(job.load)
+    on_store(job.load, long_work=True)
     job.report(as_json=as_json)
 
 
@@ -70,7 +71,7 @@ def export(
     async def write() -> int:
         count = 0
         async with (
-            connect(load_settings()) as conn,
+            connect(load_settings(), long_work=True) as conn,
             aclosing(export_lines(conn, project=project, since=start)) as lines,
         ):
             async for line in lines:

@@ -14,9 +14,9 @@ from rumen.store.schema import require_schema
 Result = TypeVar("Result")
 
 
-def on_store(action: Callable[[Connection], Awaitable[Result]]) -> Result:
+def on_store(action: Callable[[Connection], Awaitable[Result]], *, long_work: bool = False) -> Result:
     async def run() -> Result:
-        async with connect(load_settings()) as conn:
+        async with connect(load_settings(), long_work=long_work) as conn:
             await require_schema(conn)
             return await action(conn)
 

@@ -55,7 +55,7 @@ def _print_hit(hit: dict[str, Any]) -> None:
         f"outdated {hit['kind']}" if hit.get("outdated") else hit["kind"],
         f"tier {hit['tier']}",
         f"score {hit['score']:.2f}",
-        hit.get("path") or hit["project"],
+        hit.get("path") or ", ".join(hit.get("projects") or [hit["project"]]),
         hit["created_at"][:10],
         f"from {cited}" if cited and not hit.get("path") else "",
     )
@@ -127,4 +127,4 @@ def remove(folder: Folder) -> None:
                 return each.path
         raise BadInputError(f"{paths[0]!r} is not a vault. See `rumen vault list`.")
 
-    say(f"Removed {on_store(run)} from the index.")
+    say(f"Removed {on_store(run, long_work=True)} from the index.")

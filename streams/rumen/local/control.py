@@ -31,6 +31,7 @@ from rumen.local.stack import (
 from rumen.local.tools import run_tool
 from rumen.logs import logger
 from rumen.models.local_model import download_local_model
+from rumen.models.providers import new_index_embedder
 from rumen.settings import Settings
 
 # Generous, for crash recovery on a slow disk. `rumen migrate` has limits of its own.
@@ -49,7 +50,7 @@ def fetch(settings: Settings) -> None:
         from rumen.local import downloads
 
         downloads.fetch(missing)
-    if settings.new_index_embedder == "local":
+    if new_index_embedder(settings) == "local":
         download_local_model()
 
 

@@ -4,17 +4,18 @@ import io
 from collections.abc import Mapping
 from pathlib import Path
 
-from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 
+from rumen import env_file
 from rumen.errors import RumenError
 from rumen.local.files import private_folder, write_private
 
 _ENCODING = "utf-8-sig"
+_STORE = ("DATABASE_URL", "SUPABASE_DB_URL")
 
 
 def read(home: Path) -> dict[str, str]:
-    return {name.upper(): value for name, value in dotenv_values(home / ".env", encoding=_ENCODING).items() if value}
+    return {name: line.value for name, line in env_file.read(home / ".env", _STORE).items() if line.value}
 
 
 def write(home: Path, values: Mapping[str, str | None]) -> Path:
@@ -34,5 +35,4 @@ def write(home: Path, values: Mapping[str, str | None]) -> Path:
 
 
 def _quoted(value: str) -> str:
-    # Even within quotes `${` would be expanded. Only a URL's password holds one, where %7B means the same.
-    return "'" + value.replace("\\", "\\\\").replace("'", "\\'").replace("${", "$%7B") + "'"
+    return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"

@@ -1,5 +1,7 @@
 """Writing through Anthropic's Messages API."""
 
+from typing import Any
+
 import anthropic
 from anthropic.types import OutputConfigParam
 from pydantic import BaseModel, NonNegativeInt, OnErrorOmit
@@ -47,11 +49,14 @@ class AnthropicWriter:
 
     def __init__(self, provider: Provider, model: str) -> None:
         self._model = model
+        headers: dict[str, Any] = dict.fromkeys(provider.foreign_headers, anthropic.omit)
         self._client = anthropic.AsyncAnthropic(
             api_key=provider.plain_key,
             base_url=provider.url,
             # ANTHROPIC_CUSTOM_HEADERS could otherwise swap the key.
-            default_headers={"X-Api-Key": provider.plain_key},
+            default_headers=headers | {"X-Api-Key": provider.plain_key},
+            # A redirect would take the key and the text to a server that nobody named.
+            http_client=anthropic.DefaultAsyncHttpxClient(follow_redirects=False),
             max_retries=0,
             timeout=sdk_timeout(provider),
             # Its spans can be told, by an environment variable, to carry prompts.

@@ -36,6 +36,8 @@ def diagnose(provider: Provider, model: str, status: int, headers: Mapping[str, 
     if status >= 500 or status in _TRANSIENT_STATUSES:
         cause = "too many requests" if status == 429 else "it is busy or failing"
         return ModelUnavailableError(f"{answered}: {cause}. Try again later.", retry_after(headers))
+    if 300 <= status < 400:
+        return ModelRefusedError(f"{answered}: it redirects. Set {provider.url_variable} to the final address.")
     if status == 401:
         return ModelRefusedError(f"{answered}: the key was not accepted. Check {provider.key_variable}.")
     if status == 403 or _ACCOUNT_CLOSED.search(body):

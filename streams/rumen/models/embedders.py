@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from rumen.models.metering import Meter
+from rumen.models.providers import can_embed
 from rumen.models.vectors import Vector
 from rumen.settings import EmbedderName, Settings
 
@@ -27,7 +28,7 @@ def open_embedder(kind: EmbedderName, settings: Settings) -> Embedder | None:
         from rumen.models.local_embedder import LocalEmbedder
 
         return LocalEmbedder()
-    if kind == "openai" and settings.openai_api_key:
+    if kind == "openai" and can_embed(settings):
         from rumen.models.openai_embedder import OpenAIEmbedder
 
         return OpenAIEmbedder(settings)

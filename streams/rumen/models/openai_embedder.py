@@ -15,7 +15,7 @@ from rumen.models.attempt import Answer, Endpoint, LenientUsage
 from rumen.models.failures import BadReplyError, ModelRefusedError
 from rumen.models.metering import Meter
 from rumen.models.prices import EMBEDDING_PRICE, OPENAI_EMBEDDING_MODEL, Tokens
-from rumen.models.providers import openai_provider
+from rumen.models.providers import embedding_provider
 from rumen.models.vectors import Vector, unit_length
 from rumen.settings import Settings
 
@@ -63,7 +63,7 @@ class OpenAIEmbedder:
     name = f"{OPENAI_EMBEDDING_MODEL}@{_DIMENSIONS}"
 
     def __init__(self, settings: Settings) -> None:
-        self._provider = openai_provider(settings)
+        self._provider = embedding_provider(settings)
         self._provider.check()
         self._connection: tuple[AsyncOpenAI, Endpoint] | None = None
         self._connecting = asyncio.Lock()

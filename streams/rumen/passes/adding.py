@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 
 from rumen.errors import OverBudgetError, RumenError
 from rumen.models.failures import ModelError
+from rumen.models.providers import NO_EMBEDDER_KEY
 from rumen.passes.context import Context, outside_worker
 from rumen.passes.spending import LedgerMeter, pause_provider
 from rumen.settings import Settings
@@ -47,7 +48,7 @@ async def store_vectors(
 async def openai_vectors(ctx: Context, texts: Sequence[str], meter: LedgerMeter) -> list["Vector | None"]:
     embedder = ctx.embedders("openai")
     if embedder is None:
-        raise HasToWaitError("OPENAI_API_KEY is not set.")
+        raise HasToWaitError(f"{NO_EMBEDDER_KEY}.")
     async with ctx.store.transaction() as conn:
         if paused := await ledger.why_paused(conn, "embedder"):
             raise HasToWaitError(paused)

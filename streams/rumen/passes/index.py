@@ -7,6 +7,7 @@ from uuid import UUID
 from rumen.errors import OverBudgetError
 from rumen.logs import logger
 from rumen.models.failures import ModelError
+from rumen.models.providers import NO_EMBEDDER_KEY
 from rumen.passes.context import Context
 from rumen.passes.spending import LedgerMeter, pause_provider
 from rumen.settings import EmbedderName
@@ -66,7 +67,7 @@ async def embed(ctx: Context, name: EmbedderName, wanted: Sequence[Document], *,
         return set()
     embedder = ctx.embedders(name)
     if embedder is None:
-        raise NoVectorsError("this index uses OpenAI's vectors, and OPENAI_API_KEY is not set")
+        raise NoVectorsError(f"this index uses OpenAI's vectors, and {NO_EMBEDDER_KEY}")
     paid_for: set[UUID] = set()
     if name == "openai":
         async with ctx.store.transaction() as conn:

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from rumen.errors import RumenError
 from rumen.logs import logger
+from rumen.models.providers import can_embed
 from rumen.passes import doctrine_prompt, insight_prompt, worth
 from rumen.passes.context import Context, Duty
 from rumen.passes.graph import prompt as graph_prompt
@@ -50,7 +51,7 @@ def _of(settings: Settings) -> dict[str, Any]:
 
 
 async def _announce(ctx: Context) -> None:
-    abilities = {"writes": ctx.writer is not None, "has_openai_key": ctx.settings.openai_api_key is not None}
+    abilities = {"writes": ctx.writer is not None, "has_openai_key": can_embed(ctx.settings)}
     async with ctx.store.transaction(durable=False) as conn:
         if not await redo.announce(conn, ctx.worker_id, _of(ctx.settings) | abilities):
             return

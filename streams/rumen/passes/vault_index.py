@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from uuid import NAMESPACE_URL, UUID, uuid5
 
 from rumen.errors import BadInputError
+from rumen.models.providers import embedding_provider, new_index_embedder
 from rumen.passes.vault_files import MAX_NOTE_BYTES, Listing, list_notes, read_file
 from rumen.search.entries import entry_for
 from rumen.settings import Settings
@@ -49,8 +50,8 @@ async def whereabouts(settings: Settings, conn: Connection) -> Whereabouts:
     host, is_remote = conn.info.host, not (conn.info.host.startswith("/") or conn.info.hostaddr in _LOOPBACK)
     store = f"the database {conn.info.dbname} on {host}" if settings.outside_url("DATABASE_URL") else "the local store"
     in_use = await vectors.embedder_in_use(conn)
-    is_sent = "openai" in (in_use or settings.new_index_embedder, settings.embedder)
-    provider = urlsplit(settings.openai_base_url or "").hostname or "OpenAI"
+    is_sent = "openai" in (in_use or new_index_embedder(settings), settings.embedder)
+    provider = urlsplit(embedding_provider(settings).custom_url or "").hostname or "OpenAI"
     sent = f"sent to {provider} for embedding" if is_sent else "sent to no model provider"
     notice = f"Their text, less private blocks and credentials, will be stored in {store} and {sent}."
     return Whereabouts(f"{notice} Whoever may search can read it.", is_remote or is_sent)

@@ -37,7 +37,7 @@ def choose_namespace(asked: str | None, recorded: str | None, database_oid: int)
 async def attach(settings: Settings, facts: Facts, since: datetime | None) -> None:
     """Adds the tables and the publication, all or nothing. The slot comes with `start_capture`."""
     earlier = facts.installation and facts.installation.namespace
-    async with connect(settings) as conn:
+    async with connect(settings, long_work=True) as conn:
         if await attachment.slot_is_elsewhere(conn, settings.namespace):
             raise RumenError(
                 f"Another database on this server has a slot named {settings.namespace}. "
@@ -79,7 +79,7 @@ async def purge(settings: Settings, *, preview: bool = False) -> list[str]:
     """Removes what Rumen added to a detached store, or only counts it. Returns a line for each kind of thing."""
 
     async def attempt() -> list[str]:
-        async with connect(settings) as conn:
+        async with connect(settings, long_work=True) as conn:
             return await attachment.purge(conn, preview=preview)
 
     removed = await patiently(attempt, _LOCK_SECONDS)

@@ -14,15 +14,15 @@ from rumen.errors import NotRunningError, RumenError
 from rumen.pipeline.patience import patiently
 from rumen.resources import shipped
 from rumen.settings import Settings
-from rumen.store.capture import connection_parts
+from rumen.store.database import replication_url, store_url
+from rumen.store.urls import connection_parts
 
 _TIMEOUT_SECONDS = 30
 _STOP_SECONDS = 15
 
 
 def configuration(settings: Settings, keys: Mapping[str, Sequence[str]]) -> dict[str, str]:
-    direct = settings.replication_url
-    parts = connection_parts(direct.get_secret_value() if direct else settings.url("DATABASE_URL"))
+    parts = connection_parts(replication_url(settings) or store_url(settings))
     host = parts.get("host", "localhost")
     fixed: dict[str, str] = json.loads((shipped("connectors") / "debezium.json").read_text("utf-8"))
     return (

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from rumen.models.providers import can_embed
 from rumen.passes.registry import FEEDS
 from rumen.pipeline import findings
 from rumen.pipeline.findings import OWNERS_TABLES, SHARED_TABLES, Finding
@@ -11,7 +12,7 @@ from rumen.settings import EmbedderName, Settings
 from rumen.store import attachment, capture, catalog
 from rumen.store.attachment import Installation
 from rumen.store.catalog import CronJob, Memories, Route, Server, Table
-from rumen.store.database import Connection, connect, store_url
+from rumen.store.database import Connection, connect, replication_url, store_url
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,11 @@ class Examination:
 
 
 async def examine(settings: Settings, since: datetime | None = None) -> Examination:
-    direct_url = settings.replication_url
+    direct_url = replication_url(settings)
     main = direct = await catalog.route(store_url(settings), settings, for_replication=not direct_url)
     found = [findings.about_route("DATABASE_URL", main)]
     if direct_url:
-        direct = await catalog.route(direct_url.get_secret_value(), settings, for_replication=True)
+        direct = await catalog.route(direct_url, settings, for_replication=True)
         found.append(findings.about_route("RUMEN_REPLICATION_URL", direct))
         if direct.error and settings.outside_url("RUMEN_CONNECT_URL"):
             # The address is for Connect, which may be on another network.
@@ -76,7 +77,7 @@ async def _look_inside(
     if not may_read:
         return Examination(found)
 
-    has_key = bool(settings.openai_api_key)
+    has_key = can_embed(settings)
     embedder = settings.embedder or (installation and installation.embedder) or ("openai" if has_key else "local")
     memories = await catalog.memories(conn, settings, since or (installation.since if installation else None))
     if is_attachable:

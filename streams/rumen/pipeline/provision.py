@@ -18,7 +18,7 @@ _REPAIRS_BEFORE_GIVING_UP = 3
 
 async def migrate_store(settings: Settings, *, create_store: bool) -> list[str]:
     """Returns the migrations that were applied."""
-    async with connect(settings) as conn:
+    async with connect(settings, long_work=True) as conn:
         create_store = create_store or settings.outside_url("DATABASE_URL") is None
         if not create_store and not await schema.is_installed(conn):
             raise RumenError(

@@ -9,6 +9,7 @@ from uuid import UUID, uuid4
 from rumen.errors import BadInputError, NotRunningError
 from rumen.models.embedders import open_embedder
 from rumen.models.gateway import missing_key_reason
+from rumen.models.providers import can_embed
 from rumen.passes import rules
 from rumen.passes.context import Context, Feed
 from rumen.passes.redo import Redo, Report
@@ -95,7 +96,7 @@ async def _rules_in_force(conn: Connection, own: Settings, request: Request, rep
         if not request.dry_run:
             raise NotRunningError(_NO_WORKER)
         report.notes.append("No worker is running, so this goes by the command's own settings.")
-        return rules.InForce(own, [], missing_key_reason(own) is None, own.openai_api_key is not None)
+        return rules.InForce(own, [], missing_key_reason(own) is None, can_embed(own))
     in_force = rules.in_force(own, known)
     if in_force.conflicts:
         advice = f"{'; '.join(in_force.conflicts)}. Restart the workers with the new settings before the real run."

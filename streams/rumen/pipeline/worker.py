@@ -17,6 +17,7 @@ from rumen.errors import RumenError
 from rumen.logs import describe, logger
 from rumen.models.embedders import open_embedder
 from rumen.models.gateway import Gateway, open_gateway
+from rumen.models.providers import new_index_embedder
 from rumen.passes import sweep
 from rumen.passes.context import Context
 from rumen.passes.registry import DUTIES, PASSES
@@ -82,7 +83,7 @@ async def prepare(ctx: Context) -> None:
     settings = ctx.settings
     await upkeep.report(ctx, ready=False)
     async with ctx.store.transaction() as conn:
-        await vectors.start_with(conn, settings.new_index_embedder)
+        await vectors.start_with(conn, new_index_embedder(settings))
         in_use = await vectors.embedder_in_use(conn) or "none"
         # This worker may have the key or the cap that parked work was waiting for.
         await ledger.end_refusals(conn)

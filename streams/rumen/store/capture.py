@@ -3,10 +3,9 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-import psycopg
 from psycopg import sql
 
-from rumen.errors import BadInputError, RumenError
+from rumen.errors import RumenError
 from rumen.store.database import Connection, fetch, fetch_as, fetch_column, queries
 
 _SQL = queries("capture")
@@ -84,10 +83,3 @@ async def pulse(conn: Connection) -> None:
 
 async def all_visible(conn: Connection, transactions: Collection[int]) -> bool:
     return bool((await fetch_column(conn, _SQL["all_visible"], {"transactions": list(transactions)}))[0])
-
-
-def connection_parts(url: str) -> dict[str, str]:
-    try:
-        return {name: str(value) for name, value in psycopg.conninfo.conninfo_to_dict(url).items()}
-    except psycopg.ProgrammingError:
-        raise BadInputError("A database URL must look like postgresql://user:password@host:5432/name.") from None

@@ -9,9 +9,10 @@ from datetime import datetime
 import psycopg
 
 from rumen.settings import Settings
-from rumen.store import capture, schema
+from rumen.store import schema
 from rumen.store.adding import STORE_SPACE
 from rumen.store.database import Connection, connection_options, fetch_as, fetch_column, queries
+from rumen.store.urls import connection_parts
 
 _SQL = queries("catalog")
 
@@ -109,7 +110,7 @@ async def memories(conn: Connection, settings: Settings, since: datetime | None)
 
 
 async def route(url: str, settings: Settings, *, for_replication: bool) -> Route:
-    parts = capture.connection_parts(url)
+    parts = connection_parts(url)
     host = parts.get("host", "localhost")
     options = connection_options(settings)
     options["connect_timeout"] = min(options["connect_timeout"], _PROBE_SECONDS)

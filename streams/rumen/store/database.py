@@ -1,4 +1,4 @@
-"""Connections. Nothing here outlives a transaction, so a transaction pooler may sit in between."""
+"""Connections. Behind a pooler nothing here outlives a transaction, so it may be a transaction pooler."""
 
 import re
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
@@ -12,8 +12,9 @@ import psycopg
 from psycopg.pq import TransactionStatus
 from psycopg.rows import DictRow, class_row, dict_row
 
-from rumen.errors import BadInputError, NotRunningError, RumenError
+from rumen.errors import NotRunningError, RumenError
 from rumen.settings import Settings
+from rumen.store.urls import libpq_url
 
 Connection = psycopg.AsyncConnection[DictRow]
 Params = Mapping[str, Any]
@@ -40,6 +41,11 @@ def plain_errors() -> Iterator[None]:
         raise NotRunningError(
             "Another session holds a lock that Rumen needs, so it gave way. Try again when that session is done."
         ) from None
+    except psycopg.errors.QueryCanceled:
+        raise NotRunningError(
+            "A query timed out or was cancelled: another session holds a lock that it needs, or the store is slow. "
+            "Try again when that session is done, or raise RUMEN_DB_QUERY_TIMEOUT_MS."
+        ) from None
     except psycopg.errors.InsufficientPrivilege as error:
         raise RumenError(
             f"The store's role lacks a right ({error.diag.message_primary}). `rumen doctor` gives the fix."
@@ -57,12 +63,12 @@ def plain_errors() -> Iterator[None]:
 
 
 def store_url(settings: Settings) -> str:
-    url = settings.url("DATABASE_URL")
-    try:
-        psycopg.conninfo.conninfo_to_dict(url)
-    except psycopg.ProgrammingError:
-        raise BadInputError("DATABASE_URL must look like postgresql://user:password@host:5432/name.") from None
-    return url
+    return libpq_url(settings.url("DATABASE_URL"), "DATABASE_URL")
+
+
+def replication_url(settings: Settings) -> str | None:
+    url = settings.replication_url
+    return libpq_url(url.get_secret_value(), "RUMEN_REPLICATION_URL") if url else None
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,7 @@ async def server_of(conn: Connection) -> Server:
 
 
 class _CommandConnection(Connection):
-    """Sets the search path in each transaction where it has to, since a pooler keeps no session setting."""
+    """Makes its settings anew in each transaction where it has to, since a pooler keeps none for the session."""
 
     setter = ""
 
@@ -101,13 +107,22 @@ class _CursorInTransaction(psycopg.AsyncCursor[Any]):
 
 
 @asynccontextmanager
-async def connect(settings: Settings) -> AsyncIterator[Connection]:
-    """One connection, for a command that runs and ends."""
+async def connect(settings: Settings, *, long_work: bool = False) -> AsyncIterator[Connection]:
+    """One connection, for a command that runs and ends.
+
+    With `long_work`, a statement may run for as long as it takes, and the time limit bounds only its waits for locks.
+    """
+    limit = f"{'lock_timeout' if long_work else 'statement_timeout'} = {settings.db_query_timeout_ms}"
     with plain_errors():
         async with await _CommandConnection.connect(store_url(settings), **connection_options(settings)) as conn:
             server = await server_of(conn)
-            if server.needs_path:
-                conn.setter, conn.cursor_factory = server.path_setter, _CursorInTransaction
+            setters = [server.path_setter] if server.needs_path else []
+            if server.is_direct:
+                await conn.execute(f"SET {limit}")
+            else:
+                setters.append(f"SET LOCAL {limit}")
+            if setters:
+                conn.setter, conn.cursor_factory = ";".join(setters), _CursorInTransaction
             yield conn
 
 

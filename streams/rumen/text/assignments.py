@@ -33,7 +33,7 @@ REFERENCE = any_of(
 )
 PLAIN_WORD = re.compile(r"[(\[]?(?:[A-Z]?[a-z]+(?:[-'’/][a-z]+)*|[A-Z]+|[^\x00-\x7f]+)")
 # What follows "the password is" in a sentence that does not give it away.
-_PREDICATE = any_of(
+PREDICATE = any_of(
     r"[a-z]+(?:ed|ing|ly|ble|ive|ory|al)|case-\w+|plain[a-z-]*|an?|the|no|not|never|always|also|only|too|very",
     "in|on|at|for|to|from|of|under|with|and|or|is|when|still|now|then|just|already|what|that|this|it|its|my",
     "your|our|their|wrong|right|empty|blank|(?:in)?correct|(?:in)?valid|weak|strong|long|short|(?:un|re)?set",
@@ -88,7 +88,7 @@ def _is_secret(name: re.Match[str], found: re.Match[str]) -> bool:
     if "=" in sign or sign == ">" or (found["quoted"] and (sign or name["verb"])):
         return True
     if not sign and re.fullmatch(r"--[\w-]*", prefix):
-        return not value.startswith("-") and not _PREDICATE.fullmatch(value)
+        return not value.startswith("-") and not PREDICATE.fullmatch(value)
     if sign or (name["verb"] and meaning == "password"):
         return _is_stated_value(value, found)
     # With only a space or an `is` between them, the two are usually neighbours in a sentence.
@@ -102,7 +102,7 @@ def _is_stated_value(value: str, found: re.Match[str]) -> bool:
     if not PLAIN_WORD.fullmatch(value):
         return len(value) >= 4
     ends_clause = value != found["bare"] or _CLAUSE_END.match(found.string, found.end()) is not None
-    return ends_clause and not _PREDICATE.fullmatch(value)
+    return ends_clause and not PREDICATE.fullmatch(value)
 
 
 def _meaning(prefix: str, name: str) -> Literal["password", "token", "doubtful"]:

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from rumen.text.assignments import PLAIN_WORD, REFERENCE, assigned_secrets
+from rumen.text.passwords import stated_passwords
+from rumen.text.personal_numbers import personal_numbers
 
 # A token starts a word, or follows an escape such as `\n` or `%3D`.
 _PROVIDER_TOKEN = r"""
@@ -100,6 +102,8 @@ def credential_spans(text: str) -> Iterator[Span]:
                 if confirm(match) and not REFERENCE.match(match["secret"]):
                     yield match.span("secret")
     yield from assigned_secrets(text, lowered)
+    yield from stated_passwords(text, lowered)
+    yield from personal_numbers(text)
     # Few words are long enough to be tokens, so look at those alone before reading the whole text.
     long_words = " ".join([word for word in text.split() if len(word) >= _SHORTEST_TOKEN])
     if _PROVIDER.search(long_words):

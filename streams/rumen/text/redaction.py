@@ -5,6 +5,8 @@ import re
 from rumen.text.credentials import credential_spans
 
 REDACTED = "[redacted]"
+RULES_VERSION = 2
+"""Raise it when the rules come to hide more. Workers then mask again what is already indexed."""
 
 _PRIVATE_TAG = re.compile(r"<(?:private(?![^\s>])|(/)\s*+private\s*+>)", re.IGNORECASE)
 _MAX_ROUNDS = 4

@@ -1,0 +1,31 @@
+"""Card numbers, IBANs and US social security numbers, which their form and check digits give away."""
+
+import re
+from collections.abc import Iterator
+
+_CLUE = re.compile("[0-9][0-9](?:[0-9][0-9][ -]?|-)[0-9]{4}")
+_NUMBER = re.compile(
+    r"""(?<![\w./=+-])(?:
+        (?P<card>(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|35\d\d|6[0245]\d\d)(?P<gap>[ -]?)\d{4}(?P=gap)\d{4}(?P=gap)\d{4}
+               | 3[47]\d\d[ -]?\d{6}[ -]?\d{5})
+      | (?P<iban>[A-Z]{2}\d\d(?:\ ?[A-Z0-9]{4}){2,7}(?:\ ?\d[A-Z0-9]{0,2})?)
+      | (?!000|666|9)\d{3}-(?!00)\d\d-(?!0000)\d{4}
+    )(?![\w/-]|\.\d)""",
+    re.VERBOSE | re.ASCII,
+)
+_SHORTEST_IBAN = 15
+
+
+def personal_numbers(text: str) -> Iterator[tuple[int, int]]:
+    for found in _NUMBER.finditer(text) if _CLUE.search(text) else ():
+        compact = re.sub("[ -]", "", found[0])
+        if _passes_luhn(compact) if found["card"] else not found["iban"] or _is_iban(compact):
+            yield found.span()
+
+
+def _passes_luhn(digits: str) -> bool:
+    return sum(sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(reversed(digits))) % 10 == 0
+
+
+def _is_iban(code: str) -> bool:
+    return len(code) >= _SHORTEST_IBAN and int("".join(str(int(each, 36)) for each in code[4:] + code[:4])) % 97 == 1

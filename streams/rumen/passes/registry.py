@@ -12,6 +12,7 @@ from rumen.passes import (
     promote,
     questions,
     reinforce,
+    remasking,
     retention,
     sessions,
     sweep,
@@ -39,6 +40,7 @@ PASSES: tuple[Pass, ...] = (
     vault.PASS,
     generations.PASS,
     retention.PASS,
+    remasking.PASS,
 )
 
 FEEDS = {feed.name: feed for each in PASSES for feed in each.feeds}

@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -91,26 +91,26 @@ async def add(conn: Connection, episode: Episode) -> UUID:
 
 
 def _row(episode: Episode) -> dict[str, Any]:
-    project = redact(episode.project)
-    messages = orjson.dumps(
+    sizes = {"id": episode.stored_id(), "size": len(episode.messages), "characters": episode.characters}
+    return sizes | stored_form(episode.project, map(vars, episode.messages))
+
+
+def stored_form(project: str, messages: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+    """The columns that hold an episode's text, redacted, and their fingerprint."""
+    project = redact(project)
+    redacted = orjson.dumps(
         [
             {
-                "speaker": redact(each.speaker),
-                "text": redact(each.text),
-                "id": each.id and redact(each.id),
-                "at": each.at,
+                "speaker": redact(each["speaker"]),
+                "text": redact(each["text"]),
+                "id": each["id"] and redact(each["id"]),
+                "at": each["at"],
             }
-            for each in episode.messages
+            for each in messages
         ]
     )
-    return {
-        "id": episode.stored_id(),
-        "project": project,
-        "fingerprint": hashlib.sha256(project.encode() + messages).hexdigest(),
-        "messages": messages.decode(),
-        "size": len(episode.messages),
-        "characters": episode.characters,
-    }
+    fingerprint = hashlib.sha256(project.encode() + redacted).hexdigest()
+    return {"project": project, "fingerprint": fingerprint, "messages": redacted.decode()}
 
 
 async def progress(conn: Connection, episode_id: UUID) -> Progress | None:

@@ -21,5 +21,13 @@ class NotRunningError(RumenError):
     """A service that Rumen needs does not answer. Trying again later may work."""
 
 
+class LoginRefusedError(NotRunningError):
+    """A service answers, but turns Rumen's login down. That lasts until a person mends it."""
+
+    def __init__(self, cause: str, setting: str) -> None:
+        super().__init__(f"{cause}. Correct {setting}.")
+        self.cause = cause
+
+
 class OverBudgetError(RumenError):
     """The ledger refused to reserve a cost. The message names the cap."""

@@ -44,6 +44,7 @@ class Status:
     writer: str | None
     embedder: str | None
     writes: list[str]
+    excluded_projects: list[str] | None
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ class Watch:
             writer=health.writer,
             embedder=store.embedder if store else None,
             writes=store.writes if store else [],
+            excluded_projects=store.excluded_projects if store else None,
         )
 
     def history(self) -> list[Sample]:

@@ -37,7 +37,7 @@ def status(as_json: AsJson = False) -> None:
     if as_json:
         print_json(_document(health, children))
     else:
-        _show_status(health, children)
+        _show_status(health, children, settings)
     if health.problems:
         logs = f" The logs are in {Layout(settings.home).logs}." if children else ""
         raise RumenError(f"Unhealthy: {', '.join(check.stage for check in health.problems)}.{logs}")
@@ -91,6 +91,7 @@ def _document(health: "Health", children: Sequence["Record"]) -> dict[str, objec
         "writer": health.writer,
         "embedder": store and store.embedder,
         "writes": store and store.writes,
+        "excluded_projects": store and store.excluded_projects,
         "retained_wal_bytes": store and store.wal.bytes,
         "processes": [
             {"name": each.name, "pid": each.pid, "state": each.state, "restarts": each.restarts} for each in children
@@ -98,10 +99,14 @@ def _document(health: "Health", children: Sequence["Record"]) -> dict[str, objec
     }
 
 
-def _show_status(health: "Health", children: Sequence["Record"]) -> None:
+def _show_status(health: "Health", children: Sequence["Record"], settings: "Settings") -> None:
     rows = [(check.stage, "ok" if check.ok else "PROBLEM", check.detail) for check in health.checks]
     if health.store:
         rows.append(("writes", "", ", ".join(health.store.writes) or "none"))
+        rows.append(("excluded", "", ", ".join(health.store.excluded_projects) or "none"))
+        if pending := [name for name in settings.exclude_projects if name not in health.store.excluded_projects]:
+            fix = "Run `rumen up`, or restart the workers, with this RUMEN_EXCLUDE_PROJECTS."
+            rows.append(("excluded", "not yet", f"{', '.join(pending)}. {fix}"))
     for stage in ("parked", "failed"):
         waiting = health.waiting(stage)
         rows += [(stage, f"{each.events:,}", f"{each.name}: {each.reason}") for each in waiting[:_REASONS_SHOWN]]

@@ -7,6 +7,7 @@ import stat
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from urllib.parse import quote
@@ -72,6 +73,8 @@ def start(
     layout = Layout(settings.home)
     env = os.environ if env is None else env
     check_outside_urls(settings)
+    if migrate and (outside_urls(settings) or settings.replication_url):
+        _check_logins(settings)
     with _explaining_file_errors():
         _make_home(layout)
         fetch(settings)
@@ -183,6 +186,16 @@ def _explaining_file_errors() -> Iterator[None]:
             f"Cannot use {error.filename or 'the home'}: {error.strerror}. Check its owner and the free "
             "disk space, or set RUMEN_HOME to another folder."
         ) from None
+
+
+def _check_logins(settings: Settings) -> None:
+    import asyncio
+
+    from rumen.pipeline.logins import check_logins
+
+    # In a thread, since the caller may have an event loop running.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(asyncio.run, check_logins(settings)).result()
 
 
 def _make_home(layout: Layout) -> None:

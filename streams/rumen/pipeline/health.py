@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from rumen.errors import NotRunningError, RumenError
 from rumen.pipeline.connector import Connector
+from rumen.pipeline.disk import disk_of
 from rumen.pipeline.lag import ANSWER_SECONDS, Lag, answering_store, task_lags, topic_lags, unread_lag
 from rumen.pipeline.offsets import Offsets, read_offsets
 from rumen.pipeline.topics import Topics
@@ -41,6 +42,7 @@ class StoreFacts:
     spent: Totals
     embedder: str | None
     writes: list[str]
+    excluded_projects: list[str]
 
 
 @dataclass
@@ -80,6 +82,7 @@ async def examine(settings: Settings) -> Health:
         _or_problem(_connector_problem(settings)),
     )
     checks = [
+        *([_disk_check(settings)] if settings.endpoints_file.exists() else []),
         _check("store", store if isinstance(store, str) else None),
         _check("broker", offsets if isinstance(offsets, str) else _missing_topics(offsets)),
         _check("connector", connector),
@@ -128,6 +131,7 @@ async def _read_store(settings: Settings) -> StoreFacts:
             spent=(await ledger.today(conn))[1],
             embedder=await vectors.embedder_in_use(conn),
             writes=sorted(await workers.allowed_writes(conn)),
+            excluded_projects=await vitals.excluded_projects(conn),
             clock=await vitals.clock(conn),
         )
 
@@ -151,6 +155,15 @@ async def _connector_problem(settings: Settings) -> str | None:
 
 def _check(stage: str, problem: str | None) -> Check:
     return Check(stage, problem is None, problem or "")
+
+
+def _disk_check(settings: Settings) -> Check:
+    """It comes first, since a full disk stops the servers."""
+    disk = disk_of(settings.home)
+    if disk.shortage:
+        fix = f"Make room on it for {settings.home}, then run `rumen up --detach`."
+        return Check("disk", False, f"The disk at {disk.mount} is full, with {disk.shortage}. {fix}")
+    return Check("disk", True, f"The disk at {disk.mount} has {disk.free_space}")
 
 
 def _missing_topics(offsets: Offsets) -> str | None:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from rumen.errors import NotRunningError
+from rumen.errors import LoginRefusedError, NotRunningError
 
 Result = TypeVar("Result")
 
@@ -17,6 +17,8 @@ async def patiently(action: Callable[[], Awaitable[Result]], seconds: float = _P
     while True:
         try:
             return await action()
+        except LoginRefusedError:
+            raise
         except NotRunningError:
             if asyncio.get_running_loop().time() > deadline:
                 raise

@@ -5,6 +5,7 @@ from rumen.passes import sweep
 from rumen.pipeline.broker import create_topics
 from rumen.pipeline.connector import Connector, configuration
 from rumen.pipeline.healing import captured_keys, mend_capture
+from rumen.pipeline.logins import check_logins
 from rumen.pipeline.patience import patiently
 from rumen.settings import Settings
 from rumen.store import capture, repairs, schema, workers
@@ -30,6 +31,7 @@ async def migrate_store(settings: Settings, *, create_store: bool) -> list[str]:
 
 async def start_capture(settings: Settings) -> None:
     """Safe to repeat. Returns once the slot is streaming."""
+    await check_logins(settings)
     connector = Connector(settings)
     async with connect(settings) as conn:
 

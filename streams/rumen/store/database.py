@@ -12,13 +12,18 @@ import psycopg
 from psycopg.pq import TransactionStatus
 from psycopg.rows import DictRow, class_row, dict_row
 
-from rumen.errors import NotRunningError, RumenError
+from rumen.errors import LoginRefusedError, NotRunningError, RumenError
 from rumen.settings import Settings
 from rumen.store.urls import libpq_url
 
 Connection = psycopg.AsyncConnection[DictRow]
 Params = Mapping[str, Any]
 Row = TypeVar("Row")
+
+# libpq gives no error code for a connection that failed. The first words are also PgBouncer's.
+_REFUSED_LOGIN = re.compile(
+    r'.*(authentication failed|no password supplied|pg_hba\.conf|not permitted to log in|FATAL: .*" does not exist).*'
+)
 
 
 def connection_options(settings: Settings) -> dict[str, Any]:
@@ -50,7 +55,14 @@ def plain_errors() -> Iterator[None]:
         raise RumenError(
             f"The store's role lacks a right ({error.diag.message_primary}). `rumen doctor` gives the fix."
         ) from None
+    except psycopg.errors.DiskFull:
+        raise NotRunningError("The store's disk is full. Make room on it, and try again.") from None
     except psycopg.OperationalError as error:
+        if error.sqlstate is None and (refused := _REFUSED_LOGIN.search(str(error))):
+            raise LoginRefusedError(
+                f"The store refused the login ({refused[0]})",
+                "DATABASE_URL or, for the embedded store, the password in the home's local-stack/access.json",
+            ) from None
         cause = str(error).partition("\n")[0]
         raise NotRunningError(
             f"The store does not answer ({cause}). Run `rumen up --detach`, or check DATABASE_URL."

@@ -47,5 +47,10 @@ async def overdue_calls(conn: Connection, seconds: float) -> int:
     return int((await fetch_column(conn, _SQL["overdue_calls"], {"seconds": seconds}))[0])
 
 
+async def excluded_projects(conn: Connection) -> list[str]:
+    """Those in force, which are the ones that workers last reported."""
+    return await fetch_column(conn, _SQL["excluded_projects"])
+
+
 async def retained_wal(conn: Connection, slot: str) -> RetainedWal:
     return next(iter(await fetch_as(conn, RetainedWal, _SQL["retained_wal"], {"name": slot})), RetainedWal())

@@ -16,6 +16,9 @@ GROUP BY 1, 2, 3 ORDER BY 4 DESC, 2, 3
 -- name: overdue_calls
 SELECT count(DISTINCT call) FROM rumen.tasks WHERE call IS NOT NULL AND due_at < now() - make_interval(secs => %(seconds)s)
 
+-- name: excluded_projects
+SELECT unnest(@excluded_projects)
+
 -- name: retained_wal
 SELECT coalesce(pg_current_wal_lsn() - restart_lsn, 0)::bigint AS bytes, safe_wal_size AS bytes_left
 FROM pg_replication_slots WHERE slot_name = %(name)s AND database = current_database()

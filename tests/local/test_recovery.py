@@ -3,9 +3,11 @@
 import os
 import shutil
 import socket
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from rumen.local import control
+from rumen.local.layout import Layout
 from tests.local.homes import Home
 from tests.support.site import eventually
 
@@ -13,6 +15,7 @@ SERVERS = ("postgres", "kafka", "connect")
 START_AND_WAIT = """
 import signal
 from rumen.local import control
+from rumen.local.layout import Layout
 from rumen.settings import load_settings
 control.start(load_settings(), 0, migrate=False, stop_with_parent=True)
 print("up", flush=True)
@@ -36,6 +39,16 @@ def test_killed_servers_come_back_with_their_data(servers: Home) -> None:
     after = servers.pids()
     assert [name for name in before if before[name] == after[name]] == ["supervisor"]
     assert servers.sql("table before_crash") == [(1,)]
+
+
+def test_restarts_that_a_full_disk_kept_off_the_record_do_not_fail_the_next_start(servers: Home) -> None:
+    for _ in range(control.RESTARTS_BEFORE_GIVING_UP + 1):
+        eventually(lambda: servers.children()["connect"].pid)
+        servers.kill("connect")
+    eventually(lambda: servers.children()["connect"].state == "restarting")
+    replace(servers.children()["connect"], restarts=0).save(Layout(servers.path))
+    servers.start_servers()
+    assert servers.children()["connect"].state == "running"
 
 
 def test_start_and_stop_both_clear_up_after_a_killed_supervisor(servers: Home) -> None:

@@ -6,6 +6,7 @@ import signal
 import stat
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -243,7 +244,8 @@ def _purge(layout: Layout) -> None:
 
 def _await_ready(layout: Layout, stack: Stack, *, migrate: bool) -> None:
     deadline = time.monotonic() + START_TIMEOUT_SECONDS
-    restarts_before = {name: record.restarts for name, record in read_records(layout).items()}
+    # The counts seen, not their difference: a full disk leaves a record many restarts behind.
+    restarts_seen: defaultdict[str, set[int]] = defaultdict(set)
     silent = stack.servers
     while True:
         records = read_records(layout)
@@ -251,7 +253,8 @@ def _await_ready(layout: Layout, stack: Stack, *, migrate: bool) -> None:
         for name, record in records.items():
             if record.state == "failed":
                 raise _relayed_error(layout, record)
-            if record.restarts - restarts_before.get(name, 0) >= RESTARTS_BEFORE_GIVING_UP:
+            restarts_seen[name].add(record.restarts)
+            if len(restarts_seen[name]) > RESTARTS_BEFORE_GIVING_UP:
                 raise _log_error(layout, name, "keeps exiting")
         silent = [server for server in silent if not server.answers()]
         if silent and time.monotonic() > deadline:

@@ -74,8 +74,7 @@ def start(
     layout = Layout(settings.home)
     env = os.environ if env is None else env
     check_outside_urls(settings)
-    if migrate and (outside_urls(settings) or settings.replication_url):
-        _check_logins(settings)
+    _check_logins(settings)
     with _explaining_file_errors():
         _make_home(layout)
         fetch(settings)
@@ -190,6 +189,8 @@ def _explaining_file_errors() -> Iterator[None]:
 
 
 def _check_logins(settings: Settings) -> None:
+    if not (outside_urls(settings) or settings.replication_url):
+        return
     import asyncio
 
     from rumen.pipeline.logins import check_logins

@@ -77,8 +77,11 @@ async def test_a_read_only_token_changes_nothing_by_any_route(bench, issuer):
     bodies = {
         "/memory/remember": {"text": "Something new."},
         "/memory/ingest": {"messages": [{"speaker": "Bo", "text": "Hello."}]},
+        "/memory/citations": {"ids": [str(memory)]},
+        "/insights/{id}/mark": {"mark": "dismissed"},
+        "/questions/{id}/answer": {"text": "My words."},
+        "/doctrine/{id}/ratify": {"text": "My words."},
     }
-    body = {"text": "My words.", "mark": "dismissed", "ids": [str(memory)]}
 
     def everything():
         owners = [site.sql(f"SELECT t::text FROM {table} t") for table in ("memory_items", "memory_recall_log")]
@@ -87,9 +90,13 @@ async def test_a_read_only_token_changes_nothing_by_any_route(bench, issuer):
     def call_all(token):
         """Stops the server afterwards, which writes out whatever it held back."""
         api, statuses = Api(site, issuer.env), {}
+        documented = api.read("/openapi.json")["paths"]
         for method, path in operations(api):
             url = re.sub("{id}", lambda _, path=path: str(ids[path.split("/")[1]]), path)
-            sent = {"params": query, "json": None if method == "GET" else bodies.get(path, body)}
+            taken = {
+                each["name"] for each in documented[path][method.lower()].get("parameters", []) if each["in"] == "query"
+            }
+            sent = {"params": {name: query[name] for name in taken & query.keys()}, "json": bodies.get(path)}
             with api.stream(method, url, headers=bearer(token), **sent) as answer:
                 statuses[method, path] = answer.status_code
         site.stop(api.process)

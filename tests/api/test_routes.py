@@ -110,7 +110,8 @@ async def test_questions_doctrine_spend_and_failures(api, bench):
     assert (api.read("/questions"), api.read("/doctrine")) == ([], [])
     assert api.read(f"/doctrine/{doctrine['id']}")["status"] == "ratified"
     for path in ("/questions/{}/answer", "/doctrine/{}/ratify", "/doctrine/{}/reject"):
-        assert api.post(path.format(uuid4()), json={"text": "Yes."}).status_code == 404
+        body = {"reason" if path.endswith("reject") else "text": "Yes."}
+        assert api.post(path.format(uuid4()), json=body).status_code == 404
 
     spend = api.read("/spend")
     assert spend["caps"] == {"calls_soft": 100, "calls_hard": 500, "usd": 2}

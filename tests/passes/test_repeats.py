@@ -11,7 +11,8 @@ from rumen.passes.decisions import write_memories
 from rumen.passes.recall import open_recall
 from rumen.store import decisions, items, schema
 from rumen.store.decisions import Decision
-from rumen.store.memories import forget, remember
+from rumen.store.forgetting import forget
+from rumen.store.memories import remember
 from tests.support.memories import exported, load
 from tests.support.notes import WEBHOOKS
 

@@ -8,7 +8,8 @@ import pytest
 from rumen.errors import BadInputError, RumenError
 from rumen.store import importing
 from rumen.store.database import fetch, fetch_column
-from rumen.store.memories import forget, remember
+from rumen.store.forgetting import forget
+from rumen.store.memories import remember
 from tests.support.memories import exported, load
 
 A, B, C = (str(UUID(digit * 32)) for digit in "abc")

@@ -9,22 +9,24 @@ from typing import Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import CallToolResult, InputRequiredResult, Tool, ToolAnnotations
 
 from rumen.api.fields import Ids, Limit, Moment, Name, Text, Words
 from rumen.api.services import Services, open_services
-from rumen.errors import RumenError
+from rumen.errors import BadInputError, RumenError
 from rumen.logs import describe, log_to_stderr, logger
 from rumen.passes import briefing, questions
 from rumen.passes.briefing import Brief
 from rumen.search.hits import Hit
 from rumen.settings import Settings
-from rumen.store import memories, shelf
+from rumen.store import forgetting, shelf
+from rumen.store.forgetting import Forgotten
 from rumen.store.ids import resolve_id
 from rumen.store.insights import Insight
-from rumen.store.memories import Forgotten, Remembered
+from rumen.store.memories import Remembered
 from rumen.store.questions import Question
 from rumen.text.records import SourceType
+from rumen.text.unknown import refuse_unknown
 
 _INSTRUCTIONS = (
     "Rumen is the user's long-term memory. Search it before you solve something that may have come up before, "
@@ -68,10 +70,21 @@ class Tools:
             return await recall.cite(ids)
 
     async def remember(
-        self, text: Text, project: Name = "global", category: Name | None = None, source_type: SourceType = "fact"
+        self,
+        text: Text,
+        project: Name | None = None,
+        category: Name | None = None,
+        source_type: SourceType = "fact",
+        supersedes: Name | None = None,
     ) -> Remembered:
-        """Save one memory. Write it so that it stands alone: what happened, why, and what to do about it."""
-        return await (await self._rumen()).remember(text, project=project, category=category, source_type=source_type)
+        """Save one memory. Write it so that it stands alone: what happened, why, and what to do about it.
+
+        `supersedes` is the id of a memory that this one corrects, which is then retired. `project` defaults to that
+        memory's, or else to `global`.
+        """
+        return await (await self._rumen()).remember(
+            text, project=project, category=category, source_type=source_type, supersedes=supersedes or None
+        )
 
     async def insights(self, project: Name | None = None, limit: Limit = 10) -> list[Insight]:
         """List the connections that Rumen has found between memories, newest first."""
@@ -99,7 +112,7 @@ class Tools:
     async def forget(self, memory_id: Name) -> Forgotten:
         """Forget one memory, and withdraw all that was derived from it. Do this only when the user asks."""
         async with (await self._rumen()).transaction() as conn:
-            return await memories.forget(conn, memory_id)
+            return await forgetting.forget(conn, memory_id)
 
 
 def _explained(tool: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
@@ -116,6 +129,27 @@ def _explained(tool: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[A
     return run
 
 
+class _StrictServer(MCPServer):
+    """The SDK drops an argument that a tool does not take, and the call would then report success."""
+
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        for tool in tools:
+            tool.input_schema["additionalProperties"] = False
+        return tools
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Any = None
+    ) -> CallToolResult | InputRequiredResult:
+        for tool in await self.list_tools():
+            if tool.name == name:
+                try:
+                    refuse_unknown(arguments, tool.input_schema["properties"], "argument")
+                except BadInputError as error:
+                    raise ToolError(str(error)) from None
+        return await super().call_tool(name, arguments, context)
+
+
 def serve(settings: Settings, *, allow_forget: bool) -> None:
     exits = AsyncExitStack()
 
@@ -125,7 +159,7 @@ def serve(settings: Settings, *, allow_forget: bool) -> None:
             yield
 
     log_to_stderr()
-    server = MCPServer("rumen", instructions=_INSTRUCTIONS, version=version("rumen-streams"), lifespan=lifespan)
+    server = _StrictServer("rumen", instructions=_INSTRUCTIONS, version=version("rumen-streams"), lifespan=lifespan)
     tools = Tools(settings, exits)
     offered: list[tuple[ToolAnnotations, list[Callable[..., Awaitable[Any]]]]] = [
         (_READS, [tools.search, tools.insights, tools.brief, tools.questions]),

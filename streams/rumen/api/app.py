@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
 
 from rumen.api.following import Following
@@ -14,6 +14,7 @@ from rumen.api.guard import Guard
 from rumen.api.problems import Problem, explain
 from rumen.api.routes import insights, memory, operating, page, review
 from rumen.api.services import open_services
+from rumen.api.strictness import refuse_ignored_input
 from rumen.api.tokens import Tokens
 from rumen.api.watching import Watch
 from rumen.errors import RumenError
@@ -41,8 +42,9 @@ class Api(FastAPI):
             exception_handlers={RumenError: explain, RequestValidationError: explain},
             **options,
         )
-        for routes in (memory, insights, review, operating, page):
-            self.include_router(routes.router)
+        for routes in (memory, insights, review, operating):
+            self.include_router(routes.router, dependencies=[Depends(refuse_ignored_input)])
+        self.include_router(page.router)
 
     def openapi(self) -> dict[str, Any]:
         document = super().openapi()

@@ -9,11 +9,11 @@ from pydantic import BeforeValidator, Field
 from rumen.text.dates import parse_date
 from rumen.text.episodes import MAX_NAME_CHARACTERS
 from rumen.text.limits import MAX_MEMORY_BYTES, MAX_QUERY_CHARACTERS, MAX_SEARCH_HITS
-from rumen.text.records import storable
+from rumen.text.records import storable_text
 
 MAX_LISTED = MAX_SEARCH_HITS
 
-_STORABLE = BeforeValidator(storable)
+_STORABLE = BeforeValidator(storable_text)
 
 Name = Annotated[str, Field(max_length=MAX_NAME_CHARACTERS), _STORABLE]
 Words = Annotated[str, Field(min_length=1, max_length=MAX_QUERY_CHARACTERS), _STORABLE]

@@ -1,4 +1,4 @@
-"""What every request passes first: host, token, scope and size. Plain ASGI, since it is on the hot path."""
+"""What every request passes first: host, token, scope, size and depth. Plain ASGI, since it is on the hot path."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -13,6 +13,7 @@ from rumen.api.problems import problem
 from rumen.api.tokens import WRITE_SCOPE, RefusedTokenError, Tokens
 from rumen.errors import NotRunningError
 from rumen.logs import describe, logger
+from rumen.text.nesting import TOO_DEEP, Nesting
 
 MAX_BODY_BYTES = 4 * 2**20
 PROBES = ("/healthz", "/readyz")
@@ -103,14 +104,18 @@ class Guard:
 
 def _limited(receive: Receive) -> Receive:
     """A chunked body does not state its size."""
-    size = 0
+    size, nesting = 0, Nesting()
 
     async def receive_limited() -> Message:
-        nonlocal size
+        nonlocal size, nesting
         message = await receive()
-        size += len(message.get("body", b""))
+        body = message.get("body", b"")
+        size += len(body)
         if size > MAX_BODY_BYTES:
             raise HTTPException(413, _TOO_LARGE)
+        nesting = nesting.after(body)
+        if nesting.too_deep:
+            raise HTTPException(400, f"The body is {TOO_DEEP}.")
         return message
 
     return receive_limited

@@ -15,18 +15,21 @@ from rumen.errors import BadInputError
 from rumen.store.database import Connection
 from rumen.store.importing import Outcome, import_records
 from rumen.text.record_files import Entry, Problem, read_records
+from rumen.text.unknown import listed
 
 _OUTCOMES: dict[Outcome, str] = {
     "added": "added",
     "present": "already there",
+    "updated": "already there, and now retired or tagged as their lines say",
     "copies": "skipped as copies of a memory in the same project",
-    "changed": "skipped because the store has other text under the same id",
+    "changed": "skipped because the store has another version under the same id",
     "forgotten": "skipped because the same text was forgotten or superseded",
     "bad": "not loaded",
     "unlinked": "kept inactive, though the memory that superseded them is missing",
 }
 _LINES_TO_FIND_A_RECORD = 100
 _PROBLEMS_IN_JSON = 100
+_MOST_UNREAD_KEYS = 100
 
 
 class FileImport:
@@ -34,6 +37,7 @@ class FileImport:
         """Opens each file, so that a missing one or a refusal stops the import before anything is loaded."""
         self._must_ask = key_is_set
         self._yes = yes
+        self._unread_keys: dict[str, None] = {}
         self._progress = Progress(
             SpinnerColumn(),
             "{task.description}",
@@ -54,10 +58,13 @@ class FileImport:
                 conn,
                 self.entries,
                 on_problem=self.show,
+                on_kept=lambda difference: warn(f"{difference.place}: {difference.cause}"),
                 on_progress=lambda counts: self._progress.update(task, description=_summary(counts)),
             )
 
     def report(self, *, as_json: bool) -> None:
+        if self._unread_keys:
+            warn(f"These keys were not read: {listed(self._unread_keys)}. To keep them, move them into `metadata`.")
         if as_json:
             counts: dict[str, int] = {outcome: self._counts[outcome] for outcome in _OUTCOMES}
             print_json({**counts, "problems": [problem._asdict() for problem in self._problems]})
@@ -97,6 +104,8 @@ class FileImport:
             for entry in read_records(stream):
                 if self._must_ask and isinstance(entry, Entry) and entry.record.may_have_lost_tags:
                     self._ask(label)
+                if isinstance(entry, Entry) and len(self._unread_keys) < _MOST_UNREAD_KEYS:
+                    self._unread_keys |= dict.fromkeys(entry.unread_keys)
                 yield entry._replace(place=f"{label}, {entry.place}")
 
     def _ask(self, label: str) -> None:

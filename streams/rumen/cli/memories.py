@@ -94,7 +94,9 @@ def export(
 @app.command(epilog='Example: rumen remember "Retry webhooks with an idempotency key" --project billing')
 def remember(
     text: Annotated[str, typer.Argument(help="What to remember, in quotes. `-` reads it from stdin.")],
-    project: Annotated[str, typer.Option(help="The project that it belongs to.")] = "global",
+    project: Annotated[
+        str | None, typer.Option(help="The project that it belongs to. Default: global, or the superseded memory's.")
+    ] = None,
     category: Annotated[str | None, typer.Option(help="Such as technical, workflow or debugging.")] = None,
     source_type: Annotated[
         str, typer.Option("--type", help="Such as fact, decision, preference, bug_fix or architecture.")
@@ -102,6 +104,9 @@ def remember(
     tags: Annotated[
         list[str] | None,
         typer.Option("--tag", help="A privacy tag, which keeps Rumen from reading the memory. May be repeated."),
+    ] = None,
+    supersedes: Annotated[
+        str | None, typer.Option(metavar="ID", help="Retire this memory, which the new one corrects or replaces.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -122,6 +127,7 @@ def remember(
             category=category,
             source_type=source_type,
             privacy_tags=tags or (),
+            supersedes=supersedes,
             with_vector=partial(with_vector, load_settings()),
         )
     )
@@ -129,7 +135,8 @@ def remember(
         print_json(memory)
         return
     if not memory.added:
-        warn(f"This text is already there, in project {memory.project}. Nothing was added.")
+        outcome = "That memory supersedes the old one" if supersedes else "Nothing was added"
+        warn(f"This text is already there, in project {memory.project}. {outcome}.")
     say(str(memory.id))
 
 
@@ -146,14 +153,37 @@ def _read_stdin() -> str:
 @app.command(epilog="Example: rumen forget 1a2b3c4d")
 def forget(
     memory_id: Annotated[str, typer.Argument(metavar="ID", help="A memory's id, or its first 8 digits.")],
+    erase: Annotated[
+        bool, typer.Option("--erase", help="Delete the row for good, and its text in the inbox and in its session.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Forget one memory. The row is archived, and whatever Rumen derived from it is withdrawn."""
+    """Forget one memory. The row is archived or erased, and whatever Rumen derived from it is withdrawn."""
     from rumen.cli.running import on_store
-    from rumen.store import memories
+    from rumen.store import forgetting
 
-    memory = on_store(lambda conn: memories.forget(conn, memory_id))
+    if erase:
+        _erase(memory_id, as_json=as_json)
+        return
+    memory = on_store(lambda conn: forgetting.forget(conn, memory_id))
     if as_json:
         print_json(memory)
     else:
         say(f"Forgot {memory.id}." if memory.changed else f"{memory.id} was already forgotten.")
+
+
+def _erase(memory_id: str, *, as_json: bool) -> None:
+    from rumen.cli.running import on_store
+    from rumen.passes.erasing import withdraw_now
+    from rumen.settings import load_settings
+    from rumen.store import forgetting
+
+    erased = on_store(lambda conn: forgetting.erase(conn, memory_id))
+    try:
+        on_store(lambda _: withdraw_now(load_settings(), erased))
+    except RumenError as error:
+        raise RumenError(f"Erased {erased.id}, but a worker has yet to withdraw what came from it. {error}") from None
+    if as_json:
+        print_json({"id": erased.id, "changed": True, "erased": True})
+    else:
+        say(f"Erased {erased.id}.")

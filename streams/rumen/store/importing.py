@@ -4,14 +4,18 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from tempfile import TemporaryFile
-from typing import IO, Literal
+from typing import IO, Literal, NamedTuple
 
+from psycopg.rows import DictRow
+
+from rumen.store import recalls
 from rumen.store.database import Connection, fetch, fetch_column
 from rumen.store.memories import NO_TAGS_COLUMN, ONE_TEXT_IN_ALL, ROW_REFUSALS, MemoryTable, refusal_cause
 from rumen.store.schema import require_schema
 from rumen.text.record_files import Entry, Problem
+from rumen.text.unknown import listed
 
-Outcome = Literal["added", "present", "copies", "changed", "forgotten", "bad", "unlinked"]
+Outcome = Literal["added", "present", "updated", "copies", "changed", "forgotten", "bad", "unlinked"]
 
 _CHUNK_ROWS = 2000
 _CHUNK_CHARACTERS = 8_000_000
@@ -26,13 +30,17 @@ async def import_records(
     entries: Iterable[Entry | Problem],
     *,
     on_problem: Callable[[Problem], None],
+    on_kept: Callable[[Problem], None] = lambda difference: None,
     on_progress: Callable[[Counter[Outcome]], None] = lambda counts: None,
 ) -> Counter[Outcome]:
-    """Counts each entry under one outcome, and also under `unlinked` if what superseded it is missing."""
+    """Counts each entry under one outcome, and also under `unlinked` if what superseded it is missing.
+
+    `on_kept` is told of each line that differs from the stored memory of its id in a way that import leaves alone.
+    """
     await require_schema(conn)
     # A successor may be anywhere later in the input, so links wait on disk until the end.
     with TemporaryFile("w+") as links:
-        loader = _Loader(conn, await MemoryTable.probe(conn), links, on_problem)
+        loader = _Loader(conn, await MemoryTable.probe(conn), links, on_problem, on_kept)
         for chunk in _chunks(loader.loadable(entries)):
             await loader.load(chunk)
             on_progress(loader.counts)
@@ -53,12 +61,34 @@ def _chunks(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
         yield chunk
 
 
+class _Result(NamedTuple):
+    outcome: Outcome
+    differing: Sequence[str] = ()
+    is_stored: bool = True
+    """The store has the line's id, with the line's text."""
+
+
+def _not_added(entry: Entry, stored: DictRow, *, updated: bool, is_repeat: bool) -> _Result | Problem:
+    outcome = stored["outcome"]
+    if entry.record.privacy_tags and stored["is_public"]:
+        return Problem(entry.place, _PUBLIC_TWIN)
+    if outcome in (None, "elsewhere"):
+        return Problem(entry.place, _ELSEWHERE if outcome else _CLASH)
+    if outcome in ("copies", "forgotten"):
+        return _Result(outcome, is_stored=False)
+    differing = [name for name in stored["differing"] if name in entry.record.model_fields_set]
+    if updated or differing:
+        return _Result("updated" if updated else "changed", differing, is_stored=outcome == "present")
+    return _Result("copies" if is_repeat else "present")
+
+
 @dataclass
 class _Loader:
     conn: Connection
     table: MemoryTable
     links: IO[str]
     on_problem: Callable[[Problem], None]
+    on_kept: Callable[[Problem], None]
     counts: Counter[Outcome] = field(default_factory=Counter)
 
     def loadable(self, entries: Iterable[Entry | Problem]) -> Iterator[Entry]:
@@ -73,7 +103,7 @@ class _Loader:
     async def load(self, chunk: Sequence[Entry]) -> None:
         try:
             async with self.conn.transaction():
-                outcomes = await self._insert(chunk)
+                results = await self._insert(chunk)
         except ROW_REFUSALS as error:
             # The server does not say which row it refused, so halve the chunk until that row stands alone.
             if len(chunk) == 1:
@@ -82,13 +112,15 @@ class _Loader:
                 await self.load(chunk[: len(chunk) // 2])
                 await self.load(chunk[len(chunk) // 2 :])
             return
-        for (place, record, _), outcome in zip(chunk, outcomes, strict=True):
-            if isinstance(outcome, Problem):
-                self._refuse(place, outcome.cause)
+        for entry, result in zip(chunk, results, strict=True):
+            if isinstance(result, Problem):
+                self._refuse(entry.place, result.cause)
                 continue
-            self.counts[outcome] += 1
-            if record.superseded_by and outcome in ("added", "present"):
-                print(record.id, record.superseded_by, file=self.links)
+            self.counts[result.outcome] += 1
+            if result.differing:
+                self.on_kept(Problem(entry.place, f"the stored memory keeps its own {listed(result.differing)}"))
+            if entry.record.superseded_by and result.is_stored:
+                print(entry.record.id, entry.record.superseded_by, file=self.links)
 
     async def link_superseded(self) -> None:
         self.links.seek(0)
@@ -98,34 +130,44 @@ class _Loader:
             (missing,) = await fetch_column(self.conn, self.table.statement("link_superseded"), params)
             self.counts["unlinked"] += missing
 
-    async def _insert(self, chunk: Sequence[Entry]) -> list[Outcome | Problem]:
+    async def _insert(self, chunk: Sequence[Entry]) -> list[_Result | Problem]:
         statement = self.table.statement
         await self.conn.execute(statement("create_incoming"))
         async with self.conn.cursor() as cursor, cursor.copy(statement("copy_incoming")) as copy:
             for position, entry in enumerate(chunk):
                 await copy.write_row((position, *self.table.values(entry.record).values()))
         await self.conn.execute(statement("analyze_incoming"))
+        # Before the insert, since a line may retire the memory whose text another line takes over.
+        updated = await self._restrict_stored(chunk)
         added = set(await fetch_column(self.conn, statement("insert_incoming")))
         if len(added) == len(chunk):
-            return ["added"] * len(chunk)
+            return [_Result("added")] * len(chunk)
+        # And after it, since an id may come twice.
+        updated |= await self._restrict_stored(chunk)
 
         await self.conn.execute(statement("record_copies"))
         stored = {row["position"]: row for row in await fetch(self.conn, statement("explain_incoming"))}
         unclaimed = set(added)
-        outcomes: list[Outcome | Problem] = []
-        for position, (place, record, _) in enumerate(chunk):
-            outcome = stored[position]["outcome"]
-            if record.id in unclaimed:
-                unclaimed.remove(record.id)
-                outcome = "added"
-            elif record.privacy_tags and stored[position]["is_public"]:
-                outcome = Problem(place, _PUBLIC_TWIN)
-            elif outcome == "elsewhere":
-                outcome = Problem(place, _ELSEWHERE)
-            elif outcome == "present" and record.id in added:
-                outcome = "copies"
-            outcomes.append(outcome or Problem(place, _CLASH))
-        return outcomes
+        results: list[_Result | Problem] = []
+        for position, entry in enumerate(chunk):
+            if entry.record.id in unclaimed:
+                unclaimed.remove(entry.record.id)
+                results.append(_Result("added"))
+            else:
+                is_repeat = entry.record.id in added
+                results.append(_not_added(entry, stored[position], updated=position in updated, is_repeat=is_repeat))
+        return results
+
+    async def _restrict_stored(self, chunk: Sequence[Entry]) -> set[int]:
+        """Retires and tags the stored memories whose lines say so. Returns the positions of those lines."""
+        positions: list[int] = []
+        if not all(entry.record.is_active for entry in chunk):
+            positions += await fetch_column(self.conn, self.table.statement("retire_stored"))
+            forgotten = [chunk[each].record.id for each in positions if chunk[each].record.archived]
+            await recalls.clear_queries(self.conn, forgotten)
+        if any(entry.record.privacy_tags for entry in chunk):
+            positions += await fetch_column(self.conn, self.table.statement("tag_stored"))
+        return set(positions)
 
     def _refuse(self, place: str, cause: str) -> None:
         self.counts["bad"] += 1

@@ -1,4 +1,4 @@
-"""Remember, forget and export, on the embedded store or on a Mnestra store of any age."""
+"""Remember and export, on the embedded store or on a Mnestra store of any age."""
 
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -7,11 +7,12 @@ from typing import Any, Self
 from uuid import UUID, uuid4
 
 import psycopg
-from psycopg.rows import scalar_row
+from psycopg.rows import DictRow, scalar_row
 from psycopg.types.json import Jsonb
 
 from rumen.errors import BadInputError, ConflictError, RumenError
 from rumen.store.database import Connection, fetch, fetch_column, queries
+from rumen.store.forgetting import no_such_memory
 from rumen.store.ids import resolve_id
 from rumen.store.schema import owns_store, require_schema
 from rumen.text.records import Record, storable, to_record
@@ -81,9 +82,19 @@ async def remember(
     category: str | None = None,
     source_type: str | None = None,
     privacy_tags: Sequence[str] = (),
+    supersedes: str | None = None,
     with_vector: Callable[[Connection, Record], Awaitable[Record]] | None = None,
 ) -> Remembered:
-    """`with_vector` completes the record for an attached store, whose own search finds no row without one."""
+    """`with_vector` completes the record for an attached store, whose own search finds no row without one.
+
+    `supersedes` is the id of a memory to retire. Its project and privacy tags pass on unless others are given, so that
+    a correction is as private as what it corrects.
+    """
+    await require_schema(conn)
+    table = await MemoryTable.probe(conn)
+    old = None if supersedes is None else await _to_supersede(conn, table, supersedes)
+    if old:
+        project, privacy_tags = project or old["project"], privacy_tags or old["privacy_tags"]
     # As in Mnestra, an unclosed block is stored as typed. Redaction still hides it from every pass.
     content = strip_private_blocks(text, keep_unclosed=True)
     if content != text and is_blank_after_redaction(content):
@@ -101,10 +112,11 @@ async def remember(
         record = to_record(fields)
     except BadInputError as error:
         raise BadInputError(f"The memory's {error}.") from None
-    await require_schema(conn)
     if with_vector and not await owns_store(conn):
         record = await with_vector(conn, record)
-    return await _insert_unless_there(conn, await MemoryTable.probe(conn), record)
+    if old:
+        return await _supersede(conn, table, old["id"], record)
+    return await _insert_unless_there(conn, table, record)
 
 
 async def _insert_unless_there(conn: Connection, table: MemoryTable, record: Record) -> Remembered:
@@ -129,20 +141,28 @@ async def _insert_unless_there(conn: Connection, table: MemoryTable, record: Rec
     return Remembered(twin["id"], twin["project"], added=False)
 
 
-@dataclass(frozen=True)
-class Forgotten:
-    id: UUID
-    changed: bool
-    """False when it had been forgotten before."""
-
-
-async def forget(conn: Connection, id_or_prefix: str) -> Forgotten:
-    await require_schema(conn)
+async def _to_supersede(conn: Connection, table: MemoryTable, id_or_prefix: str) -> DictRow:
     memory_id = await resolve_id(conn, id_or_prefix)
-    changed = await fetch_column(conn, _SQL["forget"], {"id": memory_id})
-    if not changed:
-        raise BadInputError(f"No memory has the id {memory_id}. `rumen export` lists memories with their ids.")
-    return Forgotten(memory_id, changed[0])
+    for row in await fetch(conn, table.statement("to_supersede"), {"id": memory_id}):
+        return row
+    raise no_such_memory(memory_id)
+
+
+async def _supersede(conn: Connection, table: MemoryTable, old_id: UUID, record: Record) -> Remembered:
+    async with conn.transaction():
+        # First, so that the new memory may have the old one's text.
+        if await fetch(conn, _SQL["retire"], {"id": old_id}):
+            new = await _insert_unless_there(conn, table, record)
+            await conn.execute(_SQL["link_successor"], {"id": old_id, "successor": new.id})
+            return new
+        successor = (await _to_supersede(conn, table, str(old_id)))["superseded_by"]
+        if successor is None:
+            raise ConflictError(f"Nothing was saved: {old_id} is no longer active, so there is nothing to supersede.")
+        new = await _insert_unless_there(conn, table, record)
+        # The same request may come twice.
+        if new.id != successor:
+            raise ConflictError(f"Nothing was saved: {successor} has superseded {old_id}. Supersede that one.")
+        return new
 
 
 async def export_lines(

@@ -28,6 +28,12 @@ async def add(conn: Connection, recalled: Sequence[Recalled]) -> None:
         await conn.execute(_SQL["add"], columns(recalled))
 
 
+async def clear_queries(conn: Connection, memory_ids: Collection[UUID]) -> None:
+    """Of the searches that found these memories, in the rows that Rumen wrote, whatever RUMEN_WRITES says by now."""
+    if memory_ids and (await fetch_column(conn, _SQL["may_have_written"]))[0]:
+        await conn.execute(_SQL["clear_queries"], {"ids": list(memory_ids)})
+
+
 async def cite(conn: Connection, ids: Collection[UUID]) -> int:
     """Marks the latest recall of each memory that these hits are, or came from. Returns how many there are."""
     memories = await fetch(conn, _SQL["memories_behind"], {"ids": list(ids)})

@@ -4,7 +4,8 @@ import re
 from datetime import UTC, datetime
 
 _EXAMPLE = "write it like 2024-01-31 or 2024-01-31T09:30:00Z"
-_UNIX_TIME = re.compile(r"\d{9,10}(?:\.\d+)?|(?P<milliseconds>\d{12,13})(?:\.\d+)?")
+# In seconds, or in thousandths, millionths or billionths of one.
+_UNIX_TIME = re.compile(r"\d{9,10}(?P<finer>(?:\d{3}){0,3})(?:\.\d+)?")
 # JavaScript prints `GMT+0100 (Central European Time)`, and dateutil would read that offset backwards.
 _OFFSET_DRESSING = re.compile(r"(?:GMT|UTC)(?=[+-]\d)|\s\([^()]*\)\Z|\[[\w/]+\]\Z")
 _LONGEST_DATE = 100
@@ -31,7 +32,7 @@ def _read(text: str) -> datetime:
     if len(text) > _LONGEST_DATE:
         raise ValueError
     if unix := _UNIX_TIME.fullmatch(text):
-        return datetime.fromtimestamp(float(text) / (1000 if unix["milliseconds"] else 1), UTC)
+        return datetime.fromtimestamp(float(text) / 10 ** len(unix["finer"]), UTC)
     try:
         return datetime.fromisoformat(text)
     except ValueError:

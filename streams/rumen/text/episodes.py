@@ -1,13 +1,15 @@
 """A conversation as a caller gives it, checked and made fit to store."""
 
+from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import Annotated, Self
+from itertools import combinations
+from typing import Annotated, Any, Self
 from uuid import UUID, uuid4, uuid5
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from rumen.text.dates import parse_date
-from rumen.text.records import storable
+from rumen.text.records import storable_text
 
 MAX_MESSAGES = 2_000
 MAX_MESSAGE_CHARACTERS = 64_000
@@ -21,7 +23,7 @@ _YEARS = range(2, 9999)
 
 def _name(value: object) -> object:
     # A stray space must not take a project off the list of excluded ones.
-    return storable(value).strip() if isinstance(value, str) else value
+    return storable_text(value).strip() if isinstance(value, str) else value
 
 
 def _moment(value: object) -> datetime:
@@ -32,30 +34,59 @@ def _moment(value: object) -> datetime:
 
 
 _Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_CHARACTERS), BeforeValidator(_name)]
-_Text = Annotated[str, Field(max_length=MAX_MESSAGE_CHARACTERS), BeforeValidator(storable)]
-_CONFIG = ConfigDict(coerce_numbers_to_str=True, use_attribute_docstrings=True, hide_input_in_errors=True)
+_Text = Annotated[str, Field(max_length=MAX_MESSAGE_CHARACTERS), BeforeValidator(storable_text)]
+_Moment = Annotated[datetime, BeforeValidator(_moment)]
+_DATE_NAMES = ("at", "timestamp", "created_at")
 
 
-class Message(BaseModel):
-    model_config = _CONFIG
+class _Given(BaseModel):
+    """An unknown field is refused, since it may be meant to change something."""
 
+    model_config = ConfigDict(
+        extra="forbid", coerce_numbers_to_str=True, use_attribute_docstrings=True, hide_input_in_errors=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_name_each(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        # Chat libraries write null for each field that they do not use.
+        fields = {name: value for name, value in given.items() if value is not None or name == "project"}
+        if "speaker" in fields:
+            fields.pop("role", None)
+        _keep_first(fields, ("text", "content"), storable_text)
+        _keep_first(fields, _DATE_NAMES, _moment)
+        return fields
+
+
+def _keep_first(fields: dict[str, Any], names: Sequence[str], read: Callable[[object], object]) -> None:
+    for first, other in combinations(names, 2):
+        if first in fields and other in fields and read(fields[first]) != read(fields.pop(other)):
+            raise ValueError(f"`{first}` and `{other}` differ: give one of them")
+
+
+class Message(_Given):
     speaker: _Name = Field(validation_alias=AliasChoices("speaker", "role"))
     """Also accepted as `role`."""
     text: _Text = Field(validation_alias=AliasChoices("text", "content"))
     """Also accepted as `content`."""
     id: _Name | None = None
     """The caller's own id, which search results repeat as `message_id`."""
-    at: Annotated[datetime, BeforeValidator(_moment)] | None = None
-    """When it was said. Default: with the message before it, or the first dated one, or else on arrival."""
+    at: _Moment | None = Field(None, validation_alias=AliasChoices(*_DATE_NAMES))
+    """When it was said; also accepted as `timestamp` or `created_at`.
+
+    Default: with the message before it, or the first dated one, or else on arrival.
+    """
 
 
-class Episode(BaseModel):
-    model_config = _CONFIG
-
+class Episode(_Given):
     project: _Name = "global"
     messages: list[Message] = Field(min_length=1, max_length=MAX_MESSAGES)
     id: _Name | None = None
     """Makes the request safe to repeat. A UUID becomes the episode's id; other text counts within the project."""
+    at: _Moment | None = Field(None, validation_alias=AliasChoices(*_DATE_NAMES))
+    """The date of the first message, if that has none. Also accepted as `timestamp` or `created_at`."""
 
     @property
     def characters(self) -> int:
@@ -65,6 +96,11 @@ class Episode(BaseModel):
     def _within_limit(self) -> Self:
         if self.characters > MAX_EPISODE_CHARACTERS:
             raise ValueError(f"holds over {MAX_EPISODE_CHARACTERS:,} characters: send it as several episodes")
+        return self
+
+    @model_validator(mode="after")
+    def _date_the_start(self) -> Self:
+        self.messages[0].at = self.messages[0].at or self.at
         return self
 
     def stored_id(self) -> UUID:

@@ -13,6 +13,7 @@ import yaml
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from rumen.text.limits import MAX_NESTING
 from rumen.text.records import storable
 from rumen.text.redaction import is_blank_after_redaction, redact
 
@@ -69,13 +70,28 @@ def read_note(path: str, content: bytes) -> Note:
     )
 
 
+class _BoundedLoader(yaml.BaseLoader):
+    """Builds only strings, lists and dictionaries, and gives up early on what would be slow to read."""
+
+    aliases = 0
+
+    def fetch_more_tokens(self) -> None:
+        # Here and not in the parser: the scanner runs ahead of it, in time that grows with the square of the depth.
+        if self.flow_level + len(self.indents) > MAX_NESTING or self.aliases > _MOST_VALUES:
+            raise yaml.YAMLError
+        super().fetch_more_tokens()
+
+    def fetch_alias(self) -> None:
+        self.aliases += 1
+        super().fetch_alias()
+
+
 def _split_front_matter(text: str) -> tuple[dict[str, list[str]], str]:
     if not (found := _FRONT_MATTER.match(text)):
         return {}, text
     try:
-        # This loader builds only strings, lists and dictionaries.
-        loaded = yaml.load(found[1], yaml.BaseLoader) or {}
-    except (yaml.YAMLError, RecursionError, ValueError):
+        loaded = yaml.load(found[1], _BoundedLoader) or {}
+    except (yaml.YAMLError, ValueError):
         loaded = None
     if not isinstance(loaded, dict):
         return {}, text

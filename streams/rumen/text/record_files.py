@@ -3,15 +3,17 @@
 import json
 import re
 from collections.abc import Generator, Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import chain
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import ijson  # type: ignore[import-untyped]
 from xopen import xopen
 
 from rumen.errors import BadInputError
 from rumen.text.limits import MAX_RECORD_CHARACTERS
-from rumen.text.records import Record, to_record
+from rumen.text.nesting import TOO_DEEP, Nesting
+from rumen.text.records import Record, to_record, unread_keys
 
 _PIECE_CHARACTERS = 64 * 1024
 _ARRAY_START = re.compile(r"\s*\[\s*(?:[{\]]|\Z)")
@@ -27,6 +29,7 @@ class Entry(NamedTuple):
     """Such as `line 3`, or `item 3` in an array."""
     record: Record
     characters: int
+    unread_keys: tuple[str, ...] = ()
 
 
 class Problem(NamedTuple):
@@ -88,15 +91,17 @@ def _read_line(number: int, text: str) -> Iterator[Entry | Problem]:
     # Joining files with `cat` leaves byte order marks at the start of lines.
     elif text := text.lstrip("\ufeff").rstrip():
         try:
-            text.encode()
+            if Nesting().after(text.encode()).too_deep:
+                yield Problem(place, TOO_DEEP)
+                return
             document = _DECODER.decode(text)
         except UnicodeError:
             yield Problem(place, _NOT_UTF8)
         except json.JSONDecodeError as error:
             syntax = f"not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
             yield Problem(place, _NOT_UTF8 if "\x00" in text else syntax)
-        except (RecursionError, ValueError):
-            yield Problem(place, "nested too deeply, or holds a number with thousands of digits")
+        except ValueError:
+            yield Problem(place, "holds a number with thousands of digits")
         else:
             yield _entry(place, document, len(text))
 
@@ -104,11 +109,11 @@ def _read_line(number: int, text: str) -> Iterator[Entry | Problem]:
 def _read_items(pieces: Iterable[tuple[int, str]], prefix: str) -> Iterator[Entry | Problem]:
     """With no line to start again from, an error in the JSON itself ends the reading."""
     documents = ijson.sendable_list()
-    parser = ijson.items_coro(documents, prefix, use_float=True, multiple_values=True)
+    parser = _Parser(ijson.items_coro(documents, prefix, use_float=True, multiple_values=True))
     count = pending = line = 0
     for line, piece in chain(pieces, [(0, "")]):
         pending += len(piece)
-        cause = _TOO_LONG if pending > MAX_RECORD_CHARACTERS else _feed(parser, piece)
+        cause = _TOO_LONG if pending > MAX_RECORD_CHARACTERS else parser.feed(piece)
         for document in documents:
             count += 1
             yield _entry(f"item {count}", document, pending // len(documents))
@@ -120,22 +125,35 @@ def _read_items(pieces: Iterable[tuple[int, str]], prefix: str) -> Iterator[Entr
             raise _UnreadableError(place, f"{cause}; {_REST_UNREAD}")
 
 
-def _feed(parser: Generator[None, bytes], piece: str) -> str | None:
-    """An empty piece ends the input. Returns what is wrong, if anything."""
-    try:
-        parser.send(piece.encode())
-    except StopIteration:
-        pass
-    except UnicodeError:
-        return _NOT_UTF8
-    except ijson.JSONError:
-        # The parser's message quotes the text around the error.
-        return "not valid JSON" if piece else "the JSON is cut off"
-    return None
+@dataclass
+class _Parser:
+    receiver: Generator[None, bytes]
+    nesting: Nesting = field(default_factory=Nesting)
+
+    def feed(self, piece: str) -> str | None:
+        """An empty piece ends the input. Returns what is wrong, if anything."""
+        try:
+            data = piece.encode()
+            nesting = self.nesting.after(data)
+            if nesting.too_deep:
+                # The items before the deep one still load.
+                if shallow := self.nesting.shallow_part(data):
+                    self.receiver.send(shallow)
+                return TOO_DEEP
+            self.nesting = nesting
+            self.receiver.send(data)
+        except StopIteration:
+            pass
+        except UnicodeError:
+            return _NOT_UTF8
+        except ijson.JSONError:
+            # The parser's message quotes the text around the error.
+            return "not valid JSON" if piece else "the JSON is cut off"
+        return None
 
 
-def _entry(place: str, document: object, characters: int) -> Entry | Problem:
+def _entry(place: str, document: Any, characters: int) -> Entry | Problem:
     try:
-        return Entry(place, to_record(document), characters)
+        return Entry(place, to_record(document), characters, unread_keys(document))
     except BadInputError as error:
         return Problem(place, str(error))

@@ -10,7 +10,16 @@ from typing import Annotated, Any, Literal, Self
 from uuid import UUID, uuid5
 
 import orjson
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import ErrorDetails
 
 from rumen.errors import BadInputError
@@ -40,14 +49,18 @@ _DERIVED_IDS = UUID("6f1d5c1e-8a52-4b0e-9d43-2c7b1a90e5f4")
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
+def storable_text(value: Any) -> Any:
+    """A string with U+FFFD for what PostgreSQL cannot hold, less the NULs that only pad it. Anything else as it is."""
+    if not isinstance(value, str) or (value.isascii() and "\x00" not in value):
+        return value
+    return UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", value.rstrip("\x00"))
+
+
 def storable(value: Any) -> Any:
-    """The JSON value, with U+FFFD for what PostgreSQL cannot hold. NULs that only pad a string are dropped."""
-    if isinstance(value, str):
-        clean = value.isascii() and "\x00" not in value
-        return value if clean else UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", value.rstrip("\x00"))
+    """The JSON value, with each of its strings made storable."""
     if isinstance(value, dict):
         return {storable(key): storable(item) for key, item in value.items()}
-    return [storable(item) for item in value] if isinstance(value, list) else value
+    return [storable(item) for item in value] if isinstance(value, list) else storable_text(value)
 
 
 def _content(value: object) -> str:
@@ -101,7 +114,7 @@ class Record(BaseModel):
     is_active: bool = True
     archived: bool = False
     superseded_by: UUID | None = None
-    created_at: _Date | None = None
+    created_at: _Date | None = Field(None, validation_alias=AliasChoices("created_at", "timestamp"))
     updated_at: _Date | None = None
     embedding: Annotated[str, BeforeValidator(_vector_literal)] | None = None
     privacy_tags: list[str] = []
@@ -126,7 +139,9 @@ class Record(BaseModel):
         return {"id", "is_active"} <= given and "privacy_tags" not in given
 
 
-_FIELDS = {name.replace("_", ""): name for name in Record.model_fields}
+_FIELDS = {name.replace("_", ""): name for name in Record.model_fields} | {
+    name: name for name in ("timestamp", "supersedes")
+}
 
 
 @lru_cache(maxsize=64)
@@ -135,20 +150,23 @@ def _field_named(key: str) -> str | None:
     return _FIELDS.get(re.sub(r"[\s_-]", "", key.lower()))
 
 
+def unread_keys(document: Mapping[str, object]) -> tuple[str, ...]:
+    return tuple(key for key, value in document.items() if value is not None and not _field_named(key))
+
+
 def to_record(document: object) -> Record:
     """Raises BadInputError with each cause. No message repeats the memory's text."""
     if not isinstance(document, Mapping):
         raise BadInputError('not a JSON object: write each memory as {"content": "..."}')
+    fields = {
+        field: value if field == "embedding" else storable(value)
+        for key, value in document.items()
+        if (field := _field_named(key)) and value is not None and (value != "" or field == "content")
+    }
+    if fields.get("supersedes"):
+        raise BadInputError("supersedes is not read: give the old memory's line `superseded_by`, with this line's id")
     try:
-        return Record.model_validate(
-            {
-                field: value if field == "embedding" else storable(value)
-                for key, value in document.items()
-                if (field := _field_named(key)) and value is not None and (value != "" or field == "content")
-            }
-        )
-    except RecursionError:
-        raise BadInputError("nested too deeply") from None
+        return Record.model_validate(fields)
     except ValidationError as error:
         raise BadInputError("; ".join(dict.fromkeys(map(_cause, error.errors())))) from None
 

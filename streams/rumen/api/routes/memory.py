@@ -50,10 +50,11 @@ class Source:
 
 class Memory(BaseModel, extra="forbid"):  # A misspelt `privacy_tags` must not be ignored.
     text: Text
-    project: Name = "global"
+    project: Name | None = Field(None, description="Default: `global`, or the superseded memory's.")
     category: Name | None = None
     source_type: SourceType = "fact"
     privacy_tags: list[Name] = Field([], max_length=MAX_LISTED)
+    supersedes: Name | None = Field(None, description="The id of a memory to retire. Its privacy tags pass on.")
 
 
 @router.get("/search", summary="Search memories, insights, doctrine, turns, facts and vault notes")

@@ -7,8 +7,9 @@ WHERE attrelid = 'public.memory_items'::regclass AND attnum > 0 AND NOT attisdro
 
 -- name: remember
 -- Older stores have no unique index on content, so look for the text as well as allowing for a conflict.
-INSERT INTO public.memory_items ({given_columns}, embedding)
-SELECT {given_values}, %(embedding)s
+-- It is dated after a memory that this transaction has retired, so that an import of the two keeps both.
+INSERT INTO public.memory_items ({given_columns}, embedding, created_at, updated_at)
+SELECT {given_values}, %(embedding)s, statement_timestamp(), statement_timestamp()
 WHERE NOT EXISTS (
     SELECT FROM public.memory_items m
     WHERE m.is_active AND {content_hash} = md5(%(content)s::text) AND m.project = %(project)s::text
@@ -24,14 +25,16 @@ WHERE m.is_active AND {content_hash} = md5(%(content)s::text)
 ORDER BY m.project <> %(project)s
 LIMIT 1
 
--- name: forget
--- What Mnestra's client does. The outer query sees the row as it was before.
-WITH forgotten AS (
-    UPDATE public.memory_items
-    SET archived = true, is_active = false, updated_at = now()
-    WHERE id = %(id)s AND (is_active OR NOT archived)
-)
-SELECT is_active OR NOT archived AS changed FROM public.memory_items WHERE id = %(id)s
+-- name: to_supersede
+SELECT m.id, m.project, m.superseded_by, {privacy_tags} AS privacy_tags FROM public.memory_items m WHERE m.id = %(id)s
+
+-- name: retire
+UPDATE public.memory_items SET is_active = false, updated_at = now()
+WHERE id = %(id)s AND is_active AND NOT archived AND superseded_by IS NULL
+RETURNING id
+
+-- name: link_successor
+UPDATE public.memory_items SET superseded_by = %(successor)s WHERE id = %(id)s
 
 -- name: export_in_utc
 SET LOCAL timezone = 'UTC'
@@ -58,6 +61,23 @@ COPY incoming (position, {columns}) FROM STDIN
 -- A temporary table has no statistics, and without them the planner scans the whole store for each chunk.
 ANALYZE incoming (id, is_active)
 
+-- name: retire_stored
+-- A line may take a stored memory out of use, and never brings one back. Its successor is linked at the end.
+UPDATE public.memory_items m
+SET is_active = false, archived = m.archived OR i.archived, updated_at = coalesce(i.updated_at, now())
+FROM (SELECT DISTINCT ON (id) * FROM incoming WHERE NOT is_active ORDER BY id, archived DESC, position) i
+WHERE m.id = i.id AND m.content = i.content AND (m.is_active OR i.archived AND NOT m.archived)
+RETURNING i.position
+
+-- name: tag_stored
+-- Tags are added, and never removed.
+UPDATE public.memory_items m
+SET privacy_tags = m.privacy_tags || ARRAY(SELECT unnest(i.tags) EXCEPT SELECT unnest(m.privacy_tags) ORDER BY 1)
+FROM (SELECT id, content, max(position) AS position, array_agg(tag) AS tags
+      FROM incoming, unnest(privacy_tags) tag GROUP BY id, content) i
+WHERE m.id = i.id AND m.content = i.content AND NOT m.privacy_tags @> i.tags
+RETURNING i.position
+
 -- name: insert_incoming
 -- Text that was forgotten stays so in its project under any id, unless the line was written after the forgetting.
 -- Undated lines are a microsecond apart, which keeps the file's order.
@@ -76,6 +96,7 @@ WITH candidates AS (
         SELECT FROM public.memory_items m
         WHERE c.is_active AND NOT m.is_active AND {content_hash} = c.hash AND m.project = c.project
           AND m.updated_at >= coalesce(c.created_at, '-infinity')
+          AND (m.id, c.id) NOT IN (SELECT id, superseded_by FROM incoming WHERE superseded_by IS NOT NULL)
     )
 )
 INSERT INTO public.memory_items ({given_columns}, embedding, created_at, updated_at)
@@ -96,10 +117,18 @@ WHERE i.is_active AND NOT EXISTS (SELECT FROM public.memory_items own WHERE own.
 ON CONFLICT DO NOTHING
 
 -- name: explain_incoming
--- What the store holds in place of each line, and whether it holds that with no privacy tag.
+-- What the store holds in place of each line, whether it holds that with no privacy tag, and which fields differ.
 WITH lines AS MATERIALIZED (
     SELECT i.position, i.is_active, i.project, md5(i.content) AS hash, {content_hash} AS stored_hash,
-           m.is_active AND cardinality({privacy_tags}) = 0 AS is_public
+           m.is_active AND cardinality({privacy_tags}) = 0 AS is_public,
+           array_remove(ARRAY[
+               CASE WHEN m.content <> i.content THEN 'content' END,
+               CASE WHEN m.project <> i.project THEN 'project' END,
+               CASE WHEN m.category IS DISTINCT FROM i.category THEN 'category' END,
+               CASE WHEN m.source_type <> i.source_type THEN 'source_type' END,
+               CASE WHEN m.metadata <> i.metadata THEN 'metadata' END,
+               CASE WHEN m.created_at <> i.created_at THEN 'created_at' END,
+               CASE WHEN m.superseded_by <> i.superseded_by THEN 'superseded_by' END], NULL) AS differing
     FROM incoming i
     LEFT JOIN public.memory_items m ON m.id = i.id
 ), unmatched AS (
@@ -110,7 +139,7 @@ WITH lines AS MATERIALIZED (
     WHERE m.is_active AND {content_hash} IN (SELECT hash FROM unmatched)
     GROUP BY 1, 2
 )
-SELECT l.position,
+SELECT l.position, l.differing,
        CASE
            WHEN l.stored_hash = l.hash THEN 'present'
            WHEN l.stored_hash IS NOT NULL THEN 'changed'

@@ -51,3 +51,12 @@ async def test_by_default_it_cannot_forget_and_with_no_stack_it_says_what_to_run
         result = await agent.call_tool("brief", {})
     assert result.is_error
     assert "rumen up" in result.content[0].text
+
+
+async def test_a_tool_gives_way_to_a_locked_row(site):
+    memory = site.insert(WEBHOOKS[0])
+    async with client(site.env | {"RUMEN_DB_QUERY_TIMEOUT_MS": "1000"}, "--allow-forget") as agent:
+        with site.connect(autocommit=False) as other:
+            other.execute("SELECT FROM memory_items FOR UPDATE")
+            result = await agent.call_tool("forget", {"memory_id": str(memory)})
+    assert (result.is_error, "RUMEN_DB_QUERY_TIMEOUT_MS" in result.content[0].text) == (True, True)

@@ -4,7 +4,10 @@ import json
 
 import pytest
 
+from rumen.pipeline.provision import migrate_store
+from rumen.store import schema
 from tests.support.api import Api
+from tests.support.site import settings_from
 
 LIMIT = {"RUMEN_DB_QUERY_TIMEOUT_MS": "1000"}
 NOTE = "Retry webhooks with an idempotency key."
@@ -43,3 +46,10 @@ def test_an_import_may_outlast_the_limit_that_stops_another_command(site):
     assert "RUMEN_DB_QUERY_TIMEOUT_MS" in site.run("remember", "We use Valkey for the cache.", env=LIMIT).stderr
     site.ok("import", "-", "--yes", stdin=json.dumps({"content": NOTE}), env=LIMIT)
     assert site.sql("SELECT content FROM memory_items") == [{"content": NOTE}]
+
+
+async def test_a_migration_may_outlast_the_limit(site, tmp_path, monkeypatch):
+    (tmp_path / "slow.sql").write_text("SELECT pg_sleep(1.2)")
+    shipped = schema._shipped
+    monkeypatch.setattr(schema, "_shipped", lambda **kind: shipped(**kind) | {"slow": tmp_path / "slow.sql"})
+    assert await migrate_store(settings_from(site.env | LIMIT), create_store=False) == ["slow"]

@@ -75,7 +75,7 @@ def test_ctrl_c_during_the_start_leaves_nothing_running(home: Home) -> None:
 
 def test_a_failed_migration_is_relayed_and_stops_everything(home: Home) -> None:
     only_the_child_sees = home.env | {"RUMEN_MAX_LLM_CALLS_HARD": "many"}
-    with pytest.raises(BadInputError, match=r"^Bad setting\. RUMEN_MAX_LLM_CALLS_HARD"):
+    with pytest.raises(BadInputError, match=r"^Bad setting in the environment\. RUMEN_MAX_LLM_CALLS_HARD"):
         control.start(home.settings, 0, only_the_child_sees)
     assert home.processes() == []
 

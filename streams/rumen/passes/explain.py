@@ -8,7 +8,7 @@ from rumen.passes.registry import FEEDS
 from rumen.passes.sweep import outstanding
 from rumen.search.ranking import Ranked
 from rumen.search.related import earlier
-from rumen.store import items, letters, links, outcomes, patterns, tasks, vectors
+from rumen.store import documents, items, letters, links, outcomes, patterns, tasks, vectors
 from rumen.store.database import Connection
 from rumen.store.outcomes import Result, Row
 from rumen.store.patterns import Pattern
@@ -16,6 +16,7 @@ from rumen.store.tasks import Task
 
 _TOP = 5
 _BATCH = 64
+_OUTDATED = "it or a source has changed, and it is hidden until a worker withdraws it"
 _LINK_STEPS: dict[str, tuple[Result, str]] = {
     "written": ("done", "linked to {}"),
     "pending": ("parked", "would link to {}; that needs `links` in RUMEN_WRITES"),
@@ -49,6 +50,10 @@ async def trails(conn: Connection, ids: Sequence[UUID]) -> list[Step]:
         elif task := waiting.get(row_id):
             steps = [step for step in steps if (step.id, step.stage) != (row_id, task.pass_name)]
             steps.append(_task_step(row_id, task))
+    # The steps of an earlier version name its project and category.
+    outdated = await documents.outdated(conn, ids)
+    steps = [step for step in steps if step.id not in outdated]
+    steps += [Step(each, "withdraw", "parked", _OUTDATED) for each in outdated]
     steps += [Step(each.id, each.stage, "failed", each.reason) for each in await letters.read(conn, ids)]
     stored = list(await items.hashes(conn, ids))
     for row in await outstanding(conn, FEEDS.values(), [Row(items.FEED, row_id) for row_id in stored]):
@@ -79,7 +84,11 @@ async def top_related(conn: Connection, ids: Sequence[UUID]) -> AsyncIterator[tu
             originals = {each.id: each.about for each in await outcomes.read(conn, batch) if each.about}
             findings = await earlier(conn, embedder, {originals.get(each, each) for each in batch})
         hits = {finding.signal.id: finding.hits for finding in findings}
+        named = {*originals.values(), *hits, *(hit.id for each in hits.values() for hit in each)}
+        outdated = await documents.outdated(conn, named)
         for memory_id in batch:
             original = originals.get(memory_id)
             twin = [Ranked(original, None if embedder == "none" else 1.0, 1.0, 1.0)] if original else []
-            yield memory_id, [*twin, *hits.get(original or memory_id, ())][:_TOP]
+            signal = original or memory_id
+            ranked = [] if signal in outdated else [*twin, *hits.get(signal, ())]
+            yield memory_id, [hit for hit in ranked if hit.id not in outdated][:_TOP]

@@ -63,7 +63,7 @@ async def subjects_of(ctx: Context, conn: Connection, found: Sequence[Pattern]) 
 async def unchanged(conn: Connection, found: Sequence[Subject]) -> list[Subject]:
     """Leaves out those with a source that the store has changed since. They are about to be withdrawn."""
     shown = [source for subject in found for source in subject.shown]
-    current = set(await documents.current(conn, shown)) - await sessions.changed(conn, shown)
+    current = set(await documents.current(conn, shown))
     return [subject for subject in found if current.issuperset(subject.shown)]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from rumen.logs import logger
 from rumen.passes import forgotten
 from rumen.passes.context import Context, Duty, Feed, Pass
-from rumen.store import capture, documents, letters
+from rumen.store import capture, documents, insights, letters
 from rumen.store.database import Connection
 from rumen.store.outcomes import Row
 
@@ -44,6 +44,7 @@ async def sweep(ctx: Context) -> None:
     async with ctx.store.transaction() as conn:
         rows = await outstanding(conn, (feed for each in ctx.passes for feed in each.feeds))
         rows += await _dead_and_changed(conn)
+        await insights.note_inherited(conn)
         if rows:
             await forgotten.hasten(conn)
     await ctx.outbox.notify(rows, live=False)

@@ -1,5 +1,6 @@
 """Connections. Behind a pooler nothing here outlives a transaction, so it may be a transaction pooler."""
 
+import json
 import re
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
@@ -11,6 +12,7 @@ from typing import Any, Self, TypeVar
 import psycopg
 from psycopg.pq import TransactionStatus
 from psycopg.rows import DictRow, class_row, dict_row
+from psycopg.sql import Literal
 
 from rumen.errors import LoginRefusedError, NotRunningError, RumenError
 from rumen.settings import Settings
@@ -35,6 +37,12 @@ def connection_options(settings: Settings) -> dict[str, Any]:
         "client_encoding": "utf8",
         "connect_timeout": max(2, settings.db_connect_timeout_ms // 1000),
     }
+
+
+def reading_options(settings: Settings) -> list[str]:
+    """What the checks of sources need. They look dear to the planner, and compiling them would take seconds."""
+    projects = Literal(json.dumps(list(settings.exclude_projects))).as_string()
+    return ["jit = off", *([f"rumen.exclude_projects = {projects}"] if settings.exclude_projects else [])]
 
 
 @contextmanager
@@ -130,9 +138,9 @@ async def connect(settings: Settings, *, long_work: bool = False) -> AsyncIterat
             server = await server_of(conn)
             setters = [server.path_setter] if server.needs_path else []
             if server.is_direct:
-                await conn.execute(f"SET {limit}")
+                await conn.execute(";".join(f"SET {each}" for each in [limit, *reading_options(settings)]))
             else:
-                setters.append(f"SET LOCAL {limit}")
+                setters += [f"SET LOCAL {each}" for each in [limit, *reading_options(settings)]]
             if setters:
                 conn.setter, conn.cursor_factory = ";".join(setters), _CursorInTransaction
             yield conn

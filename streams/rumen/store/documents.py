@@ -135,6 +135,11 @@ async def current(conn: Connection, shown: Sequence[Document]) -> list[Document]
     return [document for document in shown if document.id in unchanged]
 
 
+async def outdated(conn: Connection, ids: Collection[UUID]) -> set[UUID]:
+    """Those that the index still holds, though they or their sources have changed in the store."""
+    return set(await fetch_column(conn, _SQL["outdated"], {"ids": list(ids)}))
+
+
 async def await_vectors(conn: Connection, ids: Collection[UUID]) -> None:
     """Has a duty embed these documents, for which no feed will."""
     if ids:

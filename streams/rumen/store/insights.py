@@ -51,6 +51,11 @@ async def record_idle_job(conn: Connection) -> None:
     await conn.execute(_SQL["idle_job"])
 
 
+async def note_inherited(conn: Connection) -> None:
+    """Records the text of the sources of insights that something else wrote, so that an edit can be told."""
+    await conn.execute(_SQL["note_inherited"])
+
+
 async def newest(
     conn: Connection,
     *,
@@ -60,6 +65,7 @@ async def newest(
     after_revision: int | None = None,
     ids: Collection[UUID] | None = None,
 ) -> list[Insight]:
+    """Only those whose sources the store still holds as they were."""
     values = {
         "limit": limit,
         "project": project,

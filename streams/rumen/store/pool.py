@@ -9,7 +9,7 @@ import psycopg
 from psycopg_pool import AsyncConnectionPool, PoolTimeout
 
 from rumen.settings import Settings
-from rumen.store.database import Connection, Server, connection_options, server_of, store_url
+from rumen.store.database import Connection, Server, connection_options, reading_options, server_of, store_url
 
 # Lost connections, time-outs and deadlocks: worth trying again unchanged.
 TRANSIENT_ERRORS = (psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout)
@@ -36,10 +36,9 @@ class Store:
         self._server: Server | None = None
         self._begin = (
             "BEGIN ISOLATION LEVEL READ COMMITTED;"
-            "SET LOCAL jit = off;"
             f"SET LOCAL statement_timeout = {settings.db_query_timeout_ms};"
             f"SET LOCAL idle_in_transaction_session_timeout = {_IDLE_IN_TRANSACTION_MS};"
-        )
+        ) + "".join(f"SET LOCAL {each};" for each in reading_options(settings))
 
     @asynccontextmanager
     async def transaction(self, *, durable: bool = True, live: bool = False) -> AsyncIterator[Connection]:

@@ -77,7 +77,8 @@ async def read(
     conn: Connection, *, only: UUID | None = None, answered_too: bool = False, limit: int | None = None
 ) -> list[Question]:
     """Newest first."""
-    return await fetch_as(conn, Question, _SQL["read"], {"id": only, "answered_too": answered_too, "limit": limit})
+    values = {"id": only, "answered_too": answered_too, "limit": limit, "withdrawn": WITHDRAWN}
+    return await fetch_as(conn, Question, _SQL["read"], values)
 
 
 async def answer(conn: Connection, question_id: UUID, text: str) -> bool:

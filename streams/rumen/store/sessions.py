@@ -1,6 +1,6 @@
 """The owner's sessions, their jobs and their stamps."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -9,16 +9,11 @@ from uuid import UUID
 from rumen.store import outcomes, workers
 from rumen.store.adding import STORE_SPACE, columns_of
 from rumen.store.database import Connection, fetch, fetch_as, fetch_column, queries
-from rumen.store.documents import Document
 from rumen.store.items import GONE
 from rumen.store.outcomes import Outcome, Result
 from rumen.text.limits import MAX_MEMORY_BYTES
 
-_PARTS = queries("sessions")
-_SQL = {
-    name: statement.replace("{sessions}", _PARTS["sessions"]).replace("{closed}", _PARTS["closed"])
-    for name, statement in _PARTS.items()
-}
+_SQL = queries("sessions")
 
 FEED = "memory_sessions"
 KIND = "session"
@@ -62,14 +57,6 @@ async def waiting(conn: Connection, quiet_seconds: float, limit: int) -> list[UU
 async def exposed(conn: Connection) -> list[UUID]:
     """Those still in the index whose summary memory has been forgotten or made private."""
     return await fetch_column(conn, _SQL["exposed"]) if (await fetch_column(conn, _SQL["any_indexed"]))[0] else []
-
-
-async def changed(conn: Connection, shown: Sequence[Document]) -> set[Document]:
-    """The sessions among these that the store no longer holds in this version, or holds as private."""
-    if not (sessions := [each for each in shown if each.kind == KIND]):
-        return set()
-    rows = await fetch(conn, _SQL["hashes"], {"ids": [each.id for each in sessions]})
-    return {each for each in sessions if {"id": each.id, "hash": each.hash} not in rows}
 
 
 async def reuse_stored_vectors(conn: Connection, ids: Collection[UUID]) -> None:

@@ -1,12 +1,17 @@
 -- name: best_unseen
 -- An insight's claim to attention halves in a week.
-SELECT id FROM public.rumen_insights WHERE NOT acted_upon
-ORDER BY confidence / (1 + greatest(extract(epoch FROM now() - created_at), 0) / 604800) DESC, id LIMIT %(limit)s
+SELECT id FROM (
+    SELECT id, projects, source_memory_ids,
+           confidence / (1 + greatest(extract(epoch FROM now() - created_at), 0) / 604800) AS claim
+    FROM public.rumen_insights WHERE NOT acted_upon ORDER BY claim DESC, id OFFSET 0) i
+WHERE @insight_stands
+ORDER BY claim DESC, id LIMIT %(limit)s
 
 -- name: totals
-SELECT (SELECT count(*) FROM public.rumen_insights WHERE NOT acted_upon) AS unseen_insights,
-       (SELECT count(*) FROM public.rumen_questions WHERE answered_at IS NULL) AS open_questions,
-       (SELECT count(*) FROM public.doctrine_registry WHERE status = ANY (%(to_review)s)) AS doctrine_to_review,
+SELECT (SELECT count(*) FROM public.rumen_insights i WHERE NOT acted_upon AND @insight_stands) AS unseen_insights,
+       (SELECT count(*) FROM public.rumen_questions LEFT JOIN rumen.questions q USING (id)
+        WHERE answered_at IS NULL AND @question_stands) AS open_questions,
+       (SELECT count(*) FROM @doctrine r WHERE status = ANY (%(to_review)s)) AS doctrine_to_review,
        @today - 1 AS yesterday, coalesce(sum(calls), 0) AS calls, round(coalesce(sum(usd), 0), 6)::float8 AS usd
 FROM rumen.ledger WHERE day = @today - 1
 

@@ -34,8 +34,7 @@ DELETE FROM rumen.decisions WHERE id = %(id)s AND content IS NOT NULL
 -- The decision itself stands; only its words go with its memory.
 WITH gone AS (
     UPDATE rumen.decisions d SET memory_id = NULL
-    WHERE memory_id IS NOT NULL AND (%(ids)s::uuid[] IS NULL OR memory_id = ANY (%(ids)s)) AND NOT EXISTS (
-        SELECT FROM @memories m WHERE m.id = d.memory_id AND m.state = 'open' AND m.content_hash = d.content_hash)
+    WHERE memory_id IS NOT NULL AND (%(ids)s::uuid[] IS NULL OR memory_id = ANY (%(ids)s)) AND NOT @decision_stands
     RETURNING id),
 answers AS (UPDATE public.rumen_questions SET answer = %(withdrawn)s WHERE id IN (SELECT id FROM gone))
 UPDATE public.doctrine_registry SET title = NULL, doctrine_text = NULL, evidence = '[]', trigger_hints = '{}'

@@ -109,11 +109,8 @@ RETURNING id
 SELECT EXISTS (SELECT FROM public.doctrine_jobs WHERE started_at > now() - make_interval(hours => %(hours)s))
 
 -- name: read
-SELECT id, r.status, r.title, r.doctrine_text AS text, r.projects, r.cluster_member_ids AS source_memory_ids,
-       r.evidence, r.trigger_hints, r.occurrence_count, r.rejection_reason, r.created_at, r.updated_at,
-       d.memory_id, d.parked
-FROM public.doctrine_registry r LEFT JOIN rumen.decisions d USING (id)
-WHERE (%(id)s::uuid IS NULL OR id = %(id)s) AND (%(statuses)s::text[] IS NULL OR r.status = ANY (%(statuses)s))
-ORDER BY array_position('{proposed,drafted,candidate,ratified}', r.status), cardinality(r.projects) DESC,
-         cardinality(r.cluster_member_ids) DESC, r.created_at
+SELECT * FROM @doctrine r
+WHERE (%(id)s::uuid IS NULL OR id = %(id)s) AND (%(statuses)s::text[] IS NULL OR status = ANY (%(statuses)s))
+ORDER BY array_position('{proposed,drafted,candidate,ratified}', status), cardinality(projects) DESC,
+         cardinality(source_memory_ids) DESC, created_at
 LIMIT %(limit)s

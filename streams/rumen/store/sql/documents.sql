@@ -53,3 +53,6 @@ SELECT id, place FROM rumen.unembedded ORDER BY place DESC LIMIT %(limit)s
 -- A row that is locked is about to go with its document.
 DELETE FROM rumen.unembedded
 WHERE place IN (SELECT place FROM rumen.unembedded WHERE place = ANY (%(places)s) FOR UPDATE SKIP LOCKED)
+
+-- name: outdated
+SELECT id FROM rumen.documents d WHERE id = ANY (%(ids)s) AND NOT @stands

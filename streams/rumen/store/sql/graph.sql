@@ -1,8 +1,7 @@
 -- name: known
 WITH named AS MATERIALIZED (
     SELECT e.*, last.* FROM rumen.names n JOIN rumen.entities e ON e.id = n.entity_id, LATERAL @last_mention last
-    WHERE n.hash = %(hash)s::uuid AND n.project = coalesce(%(project)s::text, n.project)
-      AND n.project <> ALL (@excluded_projects))
+    WHERE n.hash = %(hash)s::uuid AND n.project = coalesce(%(project)s::text, n.project))
 SELECT id, true AS is_entity, project, format('%%s (%%s)', name, type) || coalesce(': ' || nullif(summary, ''), '') AS text,
        at, ARRAY[source] AS sources, NULL::timestamptz AS t_invalid
 FROM named
@@ -20,7 +19,7 @@ WHERE %(id)s IN (subject, object) AND t_valid <= @as_of ORDER BY valid DESC, t_v
 -- name: nodes
 SELECT e.id, e.project, e.name, e.type, coalesce(last.summary, '') AS summary,
        ARRAY(SELECT min(m.name) FROM rumen.names n JOIN rumen.mentions m USING (project, key)
-             WHERE n.entity_id = e.id AND EXISTS (SELECT FROM rumen.documents WHERE id = m.source)
+             WHERE n.entity_id = e.id AND @source_stands
              GROUP BY key HAVING NOT bool_or(m.name = e.name) ORDER BY 1) AS aliases
 FROM rumen.entities e LEFT JOIN LATERAL @last_mention last ON true
 WHERE e.id = ANY (%(ids)s) ORDER BY e.name

@@ -33,17 +33,30 @@ INSERT INTO public.rumen_jobs (triggered_by, status, started_at, completed_at) V
 
 -- name: newest
 -- A row with no pattern is the original Rumen's, whose placeholders all begin alike.
-SELECT i.id, i.insight_text AS text, i.confidence::float8, i.projects, p.signal_id, i.source_memory_ids,
-       coalesce(p.method, CASE WHEN i.insight_text ~ '^Found \d+ related ' THEN 'extractive' ELSE 'model' END)
+-- Sorting comes first, so that sources are checked only until the limit is reached.
+SELECT i.id, i.insight_text AS text, i.confidence::float8, i.projects, i.signal_id, i.source_memory_ids,
+       coalesce(i.method, CASE WHEN i.insight_text ~ '^Found \d+ related ' THEN 'extractive' ELSE 'model' END)
            AS method,
-       i.created_at, i.acted_upon AS seen, coalesce(p.revision, 0) AS revision
-FROM public.rumen_insights i LEFT JOIN rumen.patterns p USING (id)
-WHERE (%(project)s::text IS NULL OR i.projects @> ARRAY[%(project)s::text])
-  AND (%(after)s::bigint IS NULL OR p.revision > %(after)s)
-  AND (%(ids)s::uuid[] IS NULL OR i.id = ANY (%(ids)s))
-  AND (%(category)s::text IS NULL OR EXISTS (
-      SELECT FROM rumen.documents d WHERE d.id = ANY (i.source_memory_ids) AND d.category = %(category)s))
+       i.created_at, i.acted_upon AS seen, coalesce(i.revision, 0) AS revision
+FROM (SELECT i.*, p.signal_id, p.method, p.revision
+      FROM public.rumen_insights i LEFT JOIN rumen.patterns p USING (id)
+      WHERE (%(project)s::text IS NULL OR i.projects @> ARRAY[%(project)s::text])
+        AND (%(after)s::bigint IS NULL OR p.revision > %(after)s)
+        AND (%(ids)s::uuid[] IS NULL OR i.id = ANY (%(ids)s))
+        AND (%(category)s::text IS NULL OR EXISTS (
+            SELECT FROM rumen.documents d WHERE d.id = ANY (i.source_memory_ids) AND d.category = %(category)s))
+      ORDER BY i.created_at DESC, i.id OFFSET 0) i
+WHERE @insight_stands
 ORDER BY i.created_at DESC, i.id LIMIT %(limit)s
 
 -- name: latest_revision
 SELECT coalesce(max(revision), 0) FROM rumen.patterns
+
+-- name: note_inherited
+WITH dropped AS (
+    DELETE FROM rumen.inherited_sources WHERE NOT EXISTS (SELECT FROM public.rumen_insights WHERE id = insight))
+INSERT INTO rumen.inherited_sources
+SELECT i.id, m.id, m.content_hash FROM public.rumen_insights i JOIN @memories m ON m.id = ANY (i.source_memory_ids)
+WHERE NOT EXISTS (SELECT FROM rumen.patterns WHERE id = i.id)
+  AND NOT EXISTS (SELECT FROM rumen.inherited_sources WHERE insight = i.id)
+ON CONFLICT DO NOTHING

@@ -46,18 +46,23 @@ WITH touched AS MATERIALIZED (
     WHERE q.sources && %(ids)s::uuid[] OR q.pattern_id = ANY (%(ids)s) FOR UPDATE OF r),
 dropped AS (DELETE FROM public.rumen_questions WHERE id IN (SELECT id FROM touched WHERE NOT answered)),
 erased AS (
-    UPDATE public.rumen_questions r SET question = %(withdrawn)s, context = NULL FROM touched t
-    WHERE r.id = t.id AND t.answered AND EXISTS (
-        SELECT FROM unnest(t.sources, t.content_hashes) s (id, content_hash) WHERE NOT EXISTS (
-            SELECT FROM @memories m WHERE m.id = s.id AND m.state = 'open' AND m.content_hash = s.content_hash))
+    UPDATE public.rumen_questions r SET question = %(withdrawn)s, context = NULL FROM touched q
+    WHERE r.id = q.id AND q.answered AND NOT @question_stands
     RETURNING r.id)
 UPDATE rumen.questions SET projects = '{}' WHERE id IN (TABLE erased)
 
 -- name: read
-SELECT id, q.kind, r.question, r.context, coalesce(q.projects, '{}') AS projects,
-       coalesce(q.sources, '{}') AS source_memory_ids, r.created_at, r.answered_at, r.answer, d.memory_id, d.parked
-FROM public.rumen_questions r LEFT JOIN rumen.questions q USING (id) LEFT JOIN rumen.decisions d USING (id)
+-- As it will be once a worker has caught up.
+SELECT id, q.kind, CASE WHEN stands THEN r.question ELSE %(withdrawn)s END AS question,
+       CASE WHEN stands THEN r.context END AS context,
+       coalesce(CASE WHEN stands THEN q.projects END, '{}') AS projects,
+       coalesce(q.sources, '{}') AS source_memory_ids, r.created_at, r.answered_at,
+       CASE WHEN answer_stands THEN r.answer ELSE %(withdrawn)s END AS answer,
+       CASE WHEN answer_stands THEN d.memory_id END AS memory_id, d.parked
+FROM public.rumen_questions r LEFT JOIN rumen.questions q USING (id) LEFT JOIN rumen.decisions d USING (id),
+     LATERAL (SELECT @question_stands AS stands, @decision_stands AS answer_stands OFFSET 0) checked
 WHERE (%(id)s::uuid IS NULL OR id = %(id)s) AND (%(answered_too)s OR r.answered_at IS NULL)
+  AND (stands OR r.answered_at IS NOT NULL)
 ORDER BY r.created_at DESC, id LIMIT %(limit)s
 
 -- name: answer

@@ -1,39 +1,8 @@
--- sessions.py puts the first statement wherever the others say {sessions}.
-
--- name: sessions
--- A column that this store lacks resolves to the one in `absent`, where '-infinity' means "no such column".
--- `hidden` is no part of the hash: a summary that is let out again speaks for its session by itself.
-(SELECT session.*,
-        md5(concat_ws('|', md5(session.summary), session.project, session.session_id, session.state,
-                      extract(epoch FROM session.ended_at))) AS hash,
-        coalesce(md5(session.summary) IN (SELECT md5(content) FROM {closed})
-                 OR session.session_id IN (SELECT source_session_id FROM {closed}
-                                           WHERE source_type = 'session_summary'), false) AS hidden
- FROM (SELECT NULL::text AS session_id, NULL::vector AS summary_embedding, '{}'::jsonb AS metadata,
-              3 AS messages_count, '-infinity'::timestamptz AS ended_at,
-              '-infinity'::timestamptz AS rumen_processed_at) absent,
-      LATERAL (
-          SELECT id, session_id, project, summary, summary_embedding, metadata, created_at, rumen_processed_at,
-                 coalesce(nullif(ended_at, '-infinity'), created_at) AS ended_at,
-                 CASE WHEN project = ANY (@excluded_projects) THEN 'excluded'
-                      WHEN ended_at IS NULL THEN 'running'
-                      WHEN greatest(ended_at, created_at) < (SELECT since FROM rumen.installation) THEN 'early'
-                      WHEN coalesce(messages_count, 0) < 3 THEN 'short'
-                      WHEN summary IS NULL OR summary = '' THEN 'blank'
-                      ELSE 'open' END AS state
-          FROM public.memory_sessions) session)
-
--- name: closed
--- Not by `state`, in which being superseded or inactive hides a tag.
-(SELECT item.* FROM (SELECT '{}'::text[] AS privacy_tags, NULL::text AS source_session_id) absent, LATERAL (
-     SELECT content, source_type, source_session_id FROM public.memory_items
-     WHERE archived OR cardinality(privacy_tags) > 0 OR project = ANY (@excluded_projects)) item) closed
-
 -- name: unfinished
 WITH asked AS MATERIALIZED (
     SELECT id, hash, ended_at, rumen_processed_at IS NULL AS unstamped,
            CASE WHEN EXISTS (SELECT FROM rumen.documents d WHERE d.id = s.id) THEN hidden ELSE false END AS exposed
-    FROM {sessions} s WHERE %(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s))
+    FROM @sessions s WHERE %(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s))
 SELECT id FROM (
     SELECT id, ended_at FROM asked s
     WHERE exposed
@@ -50,7 +19,7 @@ ORDER BY ended_at
 -- name: forgotten
 SELECT id FROM rumen.documents d
 WHERE (%(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s)) AND kind = 'session'
-  AND (SELECT state FROM {sessions} s WHERE s.id = d.id) IS DISTINCT FROM 'open'
+  AND (SELECT state FROM @sessions s WHERE s.id = d.id) IS DISTINCT FROM 'open'
 
 -- name: read
 -- The table has no time of change, so a version is as old as the outcome that first recorded it. A session that
@@ -63,7 +32,7 @@ SELECT s.id, s.hash, s.session_id, s.project,
             WHEN o.id IS NOT NULL THEN now()
             WHEN s.session_id LIKE 'web:%%' THEN least(greatest(s.ended_at, s.created_at), now())
             ELSE least(s.ended_at, now()) END <= now() - make_interval(secs => %(quiet)s) AS quiet
-FROM {sessions} s LEFT JOIN rumen.outcomes o ON o.id = s.id AND o.stage = 'extract'
+FROM @sessions s LEFT JOIN rumen.outcomes o ON o.id = s.id AND o.stage = 'extract'
 WHERE s.id = ANY (%(ids)s) ORDER BY s.ended_at
 
 -- name: waiting
@@ -79,15 +48,12 @@ UNION
 SELECT EXISTS (SELECT FROM rumen.documents WHERE kind = 'session')
 
 -- name: exposed
-SELECT id FROM {sessions} s WHERE hidden AND id IN (SELECT id FROM rumen.documents WHERE kind = 'session')
-
--- name: hashes
-SELECT id, hash FROM {sessions} s WHERE id = ANY (%(ids)s) AND NOT hidden
+SELECT id FROM @sessions s WHERE hidden AND id IN (SELECT id FROM rumen.documents WHERE kind = 'session')
 
 -- name: reuse_stored
 INSERT INTO rumen.vectors_openai (id, arrival, created_at, kind, project, embedding)
 SELECT d.id, d.arrival, d.created_at, d.kind, d.project, l2_normalize(s.summary_embedding)::halfvec
-FROM rumen.documents d JOIN {sessions} s USING (id, hash)
+FROM rumen.documents d JOIN @sessions s USING (id, hash)
 WHERE d.id = ANY (%(ids)s) AND (SELECT embedder FROM rumen.installation) = 'openai'
   AND vector_dims(s.summary_embedding) = 1536 AND vector_norm(s.summary_embedding) > 0
   AND coalesce(s.metadata ->> 'embedding_model', %(space)s) = %(space)s
@@ -118,7 +84,7 @@ SELECT id FROM public.memory_sessions WHERE id = ANY (%(ids)s) FOR NO KEY UPDATE
 
 -- name: stamp
 WITH unchanged AS (
-    SELECT id FROM {sessions} s JOIN unnest(%(ids)s::uuid[], %(hashes)s::text[]) handled (id, hash) USING (id, hash)),
+    SELECT id FROM @sessions s JOIN unnest(%(ids)s::uuid[], %(hashes)s::text[]) handled (id, hash) USING (id, hash)),
 stamped AS (
     UPDATE public.memory_sessions SET rumen_processed_at = now()
     WHERE id IN (SELECT id FROM unchanged) AND rumen_processed_at IS NULL)

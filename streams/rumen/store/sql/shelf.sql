@@ -1,9 +1,13 @@
 -- name: page
-SELECT id FROM public.rumen_insights i
-WHERE (%(project)s::text IS NULL OR projects @> ARRAY[%(project)s::text])
-  AND (%(at)s::timestamptz IS NULL OR (created_at <= %(at)s AND (created_at < %(at)s OR id > %(id)s::uuid)))
-  AND CASE WHEN EXISTS (SELECT FROM rumen.dismissed WHERE id = i.id) THEN 'dismissed'
-           WHEN acted_upon THEN 'seen' ELSE 'unseen' END = ANY (%(marks)s::text[])
+-- Sorting comes first, so that sources are checked only until the page is full.
+SELECT id FROM (
+    SELECT id, created_at, projects, source_memory_ids FROM public.rumen_insights i
+    WHERE (%(project)s::text IS NULL OR projects @> ARRAY[%(project)s::text])
+      AND (%(at)s::timestamptz IS NULL OR (created_at <= %(at)s AND (created_at < %(at)s OR id > %(id)s::uuid)))
+      AND CASE WHEN EXISTS (SELECT FROM rumen.dismissed WHERE id = i.id) THEN 'dismissed'
+               WHEN acted_upon THEN 'seen' ELSE 'unseen' END = ANY (%(marks)s::text[])
+    ORDER BY created_at DESC, id OFFSET 0) i
+WHERE @insight_stands
 ORDER BY created_at DESC, id LIMIT %(limit)s
 
 -- name: changed
@@ -19,5 +23,11 @@ restored AS (DELETE FROM rumen.dismissed WHERE id IN (SELECT id FROM marked) AND
 SELECT id FROM marked
 
 -- name: projects
-SELECT project FROM public.rumen_insights, unnest(projects) project
-GROUP BY project ORDER BY count(*) DESC, project LIMIT %(limit)s
+-- One insight that stands is enough for a project.
+SELECT project FROM (
+    SELECT project, count(*) AS size, array_agg(id) AS ids FROM public.rumen_insights, unnest(projects) project
+    GROUP BY project ORDER BY size DESC, project OFFSET 0) listed
+WHERE EXISTS (
+    SELECT FROM unnest(ids) listed (id), LATERAL (SELECT * FROM public.rumen_insights WHERE id = listed.id OFFSET 0) i
+    WHERE @insight_stands OFFSET 0)
+ORDER BY size DESC, project LIMIT %(limit)s

@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint faults bench reference constraints
+.PHONY: demo test quick lint faults bench reference constraints
 
 demo: .venv/installed  ## Stream the sample through a throw-away stack
 	@$(BIN)/rumen demo
 
 test: lint  ## Every check that CI runs
 	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
+
+quick: lint  ## The lint, and every test that needs no Kafka
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile -m "not kafka"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

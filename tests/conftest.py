@@ -20,6 +20,18 @@ def pytest_addoption(parser):
     parser.addoption("--servers", type=Path, help="Use the stack running in this home instead of starting one.")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "kafka" in item.fixturenames:
+            item.add_marker("kafka")
+
+
+@pytest.fixture(scope="session")
+def kafka():
+    """Says that a test needs Kafka and Connect, shared or its own. `make quick` leaves out those that do."""
+
+
 @pytest.fixture(scope="session")
 def anyio_backend():
     return "asyncio"
@@ -27,19 +39,22 @@ def anyio_backend():
 
 @pytest.fixture(scope="session")
 def shared_servers(request, tmp_path_factory):
-    with running_servers(tmp_path_factory.mktemp("servers"), request.config.getoption("--servers")) as servers:
+    """Postgres, with Kafka and Connect only if a selected test needs them."""
+    kafka = any({"kafka", "shared_servers"} <= set(item.fixturenames) for item in request.session.items)
+    started_home = request.config.getoption("--servers")
+    with running_servers(tmp_path_factory.mktemp("servers"), started_home, kafka=kafka) as servers:
         yield servers
 
 
 @pytest.fixture
-def site(shared_servers, tmp_path):
-    """A migrated store that nothing captures."""
-    with shared_servers.site(tmp_path) as site:
+def site(request, shared_servers, tmp_path):
+    """A migrated store that nothing captures. It has Kafka's address only if the test uses `kafka`."""
+    with shared_servers.site(tmp_path, kafka="kafka" in request.fixturenames) as site:
         yield site
 
 
 @pytest.fixture
-def streaming(site):
+def streaming(kafka, site):
     """A store whose changes reach Kafka. No worker has been started."""
     asyncio.run(start_capture(site.settings))
     return site

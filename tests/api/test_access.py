@@ -61,7 +61,7 @@ def test_only_a_good_token_gets_past_the_probes(site, issuer):
     assert not any(secret in site.logs() for secret in ("quokkaberry", TOKEN[:-1], *refused.values()))
 
 
-async def test_a_read_only_token_changes_nothing_by_any_route(bench, issuer):
+async def test_a_read_only_token_changes_nothing_by_any_route(kafka, bench, issuer):
     site = bench.site
     [memory, *_] = await scanned_cluster(bench)
     await add_series(bench, TABS, source_type="decision")

@@ -5,7 +5,7 @@ from tests.support.api import TOKEN
 from tests.support.review import TABS, add_series, scanned_cluster
 
 
-async def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_document(api, bench):
+async def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_document(kafka, api, bench):
     await scanned_cluster(bench)
     await add_series(bench, TABS, source_type="decision")
     options = {

@@ -12,7 +12,7 @@ def cleanup():
 
 
 @pytest.fixture
-def mnestra(shared_servers, tmp_path_factory, cleanup):
+def mnestra(kafka, shared_servers, tmp_path_factory, cleanup):
     """Makes a store at a level, with or without the original Rumen's tables."""
 
     def make(level="036", *, original=False):

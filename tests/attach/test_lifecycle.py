@@ -19,7 +19,7 @@ TEXT = "Webhook retries charged a customer twice until the handler checked the i
 
 
 @pytest.fixture
-def home(tmp_path, cleanup):
+def home(kafka, tmp_path, cleanup):
     """Its shell names no store."""
     site = Site({**isolated_environment(tmp_path / "home"), "RUMEN_EMBEDDER": "none"}, tmp_path)
     yield site

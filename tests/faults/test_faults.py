@@ -9,7 +9,7 @@ from tests.faults.writer import EXCUSED_TABLE, Writer
 from tests.support.site import eventually
 
 
-def test_a_short_schedule_has_no_findings(tmp_path):
+def test_a_short_schedule_has_no_findings(kafka, tmp_path):
     names = ["model answers 500", "kill a worker", "drop the slot", "kill postgres"]
     assert run(names, 1, tmp_path, print, cap=40) == []
 

@@ -14,12 +14,12 @@ def _home(folders: pytest.TempPathFactory) -> Iterator[Home]:
 
 
 @pytest.fixture
-def home(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Home]:
+def home(kafka: None, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Home]:
     yield from _home(tmp_path_factory)
 
 
 @pytest.fixture(scope="module")
-def shared_home(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Home]:
+def shared_home(kafka: None, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Home]:
     yield from _home(tmp_path_factory)
 
 

@@ -30,7 +30,7 @@ exec "$0" -m rumen status --json
         ("size=1g", "", "has 1,024 MB free"),
     ],
 )
-def test_status_names_the_disk(site, tmp_path, options, filling, detail):
+def test_status_names_the_disk(kafka, site, tmp_path, options, filling, detail):
     disk = tmp_path.resolve() / "disk"
     disk.mkdir()
     trial = [*UNSHARE, "mount", "-t", "tmpfs", "small", disk]
@@ -48,7 +48,7 @@ def test_status_names_the_disk(site, tmp_path, options, filling, detail):
     assert ("Unhealthy: disk" in done.stderr) == bool(filling)
 
 
-async def test_a_full_disk_is_named_before_the_store_that_it_has_stopped(site, monkeypatch):
+async def test_a_full_disk_is_named_before_the_store_that_it_has_stopped(kafka, site, monkeypatch):
     """Needs no mount. The space that is left is reserved for root, and Postgres never runs as root."""
     site.env["DATABASE_URL"] += "_absent"
     settings = site.settings

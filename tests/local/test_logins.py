@@ -19,7 +19,7 @@ def with_login(url: str, login: str) -> str:
 
 
 @pytest.mark.parametrize("variable", ["DATABASE_URL", "RUMEN_REPLICATION_URL", "RUMEN_KAFKA_URL"])
-def test_up_names_the_setting_with_the_stale_password_and_starts_nothing(site, variable):
+def test_up_names_the_setting_with_the_stale_password_and_starts_nothing(kafka, site, variable):
     url = site.env.get(variable, site.env["DATABASE_URL"])
     try:
         up = site.run("up", "--detach", env={variable: with_login(url, f"{urlsplit(url).username}:hunter2")})

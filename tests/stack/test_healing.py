@@ -40,7 +40,7 @@ def spawn(site, changes, command="worker"):
     return site.spawn("-c", f"{IMPATIENT}\n{changes}\nmain()", command, env=KEYWORDS | {"RUMEN_LLM_TIMEOUT_MS": "1"})
 
 
-def test_capture_is_mended_and_swept_for_unless_the_store_is_detached(site):
+def test_capture_is_mended_and_swept_for_unless_the_store_is_detached(kafka, site):
     settings, name = site.settings, site.settings.namespace
     connector = Connector(settings)
 
@@ -110,7 +110,7 @@ def drop_slot(site):
         ("handlers.work = blocking; watchdog.BLOCKED_SECONDS = 3", "in blocking"),
     ],
 )
-def test_a_stuck_worker_exits_and_says_where(site, sabotage, symptom):
+def test_a_stuck_worker_exits_and_says_where(kafka, site, sabotage, symptom):
     site.insert(WEBHOOKS[0])
     assert spawn(site, sabotage).wait(120) == 1
     assert symptom in site.logs()
@@ -131,7 +131,7 @@ def test_a_large_forget_is_withdrawn_while_the_bulk_lane_is_held(streaming):
     eventually(lambda: not site.value("SELECT count(*) FROM rumen_insights"))
 
 
-async def test_a_topic_that_a_broker_made_by_itself_gets_its_partitions(site):
+async def test_a_topic_that_a_broker_made_by_itself_gets_its_partitions(kafka, site):
     bulk = Topics(site.settings.namespace).bulk
     async with admin_client(site.settings) as admin:
 
@@ -167,7 +167,7 @@ async def test_records_that_were_fetched_before_a_partitions_first_commit_come_a
     assert worker.poll() is None
 
 
-async def test_a_commit_that_has_outlived_its_records_hides_no_new_ones(site):
+async def test_a_commit_that_has_outlived_its_records_hides_no_new_ones(kafka, site):
     settings = site.settings
     await create_topics(settings)
     bulk = Topics(settings.namespace).bulk

@@ -69,14 +69,14 @@ def test_a_memory_that_waits_for_a_worker_shows_with_its_true_age(streaming):
     assert "stamp" in table
 
 
-def test_with_no_worker_status_and_wait_give_a_command_that_starts_one(site):
+def test_with_no_worker_status_and_wait_give_a_command_that_starts_one(kafka, site):
     site.insert(WEBHOOKS[0])
     assert "--workers 1" in problems(site)["workers"]
     waited = site.run("wait", "--timeout", "0")
     assert (waited.returncode, waited.stderr.count("--workers 1")) == (1, 1)
 
 
-async def test_bulk_lag_counts_rows_and_goes_by_when_they_changed(site):
+async def test_bulk_lag_counts_rows_and_goes_by_when_they_changed(kafka, site):
     settings = site.settings
     await create_topics(settings)
     sent = time.time()
@@ -102,7 +102,7 @@ async def test_bulk_lag_counts_rows_and_goes_by_when_they_changed(site):
     assert (looks[1]["events_per_second"], looks[1]["seconds_to_catch_up"]) == (0, None)
 
 
-async def test_the_bulk_lane_is_judged_by_its_own_progress(site):
+async def test_the_bulk_lane_is_judged_by_its_own_progress(kafka, site):
     async def bulk_is_well():
         return {check.stage: check.ok for check in (await examine(site.settings)).checks}["bulk"]
 
@@ -129,7 +129,7 @@ async def test_the_bulk_lane_is_judged_by_its_own_progress(site):
         assert await bulk_is_well()
 
 
-async def test_status_names_a_rejected_key_and_says_why_work_is_parked(bench, site, model):
+async def test_status_names_a_rejected_key_and_says_why_work_is_parked(kafka, bench, site, model):
     model.script("status", status=401, times=None)
     for text in WEBHOOKS[:2]:
         await bench.add(text)
@@ -150,7 +150,7 @@ async def test_status_names_a_rejected_key_and_says_why_work_is_parked(bench, si
         ("RUMEN_CONNECT_URL", "http", "connector"),
     ],
 )
-def test_a_service_that_is_away_is_named_and_its_password_is_not(site, variable, scheme, stage):
+def test_a_service_that_is_away_is_named_and_its_password_is_not(kafka, site, variable, scheme, stage):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         away = {variable: f"{scheme}://someone:hunter2@127.0.0.1:{closed.getsockname()[1]}"}

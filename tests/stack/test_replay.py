@@ -33,7 +33,7 @@ def expire_notices(site, count):
     asyncio.run(delete())
 
 
-def test_replay_fills_gaps_from_the_topics_and_the_store_and_redoes_beside_a_worker(site, model):
+def test_replay_fills_gaps_from_the_topics_and_the_store_and_redoes_beside_a_worker(kafka, site, model):
     before_the_slot = site.insert(WEBHOOKS[0], project="billing", created_at="2020-01-01")
     asyncio.run(start_capture(site.settings))
     site.start_worker(model.env | KEYWORDS)

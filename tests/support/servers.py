@@ -3,13 +3,18 @@
 import asyncio
 import itertools
 import secrets
+import subprocess
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import psycopg
 
-from rumen.local import control
+from rumen.local import control, downloads
+from rumen.local.access import settle_access
+from rumen.local.files import private_folder
+from rumen.local.layout import Layout
+from rumen.local.postgres import Postgres
 from rumen.pipeline.connector import Connector
 from rumen.pipeline.provision import migrate_store, patiently
 from rumen.settings import isolated_environment
@@ -40,16 +45,13 @@ class Servers:
         asyncio.run(migrate_store(settings_from(env), create_store=True))
 
     @contextmanager
-    def site(self, folder: Path, *, migrated: bool = True):
+    def site(self, folder: Path, *, migrated: bool = True, kafka: bool = True):
         """A new database, with a namespace of the same name. Changes flow only after `start_capture`."""
         name = f"{_RUN}_{next(self._numbers)}"
         self.sql(f"CREATE DATABASE {name} TEMPLATE {_TEMPLATE if migrated else 'template0'}")
-        env = dict(isolated_environment(folder / "home")) | {
-            "DATABASE_URL": self.url(name),
-            "RUMEN_KAFKA_URL": self.endpoints["RUMEN_KAFKA_URL"],
-            "RUMEN_CONNECT_URL": self.endpoints["RUMEN_CONNECT_URL"],
-            "RUMEN_NAMESPACE": name,
-        }
+        env = dict(isolated_environment(folder / "home")) | {"DATABASE_URL": self.url(name), "RUMEN_NAMESPACE": name}
+        if kafka:
+            env |= {key: url for key, url in self.endpoints.items() if key in ("RUMEN_KAFKA_URL", "RUMEN_CONNECT_URL")}
         site = Site(env, folder)
         settings = site.settings
         try:
@@ -64,13 +66,36 @@ class Servers:
 
 
 @contextmanager
-def running_servers(folder: Path, started_home: Path | None):
+def _running_postgres(folder: Path):
+    """The local stack's Postgres alone. Its data is thrown away, so it need not reach the disk."""
+    if missing := [download for download in Postgres.downloads if not download.is_complete()]:
+        downloads.fetch(missing)
+    layout = Layout(folder)
+    private_folder(layout.stack)
+    postgres = Postgres(layout, settle_access(layout, running=())[Postgres.name])
+    child = postgres.prepare()
+    command = [*child.command, "--fsync=off", "--full_page_writes=off"]
+    with (
+        (folder / "postgres.log").open("w") as log,
+        subprocess.Popen(command, cwd=child.folder, env=child.env, stdout=log, stderr=log) as process,
+    ):
+        try:
+            eventually(postgres.answers)
+            yield {"DATABASE_URL": postgres.url}
+        finally:
+            process.send_signal(child.stop_signal)
+
+
+@contextmanager
+def running_servers(folder: Path, started_home: Path | None, *, kafka: bool = True):
     """Starts them in containers or else in `folder`, unless it is told of a home where they are running already."""
     env = isolated_environment(started_home or folder)
     settings = settings_from(env)
     with ExitStack() as cleanup:
         endpoints = None
-        if started_home is None and engine_answers():
+        if started_home is None and not kafka:
+            endpoints = cleanup.enter_context(_running_postgres(folder))
+        elif started_home is None and engine_answers():
             endpoints = cleanup.enter_context(running_containers(folder))
         elif started_home is None:
             control.start(settings, 0, env, migrate=False, stop_with_parent=True)

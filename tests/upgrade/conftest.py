@@ -4,5 +4,5 @@ from tests.upgrade.release import install
 
 
 @pytest.fixture(scope="session")
-def release(tmp_path_factory):
+def release(kafka, tmp_path_factory):
     return install(tmp_path_factory.mktemp("release"))

@@ -21,7 +21,7 @@ x-after-migrate: &after-migrate
   depends_on:
     migrate: {condition: service_completed_successfully}
 
-x-patiently: &patiently
+x-retry_for: &retry_for
   interval: 5s
   timeout: 5s
   start_period: 90s
@@ -42,7 +42,7 @@ services:
     ports: ["127.0.0.1:${RUMEN_POSTGRES_PORT:-5432}:5432"]
     volumes: ["postgres:/var/lib/postgresql"]
     healthcheck:
-      <<: *patiently
+      <<: *retry_for
       # Over TCP, since the image's first start answers on the socket before it is ready.
       test: [CMD, pg_isready, --host=127.0.0.1, --username=rumen]
 
@@ -71,7 +71,7 @@ services:
       KAFKA_HEAP_OPTS: -Xmx512m
     volumes: ["kafka:/var/lib/kafka/data"]
     healthcheck:
-      <<: *patiently
+      <<: *retry_for
       test: [CMD, bash, -c, "exec 3<> /dev/tcp/127.0.0.1/9092"]
 
   connect:
@@ -92,7 +92,7 @@ services:
       postgres: {condition: service_healthy}
       kafka: {condition: service_healthy}
     healthcheck:
-      <<: *patiently
+      <<: *retry_for
       test: [CMD-SHELL, 'echo "user=rumen:$$RUMEN_CONNECT_PASSWORD" | curl -fsS -K - http://127.0.0.1:8083/health']
 
   migrate:
@@ -120,7 +120,7 @@ services:
       RUMEN_API_TOKEN: ${RUMEN_API_TOKEN:?see docs/deploy.md}
     ports: ["127.0.0.1:${RUMEN_API_PORT:-8080}:8080"]
     healthcheck:
-      <<: *patiently
+      <<: *retry_for
       test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8080/healthz')"]
 
 volumes:

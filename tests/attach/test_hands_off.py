@@ -13,7 +13,7 @@ import pytest
 from benchmarks.model_server.embeddings import embedding
 from rumen.errors import RumenError
 from rumen.pipeline.connector import Connector
-from rumen.pipeline.patience import patiently
+from rumen.pipeline.retrying import retry_for
 from rumen.store import schema
 from rumen.store.database import connect, queries
 from tests.attach.stores import LEVELS, Mnestra
@@ -186,7 +186,7 @@ def test_observing_then_writing_then_purging(mnestra, pooled, model, level):
     if level == "027":
         for statement in documented_sql():
             site.sql(statement)
-        asyncio.run(patiently(Connector(site.settings).delete))
+        asyncio.run(retry_for(Connector(site.settings).delete))
     else:
         preview = site.run("detach", "--purge")
         assert (preview.returncode, len(store.slots())) == (2, 1)

@@ -8,7 +8,7 @@ import pytest
 from rumen.errors import NotRunningError
 from rumen.local import control
 from rumen.local.layout import Layout
-from rumen.pipeline.provision import migrate_store, patiently
+from rumen.pipeline.provision import migrate_store, retry_for
 from tests.local.homes import Home
 from tests.support.site import settings_from
 
@@ -48,7 +48,7 @@ async def test_a_refused_login_is_tried_once(site, login, database):
         await migrate_store(settings_from(site.env | {"DATABASE_URL": refused}), create_store=False)
 
     with pytest.raises(NotRunningError, match="refused the login"):
-        await patiently(attempt)
+        await retry_for(attempt)
 
 
 def test_the_embedded_stores_new_password_goes_where_the_message_says(home: Home):

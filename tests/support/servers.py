@@ -16,7 +16,7 @@ from rumen.local.files import private_folder
 from rumen.local.layout import Layout
 from rumen.local.postgres import Postgres
 from rumen.pipeline.connector import Connector
-from rumen.pipeline.provision import migrate_store, patiently
+from rumen.pipeline.provision import migrate_store, retry_for
 from rumen.settings import isolated_environment
 from tests.support.containers import engine_answers, running_containers
 from tests.support.site import Site, eventually, settings_from
@@ -60,7 +60,7 @@ class Servers:
             site.close()
             active = "SELECT active FROM pg_replication_slots WHERE database = %s"
             if self.sql(active, [name]):
-                asyncio.run(patiently(Connector(settings).delete))
+                asyncio.run(retry_for(Connector(settings).delete))
                 eventually(lambda: (True,) not in self.sql(active, [name]))
             self.sql(f"DROP DATABASE {name} WITH (FORCE)")
 

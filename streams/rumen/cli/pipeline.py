@@ -52,7 +52,7 @@ def migrate(
     logging.disable(logging.ERROR)
 
     async def run() -> list[str]:
-        applied = await provision.patiently(lambda: provision.migrate_store(settings, create_store=create_store))
+        applied = await provision.retry_for(lambda: provision.migrate_store(settings, create_store=create_store))
         await provision.start_capture(settings)
         await provision.await_workers(settings, await_workers)
         return applied

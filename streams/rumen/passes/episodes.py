@@ -5,6 +5,8 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from uuid import UUID, uuid5
 
+from more_itertools import chunked
+
 from rumen.logs import logger
 from rumen.passes.context import Context, Feed, Pass
 from rumen.passes.graph import reading
@@ -119,7 +121,7 @@ async def _embed(ctx: Context, ids: Sequence[UUID], *, live: bool) -> list[UUID]
     async with ctx.store.transaction() as conn:
         turns = await episodes.unembedded(conn, ids, _BULK_STEP[0])
     # In parts, so that Postgres files one part's vectors while the embedder is on the next.
-    parts = (index(ctx, turns[start : start + _PART], FEED, live=live) for start in range(0, len(turns), _PART))
+    parts = (index(ctx, part, FEED, live=live) for part in chunked(turns, _PART))
     for result in await asyncio.gather(*parts, return_exceptions=True):
         if isinstance(result, BaseException):
             raise result

@@ -4,6 +4,8 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
+from more_itertools import chunked
+
 from rumen.passes.registry import FEEDS
 from rumen.passes.sweep import outstanding
 from rumen.search.ranking import Ranked
@@ -78,8 +80,7 @@ def _insight_steps(row_id: UUID, pattern: Pattern, task: Task | None) -> list[St
 async def top_related(conn: Connection, ids: Sequence[UUID]) -> AsyncIterator[tuple[UUID, Sequence[Ranked]]]:
     """A copy is answered for by its original, which comes first."""
     embedder = await vectors.embedder_in_use(conn) or "none"
-    for start in range(0, len(ids), _BATCH):
-        batch = ids[start : start + _BATCH]
+    for batch in chunked(ids, _BATCH):
         async with conn.transaction():
             originals = {each.id: each.about for each in await outcomes.read(conn, batch) if each.about}
             findings = await earlier(conn, embedder, {originals.get(each, each) for each in batch})

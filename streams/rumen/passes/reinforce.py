@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from uuid import UUID
 
+from more_itertools import chunked
+
 from rumen.logs import logger
 from rumen.passes.boosting import Use, boost_for
 from rumen.passes.context import Context, Duty, Feed, Pass
@@ -72,8 +74,8 @@ def _outcome(row: Telemetry, boost: float, *, allowed: bool, writing: bool) -> O
 
 
 async def _handle_all(ctx: Context, ids: Sequence[UUID]) -> None:
-    for start in range(0, len(ids), _BATCH):
-        await handle(ctx, ids[start : start + _BATCH], live=False)
+    for batch in chunked(ids, _BATCH):
+        await handle(ctx, batch, live=False)
 
 
 async def _handle_due(ctx: Context) -> None:

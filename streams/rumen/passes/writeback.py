@@ -5,6 +5,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 from uuid import UUID, uuid5
 
+from more_itertools import chunked
+
 from rumen.passes.adding import HasToWaitError, add_memory, store_vectors
 from rumen.passes.context import Context, Duty, Feed, Pass
 from rumen.store import documents, outcomes, writeback
@@ -99,11 +101,11 @@ async def _unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UU
 async def _retry_parked(ctx: Context) -> None:
     async with ctx.store.transaction() as conn:
         parked = await writeback.parked(conn)
-    for start in range(0, len(parked), _BATCH):
-        await _handle(ctx, parked[start : start + _BATCH], live=False)
+    for batch in chunked(parked, _BATCH):
+        await _handle(ctx, batch, live=False)
         async with ctx.store.transaction() as conn:
             # What holds up a whole batch holds up the rest.
-            if len(await writeback.due(conn, parked[start : start + _BATCH])) == _BATCH:
+            if len(await writeback.due(conn, batch)) == _BATCH:
                 return
 
 

@@ -8,6 +8,8 @@ from functools import partial
 from typing import Any
 
 import faust
+from aiokafka.errors import KafkaError
+from faust.exceptions import ProducerSendError
 from faust.types import AppT, TableT
 
 from rumen.passes import gate
@@ -67,8 +69,11 @@ def create_app(settings: Settings) -> AppT:
 
 def create_outbox(app: AppT, topics: Topics) -> KafkaOutbox:
     async def produce(topic: str, value: bytes, partition: int, at_ms: int) -> Awaitable[object]:
-        # Faust truncates seconds to milliseconds.
-        return await app.producer.send(topic, None, value, partition, (at_ms + 0.5) / 1000, None)
+        try:
+            # Faust truncates seconds to milliseconds.
+            return await app.producer.send(topic, None, value, partition, (at_ms + 0.5) / 1000, None)
+        except ProducerSendError as error:
+            raise KafkaError(str(error)) from error
 
     return KafkaOutbox(topics, produce)
 

@@ -14,7 +14,7 @@ from rumen.pipeline.broker import admin_client
 from rumen.pipeline.connector import Connector
 from rumen.pipeline.doctor import Facts
 from rumen.pipeline.healing import captured_keys
-from rumen.pipeline.patience import patiently
+from rumen.pipeline.retrying import retry_for
 from rumen.pipeline.topics import Topics
 from rumen.settings import Settings
 from rumen.store import attachment, capture, schema, workers
@@ -82,7 +82,7 @@ async def purge(settings: Settings, *, preview: bool = False) -> list[str]:
         async with connect(settings, long_work=True) as conn:
             return await attachment.purge(conn, preview=preview)
 
-    removed = await patiently(attempt, _LOCK_SECONDS)
+    removed = await retry_for(attempt, _LOCK_SECONDS)
     if not preview:
         # The topics hold only ids, and expire by themselves where the broker is away or refuses.
         with suppress(RumenError):
@@ -108,4 +108,4 @@ async def _remove(connector: Connector) -> None:
     try:
         await connector.stop_and_forget_position()
     finally:
-        await patiently(connector.delete, _CONNECTOR_SECONDS)
+        await retry_for(connector.delete, _CONNECTOR_SECONDS)

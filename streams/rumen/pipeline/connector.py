@@ -11,7 +11,7 @@ from typing import Any
 import httpx2
 
 from rumen.errors import NotRunningError, RumenError
-from rumen.pipeline.patience import patiently
+from rumen.pipeline.retrying import retry_for
 from rumen.resources import shipped
 from rumen.settings import Settings
 from rumen.store.database import replication_url, store_url
@@ -119,8 +119,8 @@ class Connector:
                 raise NotRunningError("The connector does not stop. See Kafka Connect's log.")
             await self._request("DELETE", "/offsets")
 
-        await patiently(lambda: self._request("PUT", "/stop"), _STOP_SECONDS)
-        await patiently(forget, _STOP_SECONDS)
+        await retry_for(lambda: self._request("PUT", "/stop"), _STOP_SECONDS)
+        await retry_for(forget, _STOP_SECONDS)
 
     async def resume(self) -> None:
         await self._request("PUT", "/resume")

@@ -1,5 +1,7 @@
 """Withdraws what is forgotten in bulk. The bulk lane would make that wait, and it would block the live one."""
 
+from more_itertools import chunked
+
 from rumen.passes import forgotten, sweep
 from rumen.passes.context import Context, Duty
 from rumen.passes.registry import FEEDS
@@ -17,8 +19,8 @@ async def withdraw_forgotten(ctx: Context) -> None:
         found = {feed.name: await forgotten.find(conn, feed.name, None) for feed in feeds}
     for name, ids in found.items():
         # Live work waits for the locks of one batch at most.
-        for start in range(0, len(ids), ROWS_PER_RECORD):
-            await handle_rows(ctx, name, ids[start : start + ROWS_PER_RECORD], live=False)
+        for batch in chunked(ids, ROWS_PER_RECORD):
+            await handle_rows(ctx, name, batch, live=False)
 
 
 WITHDRAW = Duty(forgotten.DUTY, _SECONDS_BETWEEN, withdraw_forgotten)

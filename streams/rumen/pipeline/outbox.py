@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from uuid import UUID
 
+from more_itertools import chunked
 from pydantic import BaseModel
 
 from rumen.pipeline.notices import Admitted, Tick, Work
@@ -35,9 +36,9 @@ class KafkaOutbox:
         await self.send(
             self._topics.live if live else self._topics.bulk,
             (
-                Work(feed=feed, ids=ids[start : start + ROWS_PER_RECORD], since_ms=since_ms)
+                Work(feed=feed, ids=batch, since_ms=since_ms)
                 for feed, ids in by_feed.items()
-                for start in range(0, len(ids), ROWS_PER_RECORD)
+                for batch in chunked(ids, ROWS_PER_RECORD)
             ),
         )
 

@@ -6,12 +6,12 @@ from rumen.pipeline.broker import create_topics
 from rumen.pipeline.connector import Connector, configuration
 from rumen.pipeline.healing import captured_keys, mend_capture
 from rumen.pipeline.logins import check_logins
-from rumen.pipeline.patience import patiently
+from rumen.pipeline.retrying import retry_for
 from rumen.settings import Settings
 from rumen.store import capture, repairs, schema, workers
 from rumen.store.database import connect
 
-__all__ = ["await_workers", "migrate_store", "patiently", "start_capture"]
+__all__ = ["await_workers", "migrate_store", "retry_for", "start_capture"]
 
 # A restart and a reset. A third repair shows that the second has had its time.
 _REPAIRS_BEFORE_GIVING_UP = 3
@@ -45,10 +45,10 @@ async def start_capture(settings: Settings) -> None:
 
         keys = await captured_keys(conn)
         await capture.publish(conn, settings.namespace, keys)
-        await patiently(lambda: create_topics(settings))
-        await patiently(lambda: connector.install(configuration(settings, keys)))
+        await retry_for(lambda: create_topics(settings))
+        await retry_for(lambda: connector.install(configuration(settings, keys)))
         await repairs.start_afresh(conn)
-        await patiently(check)
+        await retry_for(check)
         # Until Debezium's first own pulse, the last one from before a stop would make capture look stalled.
         await capture.pulse(conn)
         # Whatever was committed to a table that was not published is known only to the store.
@@ -63,4 +63,4 @@ async def await_workers(settings: Settings, count: int) -> None:
             if ready < count:
                 raise NotRunningError(f"Only {ready} of {count} workers are ready. See their logs.")
 
-        await patiently(check)
+        await retry_for(check)

@@ -1,41 +1,44 @@
-"""Waits out Postgres, the broker or Connect being away."""
+"""Retry policies for when Postgres, the broker or Connect is away. An action must be safe to repeat."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
-from typing import ParamSpec, TypeVar
+from typing import TypeVar
 
+import tenacity
 from aiokafka.errors import KafkaError
-from faust.exceptions import ProducerSendError
 
-from rumen.errors import NotRunningError
+from rumen.errors import LoginRefusedError, NotRunningError
 from rumen.logs import describe, logger
 from rumen.store.pool import TRANSIENT_ERRORS
 
-log = logger()
-
-Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-TRANSIENT: tuple[type[Exception], ...] = (
-    *TRANSIENT_ERRORS,
-    KafkaError,
-    ProducerSendError,
-    NotRunningError,
-    TimeoutError,
-)
-_LONGEST_WAIT_SECONDS = 2.0
+TRANSIENT: tuple[type[Exception], ...] = (*TRANSIENT_ERRORS, KafkaError, NotRunningError, TimeoutError)
+_BACKOFF = tenacity.wait_exponential(multiplier=0.05, exp_base=1.5, max=2)
 
 
-async def until_it_works(
-    action: Callable[Arguments, Awaitable[Result]], *args: Arguments.args, **kwargs: Arguments.kwargs
+def _warn_if_slow(state: tenacity.RetryCallState) -> None:
+    if state.upcoming_sleep == _BACKOFF.max and state.outcome and (error := state.outcome.exception()):
+        logger().warning("retrying", error=describe(error))
+
+
+@tenacity.retry(retry=tenacity.retry_if_exception_type(TRANSIENT), wait=_BACKOFF, before_sleep=_warn_if_slow)
+async def until_it_works(action: Callable[..., Awaitable[Result]], *args: object) -> Result:
+    """Whoever needs a time limit sets one around this."""
+    return await action(*args)
+
+
+async def retry_for(
+    action: Callable[[], Awaitable[Result]], seconds: float = 120, on: type[Exception] = NotRunningError
 ) -> Result:
-    """The action must be safe to repeat. Whoever needs a time limit sets one around this."""
-    wait = 0.05
-    while True:
-        try:
-            return await action(*args, **kwargs)
-        except TRANSIENT as error:
-            if wait == _LONGEST_WAIT_SECONDS:
-                log.warning("retrying", error=describe(error))
-        await asyncio.sleep(wait)
-        wait = min(1.5 * wait, _LONGEST_WAIT_SECONDS)
+    """Waits for a service that is starting, then raises the last error. A refused login is not tried again."""
+
+    @tenacity.retry(
+        retry=tenacity.retry_if_exception_type(on) & tenacity.retry_if_not_exception_type(LoginRefusedError),
+        wait=tenacity.wait_fixed(0.1),
+        stop=tenacity.stop_after_delay(seconds),
+        reraise=True,
+    )
+    async def attempt() -> Result:
+        return await action()
+
+    return await attempt()

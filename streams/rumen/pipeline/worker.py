@@ -27,7 +27,7 @@ from rumen.pipeline.broker import create_topics
 from rumen.pipeline.dispatcher import Dispatcher
 from rumen.pipeline.forgets import WITHDRAW
 from rumen.pipeline.healing import HEAL
-from rumen.pipeline.patience import patiently
+from rumen.pipeline.retrying import retry_for
 from rumen.pipeline.topics import Topics
 from rumen.settings import Settings
 from rumen.store import ledger, schema, tasks, vectors, workers
@@ -48,7 +48,7 @@ async def run_worker(settings: Settings) -> None:
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     # The SDK takes about as long to import as Faust takes to join its group.
     writer = asyncio.create_task(asyncio.to_thread(open_gateway, settings))
-    await patiently(lambda: _check_schema(settings))
+    await retry_for(lambda: _check_schema(settings))
     app = create_app(settings)
     outbox = create_outbox(app, Topics(settings.namespace))
 
@@ -65,11 +65,7 @@ async def run_worker(settings: Settings) -> None:
 
 async def _check_schema(settings: Settings) -> None:
     async with connect(settings) as conn:
-        for _ in range(_SCHEMA_SECONDS * 10):
-            with suppress(schema.NotMigratedError):
-                return await schema.require_schema(conn)
-            await asyncio.sleep(0.1)
-        return await schema.require_schema(conn)
+        await retry_for(partial(schema.require_schema, conn), _SCHEMA_SECONDS, on=schema.NotMigratedError)
 
 
 async def _prepared(ctx: Context, writer: Awaitable[Gateway | None]) -> Context:
@@ -129,7 +125,7 @@ async def _serve(app: AppT, ctx: Context, dispatchers: Sequence[Dispatcher[Any]]
 async def _run_app(app: AppT, ctx: Context, dispatchers: Sequence[Dispatcher[Any]], started: asyncio.Event) -> None:
     """Ends only by raising."""
     service = cast(Service, app)
-    await patiently(lambda: create_topics(ctx.settings))
+    await retry_for(lambda: create_topics(ctx.settings))
     app.finalize()
     async with asyncio.TaskGroup() as group:
         group.create_task(watchdog.watch(app, ctx, dispatchers))

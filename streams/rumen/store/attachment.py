@@ -7,6 +7,7 @@ from datetime import datetime
 
 import psycopg
 from psycopg import sql
+from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
 from rumen.errors import RumenError
 from rumen.settings import EmbedderName, Settings
@@ -74,14 +75,12 @@ async def drop_slot(settings: Settings) -> None:
         return await _drop_slot(conn, settings.namespace)
 
 
+@retry(retry=retry_if_exception_type(RumenError), stop=stop_after_attempt(_TRIES_TO_DROP), reraise=True)
 async def _drop_slot(conn: Connection, name: str) -> None:
-    for _ in range(_TRIES_TO_DROP):
-        try:
-            await conn.execute(_SQL["drop_slot"], {"name": name})
-        except (psycopg.errors.ObjectInUse, psycopg.errors.UndefinedObject):
-            continue
-        return
-    raise RumenError(f"Something keeps reading the slot {name}. Stop its Kafka Connect, then try again.")
+    try:
+        await conn.execute(_SQL["drop_slot"], {"name": name})
+    except (psycopg.errors.ObjectInUse, psycopg.errors.UndefinedObject):
+        raise RumenError(f"Something keeps reading the slot {name}. Stop its Kafka Connect, then try again.") from None
 
 
 async def purge(conn: Connection, *, preview: bool) -> list[str]:

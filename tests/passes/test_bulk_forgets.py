@@ -111,3 +111,21 @@ async def test_sessions_and_episodes_overtake_too(keyless, site):
         site.sql(forget)
         assert await route_in_bulk(keyless, [row], feed=feed)
         assert site.value("SELECT array_agg(kind) FROM rumen.documents") == left
+
+
+async def test_an_edit_overtakes_and_leaves_the_new_text_to_its_lane(keyless, site, ids):
+    site.sql("UPDATE memory_items SET content = 'The secret was taken out of the note ' || id")
+    assert await route_in_bulk(keyless, ids)
+    assert keyless.insights() == []
+    assert site.value("SELECT count(*) FROM rumen.documents WHERE text !~ 'taken out'") == 0
+    assert keyless.outcome(ids[0], "index") is None
+
+
+async def test_a_truncate_is_noticed(keyless, site, ids):
+    for statement, is_due in [("SELECT", None), ("SELECT", False), ("TRUNCATE memory_items CASCADE", True)]:
+        await claim(keyless)
+        site.sql(statement)
+        await forgets.TRUNCATION.run(keyless.ctx)
+        assert is_due in (None, await claim(keyless))
+    await forgets.WITHDRAW.run(keyless.ctx)
+    assert site.sql("SELECT id FROM rumen.documents") == []

@@ -262,7 +262,7 @@ async def test_a_source_that_is_tagged_during_the_call_leaves_no_draft(bench, si
 
 
 @pytest.mark.parametrize("status", ["drafted", "proposed", "ratified", "rejected"])
-async def test_forgetting_removes_the_words_and_keeps_the_decision(bench, site, status):
+async def test_forgetting_removes_the_words_and_reopens_only_a_ratification(bench, site, status):
     ids = await scanned_cluster(bench, MARKED)
     site.sql("UPDATE doctrine_registry SET status = %s, title = 'Mind quokkaberry'", [status])
     assert "quokkaberry" in str(registry(site)[0]["evidence"])
@@ -272,8 +272,8 @@ async def test_forgetting_removes_the_words_and_keeps_the_decision(bench, site, 
     await bench.settle()
 
     [row] = registry(site)
-    assert (row["status"], row["cluster_member_ids"]) == (status, ids[1:])
-    assert (row["doctrine_text"] is not None) == (status == "drafted")
+    assert (row["status"], row["cluster_member_ids"]) == ("drafted" if status == "ratified" else status, ids[1:])
+    assert (row["doctrine_text"] is not None) == (status in ("drafted", "ratified"))
     assert "quokkaberry" not in site.dump_of_rumen().lower()
 
 

@@ -99,12 +99,14 @@ async def test_an_early_store_gets_the_columns_that_it_has(keyless, site):
     assert site.sql("SELECT edge_id, state FROM rumen.owner_links") == [{"edge_id": edge["id"], "state": "written"}]
 
 
-async def test_forgetting_drops_rumens_link_and_leaves_the_owners_table_alone(keyless, site):
-    first, _ = await add_series(keyless, WEBHOOKS[:2])
+async def test_forgetting_drops_rumens_link_and_edge_and_leaves_the_owners_edge(keyless, site):
+    first, second = await add_series(keyless, WEBHOOKS[:2])
+    add_edge(site, first, second, "elaborates")
+    assert len(edges(site)) == 2
     await change(keyless, first)
 
     assert not own_links(site)
-    assert len(edges(site)) == 1
+    assert site.value("SELECT relationship_type FROM memory_relationships") == "elaborates"
 
 
 async def test_the_originals_settings_keep_their_meaning(site):

@@ -85,7 +85,7 @@ async def test_a_recalled_copy_goes_with_its_source_even_after_write_back_is_tur
         "archived = true, is_active = false",
     ],
 )
-async def test_a_copy_that_a_client_changed_is_the_owners(writing, site, assignments):
+async def test_a_copy_that_a_client_changed_is_the_owners_until_a_source_goes(writing, site, assignments):
     ids = await written_back(writing)
     await change(writing, copies(site)[0]["id"], assignments)
     theirs = copies(site)
@@ -95,7 +95,7 @@ async def test_a_copy_that_a_client_changed_is_the_owners(writing, site, assignm
     assert await is_quiet(writing)
 
     await change(writing, ids[0])
-    assert copies(site) == theirs
+    assert copies(site) == (theirs if "own wording" in assignments else [])
 
 
 async def test_a_copy_that_is_locked_does_not_hold_up_a_forget(writing, site):

@@ -37,9 +37,14 @@ def brief(
 ) -> None:
     """Show the briefing. It has the best unseen insights, open questions, doctrine to review and yesterday's spend."""
     from rumen.cli.running import on_store
-    from rumen.passes import briefing
+    from rumen.passes import briefing, rulings
 
-    found = on_store(lambda conn: briefing.brief(conn, mark_seen=mark_seen))
+    async def run(conn: "Connection") -> "Brief":
+        found = await briefing.brief(conn, mark_seen=mark_seen)
+        await rulings.shown(conn, "command", found.doctrine)
+        return found
+
+    found = on_store(run)
     if as_json:
         print_json(found)
     elif markdown:
@@ -85,7 +90,12 @@ def list_doctrine(
     from rumen.cli.running import on_store
     from rumen.passes import rulings
 
-    found = on_store(lambda conn: rulings.listed(conn, None if decided_too else rulings.TO_REVIEW))
+    async def run(conn: "Connection") -> "list[Doctrine]":
+        return await rulings.shown(
+            conn, "command", await rulings.listed(conn, None if decided_too else rulings.TO_REVIEW)
+        )
+
+    found = on_store(run)
     for each in found:
         (print_json if as_json else print_doctrine)(each)
     if not found and not as_json:
@@ -104,6 +114,7 @@ def show(doctrine_id: Id, as_json: AsJson = False) -> None:
 
     async def run(conn: "Connection") -> None:
         found = await rulings.show(conn, await resolve_id(conn, doctrine_id))
+        await rulings.shown(conn, "command", [found])
         if as_json:
             print_json(found)
             return
@@ -129,12 +140,17 @@ def show(doctrine_id: Id, as_json: AsJson = False) -> None:
 def ratify(
     doctrine_id: Id,
     text: Annotated[str | None, typer.Option(help="Your own wording, in place of the one shown.")] = None,
+    shown: Annotated[str | None, typer.Option(help="The `version` that you read. Default: the last one shown.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Accept a doctrine. It becomes a memory."""
     from rumen.passes import rulings
 
-    _tell("Ratified", _decide(doctrine_id, lambda ctx, key: rulings.ratify(ctx, key, text)), as_json=as_json)
+    _tell(
+        "Ratified",
+        _decide(doctrine_id, lambda ctx, key: rulings.ratify(ctx, key, text, version=shown)),
+        as_json=as_json,
+    )
 
 
 @doctrine.command(epilog='Example: rumen doctrine reject 1a2b3c4d --reason "Only true of the old API"')

@@ -26,21 +26,24 @@ async def _scan_if_idle(ctx: Context) -> None:
 
 
 async def _withdraw(_: Context, conn: Connection, ids: Sequence[UUID]) -> None:
-    withdrawn = set(ids)
-    for row in await doctrine.lock(conn, members=withdrawn):
-        touched = withdrawn.intersection(row.members)
-        # A replay withdraws memories whose words still stand, and those stay members.
-        now = await doctrine.content_hashes(conn, touched)
-        joined_as = dict(zip(row.members, row.content_hashes, strict=False))
-        if gone := {member for member in touched if member not in now or now[member] != joined_as.get(member)}:
-            await _lose(conn, row, gone)
+    for row in await doctrine.lock(conn, members=ids):
+        gone = await drop_lost_members(conn, row)
         await links.mark(conn, [member for member in row.members if member not in gone])
+
+
+async def drop_lost_members(conn: Connection, row: Row) -> set[UUID]:
+    """A replay withdraws memories whose words still stand, and those stay members."""
+    if gone := await doctrine.lost_members(conn, row.id):
+        await _lose(conn, row, gone)
+    return gone
 
 
 async def _lose(conn: Connection, row: Row, gone: set[UUID]) -> None:
     kept = [member for member in row.members if member not in gone]
     quoted = row.sources is None or not gone.isdisjoint(row.sources)
-    if row.own and row.undecided and len(kept) < LEAST_MEMBERS:
+    # One that was ratified waits for its review as long as there is anything to show.
+    awaits_review = row.returned and (kept or (row.has_text and not quoted))
+    if row.own and row.undecided and len(kept) < LEAST_MEMBERS and not awaits_review:
         await doctrine.remove(conn, row.id)
         return
     if quoted:

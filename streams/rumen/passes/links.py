@@ -58,7 +58,17 @@ async def _offer(conn: Connection) -> bool:
     return refusal is None
 
 
+async def _delete_edges(conn: Connection) -> None:
+    """Whatever RUMEN_WRITES says by now: they are Rumen's own rows."""
+    if await links.any_condemned(conn):
+        await lock_derived(conn)
+        if refusal := await tentatively(conn, partial(links.delete_edges, conn)):
+            log.warning("edges wait to be deleted", reason=refusal)
+
+
 async def _catch_up(ctx: Context) -> None:
+    async with ctx.store.transaction() as conn:
+        await _delete_edges(conn)
     while True:
         async with ctx.store.transaction() as conn:
             if not await links.any_to_offer(conn):
@@ -75,6 +85,7 @@ async def _mirror(ctx: Context) -> None:
 
 async def _unlink(_: Context, conn: Connection, ids: Sequence[UUID]) -> None:
     await links.drop(conn, ids)
+    await _delete_edges(conn)
 
 
 PASS = Pass(

@@ -26,6 +26,11 @@ async def handle(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
         await relate(ctx, signals, live=live)
 
 
+async def only_extract(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
+    """Withdraws what came from earlier versions, and leaves the slow stages to the rows' own notices."""
+    await extract(ctx, ids, live=live)
+
+
 async def _unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UUID]:
     if ids is None:
         return await items.all_unfinished(conn)

@@ -1,6 +1,7 @@
 """Every pass that a worker runs."""
 
 from rumen.passes import (
+    borrowings,
     derived,
     doctrine,
     episodes,
@@ -31,6 +32,8 @@ PASSES: tuple[Pass, ...] = (
     promote.PASS,
     reinforce.PASS,
     links.PASS,
+    # Before doctrine, which erases the text that this compares.
+    borrowings.PASS,
     doctrine.PASS,
     questions.PASS,
     writeback.PASS,

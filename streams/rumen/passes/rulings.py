@@ -1,18 +1,21 @@
 """What a person does with doctrine: list, show, ratify, reject."""
 
+import hashlib
 from collections.abc import Collection
 from dataclasses import replace
 from uuid import UUID
 
-from rumen.errors import BadInputError
+from rumen.errors import BadInputError, ConflictError
+from rumen.passes.borrowings import keep_only_used, take_back
 from rumen.passes.context import Context
 from rumen.passes.decisions import typed_text, write_memories
+from rumen.passes.doctrine import drop_lost_members
 from rumen.passes.doctrine_prompt import PAID_PASS, shown_of
 from rumen.passes.extractive import excerpt
-from rumen.store import decisions, doctrine, documents, tasks
+from rumen.store import borrowings, decisions, doctrine, documents, tasks
 from rumen.store.database import Connection
 from rumen.store.decisions import Decision
-from rumen.store.doctrine import Doctrine, Row, Status, Text
+from rumen.store.doctrine import Doctrine, Row, Status, Surface, Text
 from rumen.store.pool import lock_derived
 from rumen.text.terms import terms
 
@@ -33,14 +36,38 @@ async def show(conn: Connection, doctrine_id: UUID) -> Doctrine:
     raise _unknown(doctrine_id)
 
 
-async def ratify(ctx: Context, doctrine_id: UUID, text: str | None = None) -> Doctrine:
-    """Makes it a memory, in the words that `show` gives or in the person's own. Safe to repeat."""
+async def ratify(
+    ctx: Context,
+    doctrine_id: UUID,
+    text: str | None = None,
+    *,
+    version: str | None = None,
+    surface: Surface = "command",
+) -> Doctrine:
+    """Makes it a memory, in the words that were shown or in the person's own. Safe to repeat.
+
+    It is refused if the wording is no longer that of `version`, by default the one last shown on this surface.
+    """
     text = None if text is None else typed_text(text, "text")
     async with ctx.store.transaction() as conn:
         row = await _locked(conn, doctrine_id)
+        present = await show(conn, row.id)
+        last_shown = await doctrine.take_shown(conn, surface, row.id)
+        is_repeat = present.status == "ratified" and text is not None and text == present.text
+        if (version or last_shown or present.version) != present.version and not is_repeat:
+            raise ConflictError(
+                f"Doctrine {row.id.hex[:8]} has changed since it was shown, and was not ratified. Look at it again."
+            )
+        # No worker may have seen yet that a source has gone.
+        await borrowings.note_doctrine(conn)
+        await take_back(conn, row.id)
+        await drop_lost_members(conn, await _locked(conn, row.id))
+        row = await _locked(conn, row.id)
         if row.status in ("rejected", "superseded"):
             raise BadInputError(f"Doctrine {row.id.hex[:8]} is {row.status}. Save your own with `rumen remember`.")
         if row.status != "ratified" or not row.has_text:
+            if not text and (await show(conn, row.id)).version != present.version:
+                raise ConflictError(f"Doctrine {row.id.hex[:8]} has lost a source. Review it once a worker has run.")
             await _ratify(conn, row, text)
         elif text and text != (await show(conn, row.id)).text:
             raise BadInputError(f"Doctrine {row.id.hex[:8]} is ratified. To reword it, `rumen forget` its memory.")
@@ -50,17 +77,21 @@ async def ratify(ctx: Context, doctrine_id: UUID, text: str | None = None) -> Do
 
 
 async def _ratify(conn: Connection, row: Row, text: str | None) -> None:
+    await doctrine.set_status(conn, row.id, "ratified")
     if text:
+        # A reworded text may keep parts of the draft that it replaces.
+        await borrowings.note_doctrine(conn)
         await doctrine.write_text(conn, row.id, Text(None if row.undecided else row.title, text), [])
     elif not row.has_text:
         quoted = await _quotation(conn, row.members) if row.status == "candidate" else None
         if quoted is None:
             raise BadInputError(f"Doctrine {row.id.hex[:8]} has no text left. Give your own with --text.")
         await doctrine.write_text(conn, row.id, Text(None, quoted[1]), [quoted[0]])
-    await doctrine.set_status(conn, row.id, "ratified")
+    await borrowings.note_doctrine(conn)
     await tasks.cancel(conn, PAID_PASS, [row.id])
     ratified = await show(conn, row.id)
     content = text or "\n\n".join(filter(None, (ratified.title, ratified.text)))
+    await keep_only_used(conn, row.id, content)
     metadata = {"rumen_doctrine_registry_id": str(row.id)}
     await decisions.add(conn, Decision(row.id, content, "global", "doctrine", metadata))
 
@@ -91,8 +122,9 @@ def _unknown(doctrine_id: UUID) -> BadInputError:
 
 async def _readable(conn: Connection, found: Doctrine) -> Doctrine:
     if found.status == "candidate" and not found.text and (quoted := await _quotation(conn, found.source_memory_ids)):
-        return replace(found, text=quoted[1])
-    return found
+        found = replace(found, text=quoted[1])
+    wording = repr((found.title, found.text)).encode()
+    return replace(found, version=hashlib.blake2b(wording, digest_size=6).hexdigest())
 
 
 async def _quotation(conn: Connection, members: Collection[UUID]) -> tuple[UUID, str] | None:
@@ -104,3 +136,9 @@ async def _quotation(conn: Connection, members: Collection[UUID]) -> tuple[UUID,
         return None
     typical = max(words, key=lambda key: sum(len(words[key] & words[other]) for other in words if other != key))
     return typical, f"{excerpts[typical]} [#{typical.hex[:8]}]"
+
+
+async def shown(conn: Connection, surface: Surface, found: list[Doctrine]) -> list[Doctrine]:
+    """Records that a person has been given these, and returns them."""
+    await doctrine.note_shown(conn, surface, found)
+    return found

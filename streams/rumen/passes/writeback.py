@@ -9,7 +9,7 @@ from more_itertools import chunked
 
 from rumen.passes.adding import HasToWaitError, add_memory, store_vectors
 from rumen.passes.context import Context, Duty, Feed, Pass
-from rumen.store import documents, outcomes, writeback
+from rumen.store import borrowings, documents, outcomes, writeback
 from rumen.store.database import Connection
 from rumen.store.outcomes import Outcome, Result
 from rumen.store.pool import lock_derived
@@ -79,6 +79,7 @@ async def _replace(conn: Connection, insight: Due, vector: "Vector | None") -> N
             vector=vector,
         )
         await writeback.record(conn, insight.id, insight.text, memory_id)
+        await borrowings.note_copy(conn, insight.id, insight.text, insight.shown)
         reason = f"written as the memory {memory_id.hex[:8]}" if memory_id else "the store holds this text already"
         await _tell(conn, [insight.id], "done", reason)
 

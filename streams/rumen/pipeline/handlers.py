@@ -1,7 +1,7 @@
 """What the routing and working agents do with a batch."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from uuid import UUID
 
 from rumen.logs import describe, logger
@@ -64,17 +64,24 @@ async def work(ctx: Context, notices: Sequence[Work], *, live: bool) -> None:
         await handle_rows(ctx, name, list(ids), live=live)
 
 
-async def handle_rows(ctx: Context, feed: str, ids: Sequence[UUID], *, live: bool) -> None:
+async def handle_rows(
+    ctx: Context,
+    feed: str,
+    ids: Sequence[UUID],
+    *,
+    live: bool,
+    handle: Callable[[Context, Sequence[UUID], bool], Awaitable[None]] | None = None,
+) -> None:
     """Narrows a failure down to its row, which becomes a dead letter and holds up no other."""
     try:
-        await FEEDS[feed].handle(ctx, ids, live)
+        await (handle or FEEDS[feed].handle)(ctx, ids, live)
     except Exception as error:
         due_to_rows = isinstance(error, PAST_A_LIMIT) or (isinstance(error, TIME_OUTS) and len(ids) > 1)
         if isinstance(error, TRANSIENT) and not due_to_rows:
             raise
         if len(ids) > 1:
-            await handle_rows(ctx, feed, ids[: len(ids) // 2], live=live)
-            await handle_rows(ctx, feed, ids[len(ids) // 2 :], live=live)
+            await handle_rows(ctx, feed, ids[: len(ids) // 2], live=live, handle=handle)
+            await handle_rows(ctx, feed, ids[len(ids) // 2 :], live=live, handle=handle)
         elif ids:
             async with ctx.store.transaction() as conn:
                 await letters.add(conn, Letter(ids[0], feed, "handle", describe(error)))

@@ -25,7 +25,7 @@ from rumen.pipeline import upkeep, watchdog
 from rumen.pipeline.agents import add_agents, create_app, create_outbox
 from rumen.pipeline.broker import create_topics
 from rumen.pipeline.dispatcher import Dispatcher
-from rumen.pipeline.forgets import WITHDRAW
+from rumen.pipeline.forgets import TRUNCATION, WITHDRAW
 from rumen.pipeline.healing import HEAL
 from rumen.pipeline.retrying import retry_for
 from rumen.pipeline.topics import Topics
@@ -145,7 +145,7 @@ async def _run_handlers(
     log.info("ready")
     async with asyncio.TaskGroup() as group:
         group.create_task(watchdog.watch_event_loop())
-        group.create_task(upkeep.keep_up(ctx, [*DUTIES, HEAL, WITHDRAW], lambda: not app.rebalancing))
+        group.create_task(upkeep.keep_up(ctx, [*DUTIES, HEAL, TRUNCATION, WITHDRAW], lambda: not app.rebalancing))
         for dispatcher in dispatchers:
             group.create_task(dispatcher.run())
 

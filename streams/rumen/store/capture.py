@@ -77,6 +77,11 @@ async def drop_slot(conn: Connection, name: str) -> None:
     await conn.execute(_SQL["drop_slot"], {"name": name})
 
 
+async def files_changed(conn: Connection, tables: Collection[str]) -> bool:
+    """Whether any of them has been truncated or rewritten since this was last asked."""
+    return bool(await fetch_column(conn, _SQL["files_changed"], {"tables": list(tables)}))
+
+
 async def pulse(conn: Connection) -> None:
     await conn.execute(_SQL["pulse"])
 

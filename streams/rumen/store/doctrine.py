@@ -10,11 +10,12 @@ from psycopg.types.json import Jsonb
 
 from rumen.settings import EmbedderName
 from rumen.store import links, vectors
-from rumen.store.database import Connection, fetch, fetch_as, fetch_column, queries
+from rumen.store.database import Connection, fetch_as, fetch_column, queries
 
 _SQL = queries("doctrine")
 
 Status = Literal["candidate", "drafted", "proposed", "ratified", "rejected", "superseded"]
+Surface = Literal["command", "api"]
 
 LEAST_MEMBERS = 3
 # The reason on a row that the model divided.
@@ -35,6 +36,7 @@ class Row:
     own: bool
     sources: list[UUID] | None
     is_part: bool
+    returned: bool
 
     @property
     def undecided(self) -> bool:
@@ -43,7 +45,7 @@ class Row:
     @property
     def disposable(self) -> bool:
         """Neither a person nor a model has spent anything on it."""
-        return self.own and self.status == "candidate"
+        return self.own and self.status == "candidate" and not self.returned
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,8 @@ class Doctrine:
     """The memory that ratifying it made."""
     parked: str | None
     """Why that memory has to wait."""
+    version: str = ""
+    """Names this wording, so that ratifying can refuse another."""
 
 
 async def lock(conn: Connection, *, ids: Collection[UUID] = (), members: Collection[UUID] = ()) -> list[Row]:
@@ -123,9 +127,9 @@ async def members(conn: Connection, embedder: EmbedderName, ids: Collection[UUID
     return [each for each in found if each.vector or each.weights]
 
 
-async def content_hashes(conn: Connection, ids: Collection[UUID]) -> dict[UUID, str]:
-    """Of those memories that are live and not private."""
-    return {row["id"]: row["content_hash"] for row in await fetch(conn, _SQL["content_hashes"], {"ids": list(ids)})}
+async def lost_members(conn: Connection, row_id: UUID) -> set[UUID]:
+    """Those that have been forgotten, edited or made private since they joined."""
+    return set(await fetch_column(conn, _SQL["lost_members"], {"id": row_id}))
 
 
 async def nearest(conn: Connection, centroid: vectors.Vector, least_cosine: float) -> list[UUID]:
@@ -193,3 +197,14 @@ async def read(
     """What is nearest to a decision comes first, then what spans the most projects."""
     values = {"id": only, "statuses": None if statuses is None else list(statuses), "limit": limit}
     return await fetch_as(conn, Doctrine, _SQL["read"], values)
+
+
+async def note_shown(conn: Connection, surface: Surface, shown: Sequence[Doctrine]) -> None:
+    if versions := {each.id: each.version for each in shown}:
+        values = {"surface": surface, "ids": list(versions), "versions": list(versions.values())}
+        await conn.execute(_SQL["note_shown"], values)
+
+
+async def take_shown(conn: Connection, surface: Surface, row_id: UUID) -> str | None:
+    """The version last shown there."""
+    return next(iter(await fetch_column(conn, _SQL["take_shown"], {"id": row_id, "surface": surface})), None)

@@ -53,7 +53,7 @@ async def all_unfinished(conn: Connection) -> list[UUID]:
 
 
 async def forgotten(conn: Connection, ids: Collection[UUID] | None) -> list[UUID]:
-    """Of these, or of all: those still in the index whose row is gone or no longer open."""
+    """Of these, or of all: those still in the index whose row is gone, edited or no longer open."""
     return await fetch_column(conn, _SQL["forgotten"], {"ids": None if ids is None else list(ids)})
 
 

@@ -31,6 +31,16 @@ async def add(conn: Connection, links: Sequence[Link]) -> bool:
 async def drop(conn: Connection, ids: Collection[UUID]) -> None:
     """Removes Rumen's links to these memories, and marks what is left of their clusters."""
     await conn.execute(_SQL["drop"], {"ids": list(ids), "pool": POOL})
+    await conn.execute(_SQL["condemn_edges"], {"ids": list(ids)})
+
+
+async def any_condemned(conn: Connection) -> bool:
+    return bool((await fetch_column(conn, _SQL["any_condemned"]))[0])
+
+
+async def delete_edges(conn: Connection) -> None:
+    """Those that Rumen wrote to memories that have been forgotten, edited or made private since."""
+    await conn.execute(_SQL["delete_edges"])
 
 
 async def any_to_offer(conn: Connection) -> bool:

@@ -49,6 +49,7 @@ class MemoryTable:
         given = [column for column in self.columns if column not in _WRITTEN_APART]
         return _SQL[name].format(
             columns=", ".join(self.columns),
+            outlives_a_source=_SQL["outlives_a_source"],
             given_columns=", ".join(given),
             given_values=", ".join(f"%({column})s" for column in given),
             content_hash="m.content_hash" if self.has_content_hash else "md5(m.content)",

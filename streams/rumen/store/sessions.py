@@ -40,7 +40,7 @@ async def unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UUI
 
 
 async def forgotten(conn: Connection, ids: Collection[UUID] | None) -> list[UUID]:
-    """Of these, or of all: those still in the index whose row is gone or no longer open."""
+    """Of these, or of all: those still in the index whose row is gone, edited or no longer open."""
     return await fetch_column(conn, _SQL["forgotten"], {"ids": None if ids is None else list(ids)})
 
 

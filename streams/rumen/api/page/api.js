@@ -4,6 +4,7 @@ import { empty, fill } from "./dom.js";
 
 const TOKEN = "rumen-token";
 const RETRY_MS = 2000;
+const RECHECK_MS = 2000;
 
 export const isSignedIn = () => localStorage.getItem(TOKEN) !== null;
 
@@ -62,6 +63,13 @@ export async function load(place, signal, show) {
       if (!error.passing) return;
       await rest(RETRY_MS);
     }
+  }
+}
+
+/** While `element` is on the page, asks every two seconds whether it still stands, and calls `fallen` once if not. */
+export async function watch(element, stands, fallen) {
+  for (await rest(RECHECK_MS); element.isConnected; await rest(RECHECK_MS)) {
+    if (!(await stands().catch(() => true))) return fallen();
   }
 }
 

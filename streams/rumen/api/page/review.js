@@ -1,6 +1,6 @@
 // What awaits a person's decision: questions, and doctrine.
 
-import { get, send } from "./api.js";
+import { get, send, watch } from "./api.js";
 import { action, button, field, fill, h, prose, section, tags, toast } from "./dom.js";
 import { count } from "./format.js";
 import { cited, sourceCards, sourcesButton, uncited } from "./sources.js";
@@ -18,7 +18,7 @@ export function decisions(signal, changed) {
     const drawnFrom = new WeakMap();
 
     async function update(items, total) {
-      if (showsAll) items = await get(path, { limit: MOST_LISTED }, signal);
+      if (showsAll) items = await get(path, { limit: MOST_LISTED, ...(path === "doctrine" && { log: false }) }, signal);
       // A card that stays is left alone, so that a half-written answer survives.
       const decided = (message, result) => {
         toast(result.parked ? `${message} It becomes a memory later. ${result.parked}` : message);
@@ -26,6 +26,12 @@ export function decisions(signal, changed) {
         changed();
       };
       const kept = new Map([...cards].filter(([, card]) => card.isConnected && card.querySelector("textarea")?.value));
+      const open = kept.size ? await get(path, { limit: MOST_LISTED }, signal) : [];
+      for (const [id, card] of kept) {
+        if (open.some((item) => item.id === id)) continue;
+        fill(card, h("p.none", "This question has been withdrawn."), field("Your answer", card.querySelector("textarea")));
+        drawnFrom.delete(card);
+      }
       for (const item of items) {
         const [old, words] = [cards.get(item.id), JSON.stringify([item.question, item.context, item.title, item.text, item.source_memory_ids])];
         const card = drawnFrom.get(old) === words ? old : draw(item, decided);
@@ -71,7 +77,7 @@ function questionCard(question, decided) {
 }
 
 function doctrineCard({ id, title, text, projects, source_memory_ids: sources }, decided) {
-  const open = async () => doctrineDialog(await get(`doctrine/${id}`), decided);
+  const open = async () => doctrineDialog(await get(`doctrine/${id}`, { log: false }), decided);
   return h(
     "article.card.doctrine",
     h("p.meta", tags(projects)),
@@ -104,7 +110,7 @@ async function doctrineDialog(doctrine, decided) {
         "div.stack",
         field("Wording", wording),
         h("p.none", "Ratified, it becomes a memory that every project can recall. Reword it first if you like."),
-        h("p", decision("Ratify", "primary", "ratify", "Ratified.", () => (wording.value === wording.defaultValue ? {} : { text: wording.value }))),
+        h("p", decision("Ratify", "primary", "ratify", "Ratified.", () => ({ version: doctrine.version, text: wording.value === wording.defaultValue ? null : wording.value }))),
         field("Reason to reject", reason),
         h("p", decision("Reject", "quiet", "reject", "Rejected.", () => ({ reason: reason.value || null }))),
         problem,
@@ -114,4 +120,13 @@ async function doctrineDialog(doctrine, decided) {
   );
   document.querySelector("main").append(dialog);
   dialog.showModal();
+  const stands = async () => {
+    const now = await get(`doctrine/${doctrine.id}`, { log: false }).catch((error) => (error.passing ? doctrine : null));
+    return now?.version === doctrine.version;
+  };
+  watch(dialog, stands, () => {
+    const typed = wording.value !== wording.defaultValue && field("What you typed", wording);
+    const heading = h("h2", { id: "doctrine-title" }, "This doctrine has changed");
+    fill(dialog, h("div.bar", heading, button("Close", () => dialog.close(), "quiet.end")), h("p", "Close this, and review it again."), typed);
+  });
 }

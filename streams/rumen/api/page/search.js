@@ -1,6 +1,6 @@
 // Search: hits with their tier and sources, under a picture of the entity if the query names one.
 
-import { get, load } from "./api.js";
+import { get, load, watch } from "./api.js";
 import { empty, field, fill, h, loading, route, section } from "./dom.js";
 import { count, day } from "./format.js";
 import { neighbourhood, period } from "./neighbourhood.js";
@@ -33,6 +33,10 @@ export function search(params, signal) {
           ? section(count(hits.length, "result"), h("div.cards", hits.map(hitCard)))
           : empty("Nothing found", "Rumen leaves out what is off topic. Try other words, or clear the project and the date."),
       );
+      const ids = [...new Set(hits.flatMap((hit) => [hit.id, hit.sources[0] ?? hit.id]))];
+      const look = async () => JSON.stringify(await get("memory/sources", { id: ids }, signal));
+      const [drawn, seen] = [results.lastElementChild, ids.length && (await look())];
+      if (seen) watch(drawn, async () => (await look()) === seen, run);
     });
 
   if (q.trim()) run();

@@ -1,6 +1,6 @@
 // Citations, and the sources that they open in place.
 
-import { get } from "./api.js";
+import { get, watch } from "./api.js";
 import { action, button, fill, h, route } from "./dom.js";
 import { count, day } from "./format.js";
 
@@ -28,7 +28,10 @@ export async function sourceCards(ids) {
   const found = first.length ? await get("memory/sources", { id: first }) : [];
   const more = h("div.stack");
   if (others.length) fill(more, button(`Show more (${others.length})`, async () => fill(more, await sourceCards(others)), "link"));
-  return [first.map((id) => sourceCard(id, found.find((source) => source.id === id))), more];
+  const cards = fill(h("div.stack"), first.map((id) => sourceCard(id, found.find((source) => source.id === id))), more);
+  const stands = async () => JSON.stringify(await get("memory/sources", { id: first })) === JSON.stringify(found);
+  if (found.length) watch(cards, stands, async () => cards.replaceWith(await sourceCards(ids)));
+  return cards;
 }
 
 function opener(selector, label, ids, place, attributes = {}) {

@@ -1,6 +1,6 @@
 // Today: the briefing, then insights as they land, beside what awaits a decision.
 
-import { get, load } from "./api.js";
+import { get, load, watch } from "./api.js";
 import { fill, h, loading, prose, tags } from "./dom.js";
 import { feed, gist } from "./feed.js";
 import { dollars, number } from "./format.js";
@@ -14,12 +14,14 @@ export function today(params, signal) {
   const notice = h("div.end");
   const review = decisions(signal, refreshSoon);
   const insights = feed(params, signal, refreshSoon);
-  let timer, drawn;
+  let timer, drawn, lists;
+  let picked = [];
 
   function refresh() {
     timer = null;
     load(briefing, signal, async () => {
-      const brief = await get("brief", {}, signal);
+      const brief = await get("brief", { log: false }, signal);
+      picked = brief.insights;
       // Drawn only when it differs, so that a button keeps the focus.
       const state = JSON.stringify([brief.totals, brief.insights]);
       if (state !== drawn || !briefing.querySelector(".figures")) fill(briefing, figures(brief.totals), picks(brief.insights, insights.reveal));
@@ -32,6 +34,17 @@ export function today(params, signal) {
     timer ??= setTimeout(refresh, REFRESH_MS);
   }
 
+  // The briefing's counts check every source, so it is fetched again only when one of these short lists changes.
+  async function refreshIfChanged() {
+    const asked = [get("questions", { limit: 100 }, signal), get("doctrine", { limit: 20, log: false }, signal)];
+    const now = JSON.stringify(await Promise.all(asked));
+    const standing = picked.length ? (await get("insights", { id: picked.map(({ id }) => id) }, signal)).insights : [];
+    if (now !== lists || standing.length < picked.length) refreshSoon();
+    lists = now;
+    return true;
+  }
+
+  watch(briefing, refreshIfChanged);
   refresh();
   let looks = 0;
   onStatus(signal, (status) => {

@@ -3,7 +3,7 @@
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Body, Depends, HTTPException
+from fastapi import APIRouter, Body, Depends, HTTPException, Query, Request
 
 from rumen.api.fields import Limit, Text
 from rumen.api.inputs import Rumen
@@ -19,10 +19,22 @@ router = APIRouter(tags=["review"])
 OptionalText = Annotated[Text | None, Body(embed=True)]
 
 
+def _is_noted(
+    request: Request,
+    log: Annotated[bool, Query(description="Count the doctrine as shown, for a ratify with no `version`.")] = True,
+) -> bool:
+    return bool(log and request.state.may_write)
+
+
+Noted = Annotated[bool, Depends(_is_noted)]
+
+
 @router.get("/brief", summary="Get the briefing: the best unseen insights, questions, doctrine and yesterday's spend")
-async def brief(rumen: Rumen) -> Brief:
+async def brief(rumen: Rumen, noted: Noted) -> Brief:
     async with rumen.transaction() as conn:
-        return await briefing.brief(conn)
+        found = await briefing.brief(conn)
+        await rulings.shown(conn, "api", found.doctrine if noted else [])
+        return found
 
 
 @router.get("/questions", summary="List open questions, newest first")
@@ -42,14 +54,14 @@ async def answer_question(rumen: Rumen, id: UUID, text: Annotated[Text, Body(emb
 
 
 @router.get("/doctrine", summary="List the doctrine that awaits review, best first")
-async def list_doctrine(rumen: Rumen, all: bool = False, limit: Limit = 20) -> list[Doctrine]:
+async def list_doctrine(rumen: Rumen, noted: Noted, all: bool = False, limit: Limit = 20) -> list[Doctrine]:
     """With `all`, ratified and rejected ones too."""
     async with rumen.transaction() as conn:
-        return await rulings.listed(conn, None if all else rulings.TO_REVIEW, limit)
+        found = await rulings.listed(conn, None if all else rulings.TO_REVIEW, limit)
+        return await rulings.shown(conn, "api", found) if noted else found
 
 
-@router.get("/doctrine/{id}", summary="Show one doctrine with its evidence")
-async def show_doctrine(rumen: Rumen, id: UUID) -> Doctrine:
+async def _known(rumen: Rumen, id: UUID) -> Doctrine:
     async with rumen.transaction() as conn:
         try:
             return await rulings.show(conn, id)
@@ -57,14 +69,24 @@ async def show_doctrine(rumen: Rumen, id: UUID) -> Doctrine:
             raise HTTPException(404, str(error)) from None
 
 
-Known = Annotated[Doctrine, Depends(show_doctrine)]
+Known = Annotated[Doctrine, Depends(_known)]
+
+
+@router.get("/doctrine/{id}", summary="Show one doctrine with its evidence")
+async def show_doctrine(rumen: Rumen, known: Known, noted: Noted) -> Doctrine:
+    if noted:
+        async with rumen.transaction() as conn:
+            await rulings.shown(conn, "api", [known])
+    return known
 
 
 @router.post("/doctrine/{id}/ratify", summary="Accept a doctrine; it becomes a memory")
-async def ratify_doctrine(rumen: Rumen, known: Known, text: OptionalText = None) -> Doctrine:
-    """`text` is your own wording, in place of the one shown."""
+async def ratify_doctrine(
+    rumen: Rumen, known: Known, text: OptionalText = None, version: OptionalText = None
+) -> Doctrine:
+    """`text` is your own wording, in place of the one shown. If `version` is no longer the doctrine's, it gets 409."""
     async with rumen.deciding() as ctx:
-        return await rulings.ratify(ctx, known.id, text)
+        return await rulings.ratify(ctx, known.id, text, version=version, surface="api")
 
 
 @router.post("/doctrine/{id}/reject", summary="Turn a doctrine down; its cluster is not raised again")

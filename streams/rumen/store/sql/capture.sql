@@ -47,3 +47,11 @@ WHERE NOT EXISTS (
     SELECT FROM pg_index i JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = i.indkey[0]
     WHERE i.indrelid = c.oid AND i.indnkeyatts = 1 AND a.attname = 'id' AND i.indimmediate
       AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident ELSE false END)
+
+-- name: files_changed
+WITH named AS (SELECT to_regclass(name)::oid AS oid FROM unnest(%(tables)s::text[]) name),
+present AS (SELECT ARRAY(
+    SELECT relfilenode FROM pg_class
+    WHERE oid = ANY (ARRAY(TABLE named UNION SELECT inhrelid FROM pg_inherits WHERE inhparent IN (TABLE named)))
+    ORDER BY oid) AS files)
+UPDATE rumen.installation SET table_files = files FROM present WHERE table_files <> files RETURNING true

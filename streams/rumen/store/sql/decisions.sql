@@ -5,8 +5,8 @@ ON CONFLICT (id) DO UPDATE
 SET content = excluded.content, content_hash = excluded.content_hash, memory_id = NULL, parked = NULL
 
 -- name: waiting
-SELECT id, content, project, source_type, metadata FROM rumen.decisions
-WHERE content IS NOT NULL AND (%(id)s::uuid IS NULL OR id = %(id)s)
+SELECT id, content, project, source_type, metadata FROM rumen.decisions held
+WHERE content IS NOT NULL AND (%(id)s::uuid IS NULL OR id = %(id)s) AND NOT @outlives_a_source
 
 -- name: refused
 SELECT id FROM rumen.decisions WHERE id = %(id)s AND starts_with(parked, %(refused)s)
@@ -36,6 +36,10 @@ WITH gone AS (
     UPDATE rumen.decisions d SET memory_id = NULL
     WHERE memory_id IS NOT NULL AND (%(ids)s::uuid[] IS NULL OR memory_id = ANY (%(ids)s)) AND NOT @decision_stands
     RETURNING id),
+erased AS (
+    DELETE FROM rumen.borrowings b USING rumen.decisions d
+    WHERE b.holder = d.id::text AND d.id IN (TABLE gone)
+      AND NOT EXISTS (SELECT FROM public.memory_items WHERE id = d.memory_id)),
 answers AS (UPDATE public.rumen_questions SET answer = %(withdrawn)s WHERE id IN (SELECT id FROM gone))
 UPDATE public.doctrine_registry SET title = NULL, doctrine_text = NULL, evidence = '[]', trigger_hints = '{}'
 WHERE id IN (SELECT id FROM gone)

@@ -1,7 +1,7 @@
 -- name: rows
 SELECT id, r.status, r.title, r.cluster_member_ids AS members, r.member_content_hashes AS content_hashes,
        r.doctrine_text IS NOT NULL AS has_text, r.rejection_reason, coalesce(d.own, false) AS own, d.sources,
-       coalesce(d.is_part, false) AS is_part
+       coalesce(d.is_part, false) AS is_part, coalesce(d.returned, false) AS returned
 FROM public.doctrine_registry r LEFT JOIN rumen.doctrines d USING (id)
 WHERE id = ANY (%(ids)s) OR r.cluster_member_ids && %(members)s::uuid[]
 ORDER BY r.created_at, id FOR UPDATE OF r
@@ -12,9 +12,6 @@ SELECT d.id, d.hash, d.project, d.created_at, d.source_type, left(d.text, 300) A
        CASE WHEN NOT %(vectors)s THEN sparsevec_send(d.weights) END AS weights
 FROM rumen.documents d WHERE d.id = ANY (%(ids)s) AND d.kind = 'memory' AND d.source_type = ANY (%(pool)s)
 ORDER BY d.created_at, d.arrival
-
--- name: content_hashes
-SELECT id, content_hash FROM @memories m WHERE id = ANY (%(ids)s) AND state = 'open'
 
 -- name: nearest
 SELECT id FROM public.doctrine_registry
@@ -54,6 +51,7 @@ WHERE id = %(id)s
 
 -- name: remove
 WITH noted AS (DELETE FROM rumen.doctrines WHERE id = %(id)s),
+returned AS (DELETE FROM rumen.borrowings WHERE holder = %(id)s::text),
 cancelled AS (DELETE FROM rumen.tasks WHERE pass = 'doctrine' AND key = %(id)s)
 DELETE FROM public.doctrine_registry WHERE id = %(id)s
 
@@ -70,7 +68,8 @@ SELECT id, cardinality(r.projects) + ln(cardinality(r.cluster_member_ids) + 1) A
 FROM public.doctrine_registry r LEFT JOIN rumen.doctrines d USING (id)
 LEFT JOIN rumen.tasks t ON t.pass = 'doctrine' AND t.key = r.id
 WHERE r.status IN ('candidate', 'drafted') AND r.origin = 'doctrine-scan' AND t.state IS DISTINCT FROM 'failed'
-  AND (r.doctrine_text IS NULL OR (d.outgrown AND coalesce(r.synthesized_at < now() - interval '30 days', true)))
+  AND (r.doctrine_text IS NULL OR (d.outgrown AND NOT (d.returned AND d.sources = '{}')
+                                   AND coalesce(r.synthesized_at < now() - interval '30 days', true)))
   AND (SELECT count(*) FROM rumen.documents WHERE id = ANY (r.cluster_member_ids)) >= %(least_members)s
 ORDER BY merit DESC, r.created_at
 
@@ -85,7 +84,7 @@ WHERE id = (SELECT job_id FROM rumen.doctrines WHERE id = %(id)s)
 -- name: write_text
 WITH noted AS (
     INSERT INTO rumen.doctrines (id, sources, outgrown) VALUES (%(id)s, %(sources)s, %(outgrown)s)
-    ON CONFLICT (id) DO UPDATE SET sources = excluded.sources, outgrown = excluded.outgrown)
+    ON CONFLICT (id) DO UPDATE SET sources = excluded.sources, outgrown = excluded.outgrown, noted = false)
 UPDATE public.doctrine_registry
 SET title = %(title)s, doctrine_text = %(text)s, evidence = %(evidence)s, trigger_hints = %(trigger_hints)s
 WHERE id = %(id)s
@@ -114,3 +113,14 @@ WHERE (%(id)s::uuid IS NULL OR id = %(id)s) AND (%(statuses)s::text[] IS NULL OR
 ORDER BY array_position('{proposed,drafted,candidate,ratified}', status), cardinality(projects) DESC,
          cardinality(source_memory_ids) DESC, created_at
 LIMIT %(limit)s
+
+-- name: lost_members
+SELECT unnest(@lost_members) FROM public.doctrine_registry r WHERE id = %(id)s
+
+-- name: note_shown
+INSERT INTO rumen.shown_doctrine AS old (id, version, surface)
+SELECT *, %(surface)s FROM unnest(%(ids)s::uuid[], %(versions)s::text[]) ORDER BY 1
+ON CONFLICT (id, surface) DO UPDATE SET version = excluded.version WHERE old.version <> excluded.version
+
+-- name: take_shown
+DELETE FROM rumen.shown_doctrine WHERE id = %(id)s AND surface = %(surface)s RETURNING version

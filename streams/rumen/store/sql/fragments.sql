@@ -145,7 +145,9 @@
 -- name: stands
 -- Over a document `d`: it and all that it came from are intact.
 (d.project <> ALL (@private_projects) AND NOT EXISTS (
-    SELECT FROM (SELECT d.id, d.id || d.sources AS sources) made, LATERAL @indexed_origins origin WHERE NOT @intact))
+    SELECT FROM (SELECT d.id, d.id || d.sources AS sources) made, LATERAL @indexed_origins origin WHERE NOT @intact)
+ AND (d.source_type IS DISTINCT FROM 'doctrine' OR NOT EXISTS (
+     SELECT FROM public.memory_items held WHERE held.id = d.id AND @outlives_a_source OFFSET 0)))
 
 -- name: source_stands
 -- Over the id `source` of a turn or a memory.
@@ -180,7 +182,8 @@ ARRAY(SELECT id FROM unnest(r.cluster_member_ids, r.member_content_hashes) origi
 -- name: doctrine
 -- The registry as it will be once a worker has caught up, by the rules of `passes/doctrine.py`.
 (SELECT r.id, r.occurrence_count, r.rejection_reason, r.created_at, r.updated_at, d.parked,
-        CASE WHEN is_erased AND r.status = 'drafted' THEN 'candidate' ELSE r.status END AS status,
+        CASE WHEN is_erased AND r.status = 'drafted' OR is_returning AND r.status = 'ratified' THEN 'candidate'
+             ELSE r.status END AS status,
         CASE WHEN NOT is_erased THEN r.title END AS title,
         CASE WHEN NOT is_erased THEN r.doctrine_text END AS text,
         CASE WHEN is_erased THEN '[]' ELSE r.evidence END AS evidence,
@@ -190,7 +193,21 @@ ARRAY(SELECT id FROM unnest(r.cluster_member_ids, r.member_content_hashes) origi
              ELSE ARRAY(SELECT DISTINCT project FROM rumen.documents WHERE id = ANY (kept)) END AS projects,
         kept AS source_memory_ids
  FROM public.doctrine_registry r LEFT JOIN rumen.doctrines noted USING (id) LEFT JOIN rumen.decisions d USING (id),
-      LATERAL (SELECT @lost_members AS lost OFFSET 0) losses,
+      LATERAL (SELECT @lost_members AS lost, EXISTS (
+          SELECT FROM rumen.borrowings b WHERE holder = r.id::text AND NOT @borrowing_stands) AS is_returning
+          OFFSET 0) losses,
       LATERAL (SELECT ARRAY(SELECT id FROM unnest(r.cluster_member_ids) id WHERE id <> ALL (lost)) AS kept,
-                      lost && coalesce(noted.sources, lost) OR NOT @decision_stands AS is_erased OFFSET 0) effects
- WHERE (noted.own AND r.status IN ('candidate', 'drafted') AND lost <> '{}' AND cardinality(kept) < 3) IS NOT TRUE)
+                      lost && coalesce(noted.sources, lost) OR is_returning OR NOT @decision_stands AS is_erased
+               OFFSET 0) effects
+ WHERE (noted.own AND NOT noted.returned AND r.status IN ('candidate', 'drafted')
+        AND lost <> '{}' AND cardinality(kept) < 3) IS NOT TRUE)
+
+-- name: borrowing_stands
+-- Over `rumen.borrowings b`.
+(SELECT @intact FROM (SELECT b.source AS id, b.version) origin)
+
+-- name: outlives_a_source
+-- Over a row `held` of memory_items: Rumen wrote it, with words from a source that has gone.
+EXISTS (SELECT FROM rumen.borrowings b
+        WHERE holder = coalesce(held.metadata ->> 'rumen_doctrine_registry_id', held.metadata ->> 'rumen_insight_id')
+          AND NOT @borrowing_stands OFFSET 0)

@@ -21,10 +21,10 @@ SELECT id FROM (
 ORDER BY created_at
 
 -- name: forgotten
--- By state and not by hash, so that no text is read.
-SELECT id FROM rumen.documents d
-WHERE (%(ids)b::uuid[] IS NULL OR id = ANY (%(ids)b::uuid[])) AND @is_memory
-  AND (SELECT state FROM @memories m WHERE m.id = d.id) IS DISTINCT FROM 'open'
+-- By hash alone, which covers the row's state. One that is closed or gone comes before one that is edited.
+SELECT d.id FROM rumen.documents d LEFT JOIN LATERAL (SELECT hash, state FROM @memories m WHERE m.id = d.id OFFSET 0) m ON true
+WHERE (%(ids)b::uuid[] IS NULL OR d.id = ANY (%(ids)b::uuid[])) AND @is_memory AND m.hash IS DISTINCT FROM d.hash
+ORDER BY m.state IS NOT DISTINCT FROM 'open'
 
 -- name: read
 -- Postgres holds dates that Python cannot.

@@ -111,3 +111,23 @@ SELECT DISTINCT memory_id FROM rumen.cluster_marks WHERE mark = ANY (%(marks)s::
 
 -- name: clear_marks
 DELETE FROM rumen.cluster_marks WHERE mark = ANY (%(marks)s::bigint[]) RETURNING mark
+
+-- name: condemn_edges
+-- A replay withdraws memories that have not changed, and their edges stay.
+UPDATE rumen.owner_links SET withdrawn = true
+WHERE state = 'written' AND (low = ANY (%(ids)s) OR high = ANY (%(ids)s)) AND EXISTS (
+    SELECT FROM unnest(ARRAY[low, high]) ends (id) WHERE ends.id = ANY (%(ids)s) AND (
+        EXISTS (SELECT FROM rumen.documents WHERE id = ends.id AND edited)
+        OR NOT (SELECT @intact FROM (SELECT ends.id, NULL::text AS version) origin)))
+
+-- name: any_condemned
+SELECT EXISTS (SELECT FROM rumen.owner_links WHERE withdrawn)
+
+-- name: delete_edges
+-- An edge that a client has invalidated or made again is the client's.
+WITH deleted AS (
+    DELETE FROM public.memory_relationships r WHERE id IN (SELECT edge_id FROM rumen.owner_links WHERE withdrawn)
+      AND coalesce(to_jsonb(r) ->> 'inferred_by', 'rumen') = 'rumen' AND to_jsonb(r) ->> 'invalid_at' IS NULL
+    RETURNING id),
+kept AS (UPDATE rumen.owner_links SET withdrawn = false WHERE withdrawn AND edge_id NOT IN (TABLE deleted))
+DELETE FROM rumen.owner_links WHERE withdrawn AND edge_id IN (TABLE deleted)

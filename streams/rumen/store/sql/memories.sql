@@ -43,8 +43,8 @@ SET LOCAL timezone = 'UTC'
 SELECT row_to_json(line)::text
 FROM (
     SELECT {columns}
-    FROM public.memory_items
-    WHERE (%(project)s::text IS NULL OR project = %(project)s)
+    FROM public.memory_items held
+    WHERE (%(project)s::text IS NULL OR project = %(project)s) AND NOT {outlives_a_source}
       AND (%(since)s::timestamptz IS NULL OR created_at >= %(since)s)
     ORDER BY created_at, id
 ) line
@@ -165,3 +165,6 @@ WITH links AS (
     WHERE m.id = links.id AND links.successor IS NOT NULL AND m.superseded_by IS NULL AND NOT m.is_active
 )
 SELECT count(*) FROM links WHERE successor IS NULL
+
+-- name: outlives_a_source
+@outlives_a_source

@@ -19,7 +19,7 @@ ORDER BY ended_at
 -- name: forgotten
 SELECT id FROM rumen.documents d
 WHERE (%(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s)) AND kind = 'session'
-  AND (SELECT state FROM @sessions s WHERE s.id = d.id) IS DISTINCT FROM 'open'
+  AND (SELECT hash FROM @sessions s WHERE s.id = d.id) IS DISTINCT FROM d.hash
 
 -- name: read
 -- The table has no time of change, so a version is as old as the outcome that first recorded it. A session that

@@ -48,6 +48,7 @@ WITH judged AS MATERIALIZED (
                SELECT FROM public.memory_items m WHERE m.superseded_by = copy.memory_id)) AS ours
     FROM rumen.written_back copy WHERE id = ANY (%(ids)s) AND NOT owners),
 deleted AS (DELETE FROM public.memory_items WHERE id IN (SELECT memory_id FROM judged WHERE ours)),
+returned AS (DELETE FROM rumen.borrowings WHERE holder IN (SELECT id::text FROM judged WHERE ours)),
 cleared AS (DELETE FROM rumen.written_back WHERE id IN (SELECT id FROM judged WHERE ours))
 UPDATE rumen.written_back SET owners = true, parked = NULL WHERE id IN (SELECT id FROM judged WHERE NOT ours)
 RETURNING id

@@ -82,3 +82,20 @@ CROSS JOIN jsonb_array_elements_text(CASE WHEN jsonb_typeof(m.metadata -> 'sourc
 LEFT JOIN rumen.documents d ON d.id::text = source
 WHERE source ~ '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$'
 ON CONFLICT DO NOTHING;
+
+-- A reworded doctrine kept no record of a member that it lost, so the closed memories are searched for its words.
+WITH reworded AS MATERIALIZED (
+    SELECT r.id, ARRAY(
+        SELECT substr(r.doctrine_text, start, 40) FROM generate_series(1, length(r.doctrine_text) - 39, 10) start) AS parts
+    FROM doctrine_registry r JOIN rumen.doctrines d USING (id) WHERE r.status = 'ratified' AND d.sources = '{}'),
+closed AS MATERIALIZED (
+    SELECT item.* FROM (SELECT '{}'::text[] AS privacy_tags) absent, LATERAL (
+        SELECT id, content FROM public.memory_items
+        WHERE NOT coalesce(metadata ?| '{rumen_doctrine_registry_id,rumen_insight_id}', false)
+          AND source_type IN ('decision', 'architecture', 'preference', 'bug_fix')
+          AND (archived OR cardinality(privacy_tags) > 0
+               OR project IN (SELECT unnest(excluded_projects) FROM rumen.installation))) item)
+INSERT INTO rumen.borrowings (holder, source, version, is_doctrine, written, source_text)
+SELECT r.id, m.id, '', true, '', m.content FROM reworded r, closed m
+WHERE EXISTS (SELECT FROM unnest(r.parts) part WHERE strpos(m.content, part) > 0)
+ON CONFLICT DO NOTHING;

@@ -52,18 +52,22 @@ async def test_a_wording_that_changed_after_it_was_shown_is_refused(keyless, sit
     assert site.value(MEMORIES) == "Words that nobody has read."
 
 
+@pytest.mark.parametrize("is_reworded", [False, True])
 @pytest.mark.parametrize("is_withdrawn", [False, True])
-async def test_the_migration_finds_what_was_ratified_before_it(keyless, site, conn, is_withdrawn):
+async def test_the_migration_finds_what_was_ratified_before_it(keyless, site, conn, is_withdrawn, is_reworded):
     ids = await scanned_cluster(keyless)
     [shown] = await rulings.listed(conn)
-    await rulings.ratify(keyless.ctx, shown.id)
+    await rulings.ratify(keyless.ctx, shown.id, f"{OWN} {shown.text}" if is_reworded else None)
     site.sql("UPDATE memory_items SET archived = true WHERE id = ANY (%s)", [ids])
     site.sql("DELETE FROM rumen.borrowings")
     if is_withdrawn:
-        site.sql("UPDATE doctrine_registry SET doctrine_text = NULL, cluster_member_ids = '{}'")
+        site.sql("UPDATE doctrine_registry SET cluster_member_ids = '{}'")
+        site.sql("UPDATE doctrine_registry SET doctrine_text = NULL WHERE %s", [not is_reworded])
     migration = (shipped("migrations") / "rumen/014_withdrawal.sql").read_text()
     site.sql(migration[migration.index("INSERT INTO rumen.borrowings") :])
 
     await keyless.duty("borrowed words")
     assert site.sql(MEMORIES) == []
-    assert site.value("SELECT status FROM doctrine_registry") == "candidate"
+    [row] = site.sql("SELECT status, doctrine_text FROM doctrine_registry")
+    assert row["status"] == ("drafted" if is_reworded else "candidate")
+    assert (OWN in str(row), "webhook" in str(row).lower()) == (is_reworded, False)

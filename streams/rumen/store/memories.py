@@ -45,11 +45,11 @@ class MemoryTable:
     def has_tags(self) -> bool:
         return "privacy_tags" in self.columns
 
-    def statement(self, name: str) -> str:
+    def statement(self, name: str, **parts: str) -> str:
         given = [column for column in self.columns if column not in _WRITTEN_APART]
         return _SQL[name].format(
             columns=", ".join(self.columns),
-            outlives_a_source=_SQL["outlives_a_source"],
+            **parts,
             given_columns=", ".join(given),
             given_values=", ".join(f"%({column})s" for column in given),
             content_hash="m.content_hash" if self.has_content_hash else "md5(m.content)",
@@ -173,8 +173,13 @@ async def export_lines(
     table = await MemoryTable.probe(conn)
     async with conn.transaction():
         await conn.execute(_SQL["export_in_utc"])
+        # A store that Rumen has never been set up in can be exported too.
+        [has_borrowings] = await fetch_column(conn, _SQL["has_borrowings"])
+        statement = table.statement(
+            "export", outlives_a_source=_SQL["outlives_a_source"] if has_borrowings else "false"
+        )
         async with conn.cursor("export", row_factory=scalar_row) as cursor:
             cursor.itersize = _EXPORT_ROWS_AT_ONCE
-            await cursor.execute(table.statement("export"), {"project": storable(project), "since": since})
+            await cursor.execute(statement, {"project": storable(project), "since": since})
             async for line in cursor:
                 yield line

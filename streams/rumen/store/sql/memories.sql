@@ -168,3 +168,6 @@ SELECT count(*) FROM links WHERE successor IS NULL
 
 -- name: outlives_a_source
 @outlives_a_source
+
+-- name: has_borrowings
+SELECT to_regclass('rumen.borrowings') IS NOT NULL

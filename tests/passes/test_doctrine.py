@@ -1,5 +1,7 @@
 import asyncio
 import hashlib
+from contextlib import suppress
+from uuid import uuid4
 
 import pytest
 
@@ -7,7 +9,6 @@ from rumen.errors import BadInputError
 from rumen.passes import rulings
 from rumen.passes.calls import run_call
 from rumen.resources import shipped
-from rumen.store import links
 from tests.support.bench import open_bench
 from tests.support.notes import UNRELATED, WEBHOOKS
 from tests.support.review import (
@@ -48,8 +49,7 @@ def answer_with(model, times=1, **fields):
 
 
 async def rescan(bench, ids):
-    async with bench.ctx.store.transaction() as conn:
-        await links.mark(conn, ids)
+    bench.links_changed(ids)
     await close_window(bench)
     await bench.settle()
 
@@ -169,6 +169,32 @@ async def test_the_owners_live_edges_cluster_and_invalidated_ones_do_not(site):
         await bench.duty("mirror links")
         await close_window(bench)
     assert not registry(site)
+
+
+async def test_a_scan_compares_only_the_edges_of_its_own_clusters(keyless):
+    site = keyless.site
+    far = await add_series(keyless, UNRELATED[:2])
+    await close_window(keyless)
+    add_edge(site, *far, "relates_to")
+    await scanned_cluster(keyless)
+    noted = "SELECT 1 FROM rumen.owner_links WHERE low = ANY (%s)"
+    assert not site.sql(noted, [far])
+
+    await keyless.duty("mirror links")
+    assert site.sql(noted, [far])
+    assert keyless.linked == set(far)
+
+
+async def test_a_link_event_is_sent_only_by_a_commit(keyless):
+    ctx, kept, lost = keyless.ctx, uuid4(), uuid4()
+    with suppress(ZeroDivisionError):
+        async with ctx.store.transaction() as conn:
+            ctx.announce_links(conn, [lost])
+            raise ZeroDivisionError
+    async with ctx.store.transaction() as conn:
+        ctx.announce_links(conn, [kept])
+        assert not keyless.linked
+    assert keyless.linked == {kept}
 
 
 async def test_links_that_the_owner_deleted_do_not_cluster(keyless, site):

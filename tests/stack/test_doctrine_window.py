@@ -1,12 +1,13 @@
 """Doctrine, questions and write-back on real Debezium, Kafka and Faust."""
 
+import asyncio
 import json
 import time
 
 from rumen.pipeline.topics import DOCTRINE_TABLE, Topics
 from tests.support.kafka import produce, records
 from tests.support.notes import WEBHOOKS
-from tests.support.review import EXPIRED, TABS, day
+from tests.support.review import EXPIRED, TABS, add_series, day
 from tests.support.site import eventually
 
 SCANS = "SELECT * FROM doctrine_jobs WHERE components_scanned > 0 ORDER BY started_at"
@@ -27,32 +28,53 @@ def changelog(site):
     return records(site, [Topics(site.settings.namespace).changelog(DOCTRINE_TABLE)])
 
 
-def test_a_burst_costs_one_scan_across_a_crash_and_a_backlog_of_ticks(streaming):
+def start_without_fallback(site, env):
+    """No sweep of this worker sends the marks again."""
+    code = "from rumen.passes.doctrine import PASS; vars(PASS)['on_sweep'] = None; import rumen.cli.main as m; m.main()"
+    worker = site.spawn("-c", code, "worker", env=env)
+    site.await_worker(worker)
+    return worker
+
+
+def scans(site):
+    return [(each["component_histogram"], each["candidates_drafted"]) for each in site.sql(SCANS)]
+
+
+def test_link_events_alone_bring_one_scan_of_a_burst_across_a_restart(streaming):
     site = streaming
-    worker = site.start_worker(ENDLESS)
-    insert(site, WEBHOOKS)
-    insert(site, EXPIRED)
+    topic = Topics(site.settings.namespace).doctrine
+    worker = start_without_fallback(site, ENDLESS)
+    burst = {str(each) for each in insert(site, WEBHOOKS) + insert(site, EXPIRED)}
+    eventually(lambda: burst == {memory for each in changelog(site) for memory in json.loads(each.value)}, pause=0.5)
     site.wait()
-    burst = marks(site)
-    eventually(lambda: burst == {mark for each in changelog(site) for mark in json.loads(each.value)}, pause=0.5)
-    entries = len(changelog(site))
-    worker.kill()
-    worker.wait()
-    assert burst
+    assert burst == {memory for each in records(site, [topic]) for memory in json.loads(each.value)["memories"]}
+    site.stop(worker)
     assert not site.sql(SCANS)
 
-    produce(site, Topics(site.settings.namespace).doctrine.name, [b"{}"] * 200)
-    site.start_worker(QUICK)
-    eventually(lambda: not marks(site))
-    # Each entry came back from the changelog, and was deleted after the scan. None had to be collected again.
+    # The events are acked and the marks are gone, so only the table's changelog knows of the burst.
+    site.sql("DELETE FROM rumen.cluster_marks")
+    entries = len(changelog(site))
+    start_without_fallback(site, QUICK)
     eventually(lambda: sum(not each.value for each in changelog(site)) == entries, pause=0.5)
     assert len(changelog(site)) == 2 * entries
-    [scan] = site.sql(SCANS)
-    assert (scan["component_histogram"], scan["candidates_drafted"]) == ({"3": 1, "4": 1}, 2)
+    assert scans(site) == [({"3": 1, "4": 1}, 2)]
 
+    # No event follows this memory's, and its window still closes. The other cluster is left alone.
     site.insert("Webhook handlers store the event id, skip duplicates and are idempotent.", source_type="decision")
-    eventually(lambda: len(site.sql(SCANS)) > 1 and not marks(site))
-    assert [(each["components_scanned"], each["candidates_reinforced"]) for each in site.sql(SCANS)] == [(2, 0), (1, 1)]
+    eventually(lambda: len(scans(site)) > 1 and not marks(site))
+    assert scans(site)[1:] == [({"5": 1}, 0)]
+
+
+async def test_the_marks_bring_back_link_events_that_kafka_does_not_have(streaming, keyless):
+    site = streaming
+    await add_series(keyless, WEBHOOKS)
+    assert marks(site)
+    # What 0.2.0 left on the topic.
+    await asyncio.to_thread(produce, site, Topics(site.settings.namespace).doctrine.name, [b"{}"] * 20)
+    site.start_worker({"RUMEN_DOCTRINE_WINDOW_SECONDS": "1"})
+    eventually(lambda: not marks(site))
+    assert scans(site)[0] == ({"4": 1}, 1)
+    assert not site.sql("SELECT 1 FROM rumen.dead_letters")
 
 
 def test_with_write_back_the_pipeline_goes_quiet_and_a_forget_leaves_no_trace(streaming, model):

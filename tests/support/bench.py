@@ -29,10 +29,14 @@ class Bench:
 
         self.site = site
         self.notified: list[tuple[Row, bool]] = []
+        self.linked = set()
         self.ctx = Context(settings, store, self, PASSES, open_gateway(settings), cache(embedder), uuid4())
 
     async def notify(self, rows, *, live):
         self.notified += [(row, live) for row in rows]
+
+    def links_changed(self, memories):
+        self.linked.update(memories)
 
     async def wake_gate(self):
         """`settle` runs the gate anyway."""

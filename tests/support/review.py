@@ -35,8 +35,10 @@ async def add_series(bench, texts, *, source_type="bug_fix", days_apart=15, **co
 
 
 async def close_window(bench):
-    """What the worker does when a window finishes."""
-    await scan(bench.ctx, [row["mark"] for row in bench.site.sql("SELECT mark FROM rumen.cluster_marks")])
+    """What the worker does when a window closes. Only link events say what to scan."""
+    memories, bench.linked = bench.linked, set()
+    if memories:
+        await scan(bench.ctx, memories)
 
 
 async def scanned_cluster(bench, texts=WEBHOOKS[:3]):

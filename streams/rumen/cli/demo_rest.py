@@ -21,7 +21,7 @@ _QUERY_CHARACTERS = 60
 async def show_the_rest(settings: Settings) -> None:
     async with connect(settings) as conn:
         await _reinforce(settings, conn)
-        while await links.any_marks(conn):
+        while await links.marked(conn):
             await asyncio.sleep(0.1)
         await until_handled(conn, lambda _: None)
         for doctrine in (await rulings.listed(conn))[:1]:

@@ -23,6 +23,9 @@ class Outbox(Protocol):
     async def notify(self, rows: Sequence[Row], *, live: bool) -> None:
         """Has these rows handled."""
 
+    def links_changed(self, memories: Collection[UUID]) -> None:
+        """Has these memories' clusters scanned. It does not wait for the broker, so that no insight does."""
+
     async def wake_gate(self) -> None:
         """Has the gate look at the queue of paid work."""
 
@@ -44,9 +47,16 @@ class Context:
 
         return "" if self.writer else missing_key_reason(self.settings) or ""
 
+    def announce_links(self, conn: Connection, memories: Collection[UUID]) -> None:
+        """Sends a link event once this transaction has committed."""
+        if memories:
+            self.store.after_commit(conn, lambda: self.outbox.links_changed(memories))
+
 
 class _NoOutbox:
     async def notify(self, rows: Sequence[Row], *, live: bool) -> None: ...
+
+    def links_changed(self, memories: Collection[UUID]) -> None: ...
 
     async def wake_gate(self) -> None: ...
 
@@ -109,5 +119,7 @@ class Pass:
     """Takes each signal's earlier neighbours, best first."""
     on_surfaced: Callable[[Context, Connection, Sequence[UUID]], Awaitable[None]] | None = None
     """Takes the ids of insights that were written or changed."""
+    on_sweep: Callable[[Context, Connection], Awaitable[None]] | None = None
+    """Sends again the events that Kafka may have lost. It alone runs without the lock."""
     on_withdrawn: Callable[[Context, Connection, Sequence[UUID]], Awaitable[None]] | None = None
     """Takes the ids of documents and insights that are gone, and removes what was derived from them."""

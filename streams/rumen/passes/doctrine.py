@@ -16,19 +16,23 @@ _IDLE_HOURS = 20
 
 
 async def _scan_if_idle(ctx: Context) -> None:
-    """This also asks for the drafts that earlier scans had no room for."""
+    """This reads no cluster. It records a job, and asks for the drafts that earlier scans had no room for."""
     from rumen.passes.scan import scan
 
     async with ctx.store.transaction() as conn:
         idle = not await doctrine.scanned_within(conn, _IDLE_HOURS)
     if idle:
-        await scan(ctx, None)
+        await scan(ctx, ())
 
 
-async def _withdraw(_: Context, conn: Connection, ids: Sequence[UUID]) -> None:
+async def _resend_marks(ctx: Context, conn: Connection) -> None:
+    ctx.announce_links(conn, await links.marked(conn))
+
+
+async def _withdraw(ctx: Context, conn: Connection, ids: Sequence[UUID]) -> None:
     for row in await doctrine.lock(conn, members=ids):
         gone = await drop_lost_members(conn, row)
-        await links.mark(conn, [member for member in row.members if member not in gone])
+        ctx.announce_links(conn, await links.mark(conn, set(row.members) - gone))
 
 
 async def drop_lost_members(conn: Connection, row: Row) -> set[UUID]:
@@ -62,5 +66,6 @@ async def _says_nothing_more(conn: Connection, title: str, members: Collection[U
 PASS = Pass(
     paid=[PaidWork(PAID_PASS, per_call=4, run=draft)],
     duties=[Duty("idle doctrine scan", 3_600, _scan_if_idle)],
+    on_sweep=_resend_marks,
     on_withdrawn=_withdraw,
 )

@@ -66,7 +66,7 @@ async def draft(ctx: Context, call: Call) -> None:
             # A person may have decided while the model was writing.
             if row.undecided:
                 await replies.keep(conn, cache_keys[row.id], ids, _VERDICT.dump_python(verdicts[row.id], mode="json"))
-                await _record(conn, row, verdicts[row.id], sources, outgrown=row.members != rows[row.id].members)
+                await _record(ctx, conn, row, verdicts[row.id], sources, outgrown=row.members != rows[row.id].members)
             await call.finish(conn, [row.id], for_good=True)
 
 
@@ -81,7 +81,9 @@ async def _ask(ctx: Context, call: Call, clusters: Mapping[UUID, Sequence[Docume
     }
 
 
-async def _record(conn: Connection, row: Row, verdict: Verdict, shown: Sequence[Document], *, outgrown: bool) -> None:
+async def _record(
+    ctx: Context, conn: Connection, row: Row, verdict: Verdict, shown: Sequence[Document], *, outgrown: bool
+) -> None:
     if verdict.text:
         await doctrine.write_text(conn, row.id, verdict.text, [each.id for each in shown], outgrown=outgrown)
         await doctrine.set_status(conn, row.id, "drafted", by_model=True)
@@ -94,4 +96,4 @@ async def _record(conn: Connection, row: Row, verdict: Verdict, shown: Sequence[
             if qualifies([each for each in shown if each.id in part]):
                 await add_candidate(conn, part, is_part=True)
                 # The scan that follows asks for its draft, under its own cap.
-                await links.mark(conn, part[:1])
+                ctx.announce_links(conn, await links.mark(conn, part[:1]))

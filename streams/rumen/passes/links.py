@@ -47,7 +47,9 @@ async def link(ctx: Context, conn: Connection, embedder: EmbedderName, found: Ma
         Link(low, high, weight, low in texts and high in texts and bool(stances.disagreement(texts[low], texts[high])))
         for (low, high), weight in weights.items()
     ]
-    if await links.add(conn, made):
+    marked, to_offer = await links.add(conn, made)
+    ctx.announce_links(conn, marked)
+    if to_offer:
         await _offer(conn)
 
 
@@ -80,11 +82,11 @@ async def _catch_up(ctx: Context) -> None:
 
 async def _mirror(ctx: Context) -> None:
     async with ctx.store.transaction() as conn:
-        await links.mirror_owners(conn)
+        ctx.announce_links(conn, await links.mirror_owners(conn))
 
 
-async def _unlink(_: Context, conn: Connection, ids: Sequence[UUID]) -> None:
-    await links.drop(conn, ids)
+async def _unlink(ctx: Context, conn: Connection, ids: Sequence[UUID]) -> None:
+    ctx.announce_links(conn, await links.drop(conn, ids))
     await _delete_edges(conn)
 
 

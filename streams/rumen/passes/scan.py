@@ -1,4 +1,4 @@
-"""Scans the marked clusters for doctrine, and keeps the registry's members in step. Slow to import."""
+"""Scans clusters for doctrine, and keeps the registry's members in step. Slow to import."""
 
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
@@ -30,12 +30,13 @@ _SAME = 0.9
 
 @dataclass(frozen=True)
 class _Region:
-    """The marked memories and all that their links lead to."""
+    """A window's memories and all that their links lead to."""
 
     embedder: EmbedderName
     reached: Collection[UUID]
     members: Sequence[Member]
     links: Collection[Link]
+    marks: Collection[int]
 
     @cached_property
     def opponents(self) -> Mapping[UUID, set[UUID]]:
@@ -50,19 +51,16 @@ class _Region:
         return not self.opponents.get(member, set()).isdisjoint(others)
 
 
-async def scan(ctx: Context, marks: Collection[int] | None) -> None:
-    """One job for these marks, or none if they were scanned before. None scans what the owner's edges changed."""
+async def scan(ctx: Context, memories: Collection[UUID]) -> None:
+    """One job for the clusters of these memories."""
     async with ctx.store.transaction() as conn:
-        if marks is not None and not await links.marked(conn, marks):
-            return
-        taken = [*(marks or ()), *await links.mirror_owners(conn)]
-    async with ctx.store.transaction() as conn:
-        region = await _explore(conn, await links.marked(conn, taken))
+        region = await _explore(conn, memories)
     points, found = await asyncio.to_thread(_cluster, region)
 
     async with ctx.store.transaction() as conn:
         await lock_derived(conn)
-        if taken and not await links.clear_marks(conn, taken):
+        # After a rebalance, another worker may have scanned them since.
+        if region.marks and not await links.clear_marks(conn, region.marks):
             return
         job = Job(
             pool_size=len(region.members),
@@ -82,14 +80,20 @@ async def scan(ctx: Context, marks: Collection[int] | None) -> None:
 async def _explore(conn: Connection, start: Collection[UUID]) -> _Region:
     reached: set[UUID] = set()
     found: set[Link] = set()
+    marks: list[int] = []
     frontier = set(start)
     while frontier:
         reached |= frontier
+        changed = await links.mirror_owners(conn, frontier)
+        # Read before the links, so that a link made meanwhile keeps its mark.
+        marks += await links.marks(conn, frontier)
         around = await links.around(conn, frontier)
         found.update(around)
-        frontier = {end for link in around if not link.opposed for end in (link.low, link.high)} - reached
+        frontier = {end for link in around if not link.opposed for end in (link.low, link.high)}.union(
+            changed
+        ) - reached
     embedder = await vectors.embedder_in_use(conn) or "none"
-    return _Region(embedder, reached, await doctrine.members(conn, embedder, reached), found)
+    return _Region(embedder, reached, await doctrine.members(conn, embedder, reached), found, marks)
 
 
 def _cluster(region: _Region) -> tuple[dict[UUID, Vector], clusters.Clustering]:

@@ -45,6 +45,9 @@ async def sweep(ctx: Context) -> None:
         rows = await outstanding(conn, (feed for each in ctx.passes for feed in each.feeds))
         rows += await _dead_and_changed(conn)
         await insights.note_inherited(conn)
+        for each in ctx.passes:
+            if each.on_sweep:
+                await each.on_sweep(ctx, conn)
         if rows:
             await forgotten.hasten(conn)
     await ctx.outbox.notify(rows, live=False)

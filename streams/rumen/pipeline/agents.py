@@ -20,7 +20,7 @@ from rumen.pipeline import handlers
 from rumen.pipeline.broker import address
 from rumen.pipeline.dispatcher import Dispatcher, Notice
 from rumen.pipeline.faust_fixes import App, Tables
-from rumen.pipeline.notices import Admitted, Change, Tick, Work
+from rumen.pipeline.notices import Admitted, Change, LinksChanged, Tick, Work
 from rumen.pipeline.outbox import KafkaOutbox
 from rumen.pipeline.routing import Router
 from rumen.pipeline.topics import Topic, Topics
@@ -98,7 +98,7 @@ def add_agents(
         dispatchers.append(dispatcher)
 
     days: TableT[str, list[Any]] = app.Table("budget", partitions=1)
-    window = DoctrineWindow(app, store, outbox, topics.doctrine, settings.doctrine_window_seconds)
+    window = DoctrineWindow(app, outbox, topics.doctrine, settings.doctrine_window_seconds)
 
     async def route(feed: Feed, router: Router, changes: Sequence[Change]) -> None:
         await handlers.route(await context, outbox, feed, router, changes)
@@ -106,8 +106,8 @@ def add_agents(
     async def work(notices: Sequence[Work], *, live: bool) -> None:
         await handlers.work(await context, notices, live=live)
 
-    async def collect(_: Sequence[Tick]) -> None:
-        await window.collect(await context)
+    async def collect(events: Sequence[LinksChanged]) -> None:
+        await window.collect(await context, events)
 
     async def admit(_: Sequence[Tick]) -> None:
         await outbox.start_calls(await gate.admit(await context, partial(_remember, days)))
@@ -122,8 +122,8 @@ def add_agents(
     agent(topics.bulk, Work, partial(work, live=False), 1, concurrency=2)
     agent(topics.budget, Tick, admit, 2048)
     agent(topics.calls, Admitted, call, 1, concurrency=2 * gate.CALLS_IN_FLIGHT)
-    agent(topics.doctrine, Tick, collect, 2048)
-    app.task(window.keep_ticking)
+    agent(topics.doctrine, LinksChanged, collect, 2048)
+    app.task(window.close_when_idle)
     return dispatchers
 
 

@@ -40,6 +40,12 @@ class Work(BaseModel):
     """When the oldest of these changes was committed, or the rows were asked for."""
 
 
+class LinksChanged(BaseModel):
+    """Memories that have gained or lost a link. With none, it only has the doctrine window look at the time."""
+
+    memories: list[UUID] = []
+
+
 class Admitted(BaseModel):
     """A model call that the gate has let through."""
 

@@ -3,18 +3,20 @@
 import asyncio
 import itertools
 import time
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from uuid import UUID
 
 from more_itertools import chunked
 from pydantic import BaseModel
 
-from rumen.pipeline.notices import Admitted, Tick, Work
+from rumen.logs import describe, logger
+from rumen.pipeline.notices import Admitted, LinksChanged, Tick, Work
 from rumen.pipeline.topics import Topic, Topics
 from rumen.store.outcomes import Row
 
 # One record is one batch for a bulk handler: large enough to amortise its queries, short enough to interleave.
 ROWS_PER_RECORD = 64
+MEMORIES_PER_RECORD = 2_000
 _DELIVERY_SECONDS = 30
 
 Produce = Callable[[str, bytes, int, int], Awaitable[Awaitable[object]]]
@@ -27,6 +29,7 @@ class KafkaOutbox:
         self._produce = produce
         self._turn = itertools.count()
         self._last_ms = 0
+        self._sending: set[asyncio.Task[None]] = set()
 
     async def notify(self, rows: Sequence[Row], *, live: bool, since_ms: int | None = None) -> None:
         by_feed: dict[str, list[UUID]] = {}
@@ -44,6 +47,17 @@ class KafkaOutbox:
 
     async def wake_gate(self) -> None:
         await self.send(self._topics.budget, [Tick()])
+
+    def links_changed(self, memories: Collection[UUID]) -> None:
+        events = [LinksChanged(memories=batch) for batch in chunked(memories, MEMORIES_PER_RECORD)]
+        task = asyncio.create_task(self.send(self._topics.doctrine, events))
+        self._sending.add(task)
+        task.add_done_callback(self._sent)
+
+    def _sent(self, task: asyncio.Task[None]) -> None:
+        self._sending.remove(task)
+        if not task.cancelled() and (error := task.exception()):
+            logger().warning("link events wait for the next sweep", error=describe(error))
 
     async def start_calls(self, calls: Sequence[UUID]) -> None:
         await self.send(self._topics.calls, (Admitted(call=call) for call in calls))

@@ -77,7 +77,7 @@ class Topics:
 
     @property
     def doctrine(self) -> Topic:
-        """Ticks for the doctrine window."""
+        """Link events, for the doctrine window."""
         return Topic(f"{self.namespace}.doctrine", config=_kept_for(7 * _DAY_MS))
 
     @property

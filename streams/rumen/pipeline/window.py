@@ -1,88 +1,72 @@
-"""The tumbling table that collects touched clusters, so that a burst of links costs one doctrine scan."""
+"""The tumbling table that collects link events, so that a burst of them costs one doctrine scan."""
 
 import asyncio
 import time
 from collections.abc import Sequence
-from itertools import groupby
 from typing import Any
+from uuid import UUID
 
 from faust.types import TP, AppT
+from more_itertools import chunked
 
 from rumen.logs import describe, logger
 from rumen.passes.context import Context
-from rumen.pipeline.notices import Tick
-from rumen.pipeline.outbox import KafkaOutbox
+from rumen.pipeline.notices import LinksChanged
+from rumen.pipeline.outbox import MEMORIES_PER_RECORD, KafkaOutbox
 from rumen.pipeline.retrying import TRANSIENT, until_it_works
 from rumen.pipeline.topics import DOCTRINE_TABLE, Topic
-from rumen.store import doctrine, links
-from rumen.store.pool import Store
+from rumen.store import doctrine
 
-log = logger("doctrine")
-
-_TICK_SECONDS = 1
-_KEPT_SECONDS = 86_400
-# Keeps each changelog record small.
-_MARKS_PER_ENTRY = 2_000
+_CHECK_SECONDS = 0.25
 
 
 class DoctrineWindow:
-    """An entry lists some marks of `rumen.cluster_marks`, under the first of them and the window they fell in.
+    """An entry lists memories, each standing for its cluster, under the first of them and their window."""
 
-    Only a scan clears a mark, so one that the table loses is collected again.
-    """
+    def __init__(self, app: AppT, outbox: KafkaOutbox, topic: Topic, seconds: int) -> None:
+        self._app, self._outbox, self._topic, self._seconds = app, outbox, topic, seconds
+        self._table: Any = app.Table(DOCTRINE_TABLE, partitions=1)
+        # By processing time, so that a backlog is one window. Faust's `relative_to_now` is not the time.
+        self._current = self._table.tumbling(seconds).clone(lambda _: time.time())
 
-    def __init__(self, app: AppT, store: Store, outbox: KafkaOutbox, topic: Topic, seconds: int) -> None:
-        self._app, self._store, self._outbox, self._topic = app, store, outbox, topic
-        self._seconds = seconds
-        table = app.Table(DOCTRINE_TABLE, partitions=1)
-        # Faust's own `relative_to_now` gives the end of the partition's latest window, not the time.
-        self._current = table.tumbling(self._seconds, expires=self._seconds + _KEPT_SECONDS).clone(
-            lambda _: time.time()
-        )
-        self._entries: Any = table
+    async def close_when_idle(self) -> None:
+        """A table can be written only while an event is handled, so an empty event closes the last window.
 
-    async def keep_ticking(self) -> None:
-        """A table can be written only while an event is handled. An idle store sends none."""
+        Faust's `on_window_close` drops an entry before its callback has finished, and writes no tombstone.
+        """
         while True:
-            await asyncio.sleep(_TICK_SECONDS)
-            if TP(self._topic.name, 0) in self._app.assignor.assigned_actives():
-                await until_it_works(self._tick)
+            await asyncio.sleep(_CHECK_SECONDS)
+            if TP(self._topic.name, 0) in self._app.assignor.assigned_actives() and self._closed():
+                await until_it_works(self._outbox.send, self._topic, [LinksChanged()])
+                await asyncio.sleep(1)
 
-    async def _tick(self) -> None:
-        async with self._store.transaction() as conn:
-            marked = await links.any_marks(conn)
-        if marked:
-            await self._outbox.send(self._topic, [Tick()])
+    async def collect(self, ctx: Context, events: Sequence[LinksChanged]) -> None:
+        collected = {memory for entry in self._table.values() for memory in entry}
+        new = {str(memory) for event in events for memory in event.memories} - collected
+        for entry in chunked(new, MEMORIES_PER_RECORD):
+            self._current[entry[0]] = entry
 
-    async def collect(self, ctx: Context) -> None:
-        async with self._store.transaction() as conn:
-            marks = await links.marks(conn)
-        collected = {mark for entry in self._entries.values() for mark in entry}
-        new = [mark for mark in marks if mark not in collected]
-        for start in range(0, len(new), _MARKS_PER_ENTRY):
-            self._current[str(new[start])] = new[start : start + _MARKS_PER_ENTRY]
+        closed = self._closed()
+        # Entries from 0.2.0 hold the numbers of marks instead, and the sweep sends those marks again.
+        if memories := {UUID(each) for key in closed for each in self._table[key] if isinstance(each, str)}:
+            await _scan(ctx, memories)
+        for key in closed:
+            # A rebalance may have taken the table away during the scan.
+            if key in self._table:
+                del self._table[key]
 
-        finished = [key for key in self._entries if _start(key) + self._seconds <= time.time()]
-        for _window, group in groupby(sorted(finished, key=_start), _start):
-            keys = list(group)
-            await self._scan(ctx, [mark for key in keys for mark in self._entries.get(key) or ()])
-            for key in keys:
-                # A rebalance may have taken the table away during the scan.
-                if key in self._entries:
-                    del self._entries[key]
-
-    async def _scan(self, ctx: Context, marks: Sequence[int]) -> None:
-        from rumen.passes.scan import scan
-
-        try:
-            await scan(ctx, marks)
-        except TRANSIENT:
-            raise
-        except Exception as error:
-            log.error("scan failed; its clusters go into the next window", error=describe(error))
-            async with self._store.transaction() as conn:
-                await doctrine.record_job(conn, doctrine.Job(error_message=describe(error)))
+    def _closed(self) -> list[tuple[str, tuple[float, float]]]:
+        return [key for key in self._table if key[1][0] + self._seconds <= time.time()]
 
 
-def _start(key: tuple[str, tuple[float, float]]) -> float:
-    return key[1][0]
+async def _scan(ctx: Context, memories: set[UUID]) -> None:
+    from rumen.passes.scan import scan
+
+    try:
+        await scan(ctx, memories)
+    except TRANSIENT:
+        raise
+    except Exception as error:
+        logger("doctrine").error("scan failed; the next sweep sends its clusters again", error=describe(error))
+        async with ctx.store.transaction() as conn:
+            await doctrine.record_job(conn, doctrine.Job(error_message=describe(error)))

@@ -1,4 +1,7 @@
-"""Links between memories, Rumen's and the owner's, and the marks on clusters that await a scan."""
+"""Links between memories, Rumen's and the owner's, and the marks on clusters that await a scan.
+
+Whatever marks memories returns them, for `Context.announce_links`.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -23,15 +26,17 @@ class Link:
     opposed: bool = False
 
 
-async def add(conn: Connection, links: Sequence[Link]) -> bool:
-    """Records them and marks their clusters. True if there is now something to `offer`."""
-    return bool((await fetch_column(conn, _SQL["add"], columns(links) | {"pool": POOL}))[0])
+async def add(conn: Connection, links: Sequence[Link]) -> tuple[list[UUID], bool]:
+    """Records them and marks their clusters. Also says whether there is now something to `offer`."""
+    [row] = await fetch(conn, _SQL["add"], columns(links) | {"pool": POOL})
+    return row["marked"], row["to_offer"]
 
 
-async def drop(conn: Connection, ids: Collection[UUID]) -> None:
+async def drop(conn: Connection, ids: Collection[UUID]) -> list[UUID]:
     """Removes Rumen's links to these memories, and marks what is left of their clusters."""
-    await conn.execute(_SQL["drop"], {"ids": list(ids), "pool": POOL})
+    marked = await fetch_column(conn, _SQL["drop"], {"ids": list(ids), "pool": POOL})
     await conn.execute(_SQL["condemn_edges"], {"ids": list(ids)})
+    return marked
 
 
 async def any_condemned(conn: Connection) -> bool:
@@ -56,11 +61,11 @@ async def offer(conn: Connection) -> None:
     await conn.execute(statement, {"limit": _OFFERED_AT_ONCE})
 
 
-async def mirror_owners(conn: Connection) -> list[int]:
-    """Notes what has changed in `memory_relationships`, which is not captured. Returns the marks that this made."""
+async def mirror_owners(conn: Connection, ids: Collection[UUID] | None = None) -> list[UUID]:
+    """Notes and marks changes to the owner's edges, which are not captured: those of these memories, or all."""
     if not await columns_of(conn, "public.memory_relationships"):
         return []
-    return await fetch_column(conn, _SQL["mirror"], {"pool": POOL})
+    return await fetch_column(conn, _SQL["mirror"], {"ids": None if ids is None else list(ids), "pool": POOL})
 
 
 async def around(conn: Connection, ids: Collection[UUID]) -> list[Link]:
@@ -81,20 +86,16 @@ async def openings(conn: Connection, ids: Collection[UUID], types: Collection[st
     return {row["id"]: row["text"] for row in rows}
 
 
-async def mark(conn: Connection, ids: Collection[UUID]) -> None:
-    await conn.execute(_SQL["mark"], {"ids": list(ids)})
+async def mark(conn: Connection, ids: Collection[UUID]) -> list[UUID]:
+    return await fetch_column(conn, _SQL["mark"], {"ids": list(ids)})
 
 
-async def any_marks(conn: Connection) -> bool:
-    return bool((await fetch_column(conn, _SQL["any_marks"]))[0])
+async def marks(conn: Connection, ids: Collection[UUID]) -> list[int]:
+    return await fetch_column(conn, _SQL["marks"], {"ids": list(ids)})
 
 
-async def marks(conn: Connection) -> list[int]:
-    return await fetch_column(conn, _SQL["marks"])
-
-
-async def marked(conn: Connection, numbers: Collection[int]) -> list[UUID]:
-    return await fetch_column(conn, _SQL["marked"], {"marks": list(numbers)})
+async def marked(conn: Connection) -> list[UUID]:
+    return await fetch_column(conn, _SQL["marked"])
 
 
 async def clear_marks(conn: Connection, numbers: Collection[int]) -> bool:

@@ -1,7 +1,7 @@
 """The store as long-running processes use it: a pool, and transactions with time limits."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from uuid import UUID
 
@@ -34,6 +34,7 @@ class Store:
         self._pools = pools
         self._turns = {live: asyncio.Lock() for live in pools}
         self._server: Server | None = None
+        self._after_commit: dict[Connection, list[Callable[[], None]]] = {}
         self._begin = (
             "BEGIN ISOLATION LEVEL READ COMMITTED;"
             f"SET LOCAL statement_timeout = {settings.db_query_timeout_ms};"
@@ -60,6 +61,7 @@ class Store:
                 # After Postgres restarts, the pool holds dead connections.
                 await self._pools[live].check()
                 conn = await exits.enter_async_context(self._begun(durable, live))
+            callbacks = self._after_commit[conn] = []
             try:
                 yield conn
             except psycopg.errors.FeatureNotSupported as error:
@@ -67,6 +69,14 @@ class Store:
                     raise
                 # The rollback drops the kept plans, so a second try works.
                 raise psycopg.OperationalError("a column of the store has just changed its type") from error
+            finally:
+                del self._after_commit[conn]
+        for callback in callbacks:
+            callback()
+
+    def after_commit(self, conn: Connection, callback: Callable[[], None]) -> None:
+        """`conn` is that of an open `transaction`. A rollback drops the callback."""
+        self._after_commit[conn].append(callback)
 
     @asynccontextmanager
     async def transaction_in_turn(self, *, live: bool) -> AsyncIterator[Connection]:

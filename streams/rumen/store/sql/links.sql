@@ -10,8 +10,11 @@ WITH added AS (
 marked AS (
     INSERT INTO rumen.cluster_marks (memory_id)
     SELECT DISTINCT unnest(ARRAY[low, high]) FROM added
-    WHERE (SELECT count(*) FROM rumen.documents WHERE id IN (low, high) AND source_type = ANY (%(pool)s)) = 2)
-SELECT EXISTS (SELECT FROM added WHERE pending) AND 'links' = ANY (writes) FROM rumen.installation
+    WHERE (SELECT count(*) FROM rumen.documents WHERE id IN (low, high) AND source_type = ANY (%(pool)s)) = 2
+    RETURNING memory_id)
+SELECT ARRAY(SELECT memory_id FROM marked) AS marked,
+       EXISTS (SELECT FROM added WHERE pending) AND 'links' = ANY (writes) AS to_offer
+FROM rumen.installation
 
 -- name: drop
 WITH dropped AS (DELETE FROM rumen.links WHERE low = ANY (%(ids)s) OR high = ANY (%(ids)s) RETURNING low, high),
@@ -19,6 +22,7 @@ unindexed AS (UPDATE rumen.owner_links SET indexed = false WHERE indexed AND (lo
 INSERT INTO rumen.cluster_marks (memory_id)
 SELECT id FROM rumen.documents
 WHERE id IN (SELECT unnest(ARRAY[low, high]) FROM dropped) AND source_type = ANY (%(pool)s)
+RETURNING memory_id
 
 -- name: any_to_offer
 SELECT 'links' = ANY (writes) AND EXISTS (SELECT FROM rumen.links WHERE pending) FROM rumen.installation
@@ -55,28 +59,30 @@ WITH edges AS (
     FROM (SELECT NULL::float8 AS weight, NULL::timestamptz AS invalid_at) absent,
          LATERAL (SELECT id, source_id, target_id, relationship_type, weight, invalid_at IS NULL AS live
                   FROM public.memory_relationships
-                  WHERE relationship_type IN ('relates_to', 'elaborates', 'contradicts')) r),
+                  WHERE relationship_type IN ('relates_to', 'elaborates', 'contradicts')
+                    AND (%(ids)s::uuid[] IS NULL OR source_id = ANY (%(ids)s) OR target_id = ANY (%(ids)s))) r),
+known AS (SELECT * FROM rumen.owner_links WHERE %(ids)s::uuid[] IS NULL OR low = ANY (%(ids)s) OR high = ANY (%(ids)s)),
 pairs AS (
     SELECT low, high, max(e.weight) FILTER (WHERE live)::real AS weight,
            CASE WHEN bool_or(live AND relationship_type = 'contradicts') THEN 'opposed'
                 WHEN bool_or(live AND e.id IS DISTINCT FROM o.edge_id) THEN 'related'
                 WHEN bool_or(live) THEN 'written'
                 ELSE 'removed' END AS state
-    FROM edges e FULL JOIN rumen.owner_links o USING (low, high) GROUP BY low, high),
+    FROM edges e FULL JOIN known o USING (low, high) GROUP BY low, high),
 present AS (
     SELECT low, high, state, CASE WHEN state = 'related' THEN weight END AS weight,
            a.id IS NOT NULL AND b.id IS NOT NULL AS indexed,
            a.source_type = ANY (%(pool)s) AND b.source_type = ANY (%(pool)s) AS pooled
     FROM pairs LEFT JOIN rumen.documents a ON a.id = low LEFT JOIN rumen.documents b ON b.id = high),
 changed AS MATERIALIZED (
-    SELECT p.* FROM present p LEFT JOIN rumen.owner_links o USING (low, high)
+    SELECT p.* FROM present p LEFT JOIN known o USING (low, high)
     WHERE (p.state, p.weight, p.indexed) IS DISTINCT FROM (o.state, o.weight, o.indexed)),
 noted AS (
     INSERT INTO rumen.owner_links (low, high, state, weight, indexed)
     SELECT low, high, state, weight, indexed FROM changed
     ON CONFLICT (low, high) DO UPDATE SET state = excluded.state, weight = excluded.weight, indexed = excluded.indexed)
 INSERT INTO rumen.cluster_marks (memory_id) SELECT DISTINCT unnest(ARRAY[low, high]) FROM changed WHERE pooled
-RETURNING mark
+RETURNING memory_id
 
 -- name: around
 -- Rumen's links and the owner's, where the owner has not ruled them out.
@@ -98,16 +104,13 @@ SELECT id, left(text, %(characters)s) AS text FROM rumen.documents
 WHERE id = ANY (%(ids)s) AND source_type = ANY (%(types)s)
 
 -- name: marks
-SELECT mark FROM rumen.cluster_marks ORDER BY mark
-
--- name: any_marks
-SELECT EXISTS (SELECT FROM rumen.cluster_marks)
+SELECT mark FROM rumen.cluster_marks WHERE memory_id IN (SELECT unnest(%(ids)s::uuid[]))
 
 -- name: mark
-INSERT INTO rumen.cluster_marks (memory_id) SELECT unnest(%(ids)s::uuid[])
+INSERT INTO rumen.cluster_marks (memory_id) SELECT unnest(%(ids)s::uuid[]) RETURNING memory_id
 
 -- name: marked
-SELECT DISTINCT memory_id FROM rumen.cluster_marks WHERE mark = ANY (%(marks)s::bigint[])
+SELECT DISTINCT memory_id FROM rumen.cluster_marks
 
 -- name: clear_marks
 DELETE FROM rumen.cluster_marks WHERE mark = ANY (%(marks)s::bigint[]) RETURNING mark

@@ -11,7 +11,7 @@ test: lint  ## Every check that CI runs
 	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 quick: lint  ## The lint, and every test that needs no Kafka
-	$(BIN)/pytest -q --numprocesses 2 --dist loadfile -m "not kafka"
+	$(BIN)/pytest -q --numprocesses 2 --dist worksteal -m "not kafka"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

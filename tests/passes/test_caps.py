@@ -4,6 +4,7 @@ import asyncio
 from decimal import Decimal
 
 from rumen.errors import OverBudgetError
+from rumen.passes.adding import command_context, store_vector
 from rumen.passes.spending import LedgerMeter
 from tests.support.bench import open_bench
 from tests.support.notes import TIME_ZONES, WEBHOOKS, related_pairs
@@ -29,7 +30,7 @@ async def test_past_the_soft_cap_insights_are_extractive_until_the_next_day(site
         assert methods(bench) == ["model", "model", "extractive"]
         assert "RUMEN_MAX_LLM_CALLS_SOFT" in site.value("SELECT reason FROM rumen.tasks WHERE pass = 'synthesize'")
 
-        site.sql("UPDATE rumen.ledger SET day = day - 1")
+        bench.next_day()
         await bench.settle()
         assert methods(bench) == ["model"] * 3
 
@@ -72,3 +73,14 @@ async def test_a_stored_vector_is_reused_unless_the_text_has_changed(site, model
         site.sql("UPDATE memory_items SET content = %s", [TIME_ZONES[0]])
         await bench.handle(memory)
         assert [each["body"]["input"] for each in model.requests()] == [[TIME_ZONES[0]]]
+
+
+async def test_what_a_command_spends_reaches_the_table_once(site, model):
+    async with open_bench(site, model.openai_env) as bench:
+        await bench.admit()
+        async with command_context(bench.ctx.settings) as ctx:
+            await store_vector(ctx, WEBHOOKS[0], pass_name="remember")
+        await bench.admit()
+        await bench.admit()
+        [row] = site.sql("SELECT day, usd FROM rumen.ledger")
+        assert bench.spend.total(row["day"]).usd == row["usd"] > 0

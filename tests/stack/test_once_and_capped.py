@@ -1,6 +1,5 @@
 """The promises Once and Capped, against workers that start, stop and die."""
 
-import json
 from collections import Counter
 from functools import partial
 
@@ -89,8 +88,6 @@ def test_two_workers_never_pass_the_hard_cap_and_the_rest_is_upgraded_once_it_li
     methods = Counter(each["method"] for each in site.json("insights"))
     assert methods.total() == 360
     assert methods["extractive"] > 8 * 20
-    [*_, totals] = kafka.records(site, [Topics(site.settings.namespace).changelog("budget")])
-    assert json.loads(totals.value)[0] == 20
 
     for worker in workers:
         site.stop(worker)

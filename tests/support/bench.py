@@ -10,6 +10,7 @@ from rumen.passes import gate, sweep
 from rumen.passes.calls import run_call
 from rumen.passes.context import Context
 from rumen.passes.registry import DUTIES, FEEDS, PASSES
+from rumen.passes.spend_table import SpendTable
 from rumen.pipeline import upkeep
 from rumen.pipeline.worker import prepare
 from rumen.store.outcomes import Row
@@ -28,6 +29,8 @@ class Bench:
             return _local_embedder() if name == "local" else open_embedder(name, settings)
 
         self.site = site
+        self.spend = SpendTable({})
+        self.gate_woken = False
         self.notified: list[tuple[Row, bool]] = []
         self.linked = set()
         self.ctx = Context(settings, store, self, PASSES, open_gateway(settings), cache(embedder), uuid4())
@@ -38,8 +41,19 @@ class Bench:
     def links_changed(self, memories):
         self.linked.update(memories)
 
-    async def wake_gate(self):
-        """`settle` runs the gate anyway."""
+    async def wake_gate(self, incarnation=None):
+        """`settle` runs the gate anyway, but a request that waits for the ledger cannot wait for that."""
+        self.gate_woken = True
+        if incarnation:
+            async with self.ctx.store.transaction() as conn:
+                await self.spend.reconcile(conn, [incarnation])
+
+    def report_spend(self, charge):
+        self.spend.add(charge)
+
+    def next_day(self):
+        self.site.sql("UPDATE rumen.ledger SET day = day - 1")
+        self.spend = SpendTable({})
 
     async def handle(self, *ids, feed="memory_items", live=True):
         await FEEDS[feed].handle(self.ctx, ids, live)
@@ -53,7 +67,8 @@ class Bench:
 
     async def admit(self):
         await upkeep.report(self.ctx, ready=True)
-        return await gate.admit(self.ctx, lambda _, booked: booked)
+        self.gate_woken = False
+        return await gate.admit(self.ctx, self.spend, [None])
 
     async def settle(self):
         """Follows every notice and makes every admitted call, until nothing is left."""
@@ -65,7 +80,7 @@ class Bench:
             calls = await self.admit()
             for call in calls:
                 await run_call(self.ctx, call)
-            if not (notified or calls or self.notified):
+            if not (notified or calls or self.notified or self.gate_woken):
                 return
 
     async def sweep(self):

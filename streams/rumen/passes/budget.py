@@ -29,13 +29,9 @@ def charge(calls: int, usd: Decimal, *, live: bool) -> Totals:
     return Totals(calls, 0 if live else calls, usd, Decimal(0) if live else usd)
 
 
-def plus(first: Totals, second: Totals) -> Totals:
-    return Totals(*(a + b for a, b in zip(vars(first).values(), vars(second).values(), strict=True)))
-
-
 def refusal(spent: Totals, more: Totals, caps: Caps) -> str | None:
     """Why `more` cannot be spent today, if it cannot."""
-    after, most = plus(spent, more), caps.most
+    after, most = spent + more, caps.most
     lifts = "it goes on at 00:00 UTC, or with a higher"
     if more.calls and after.calls > most.calls:
         return f"today's {most.calls} model calls are used; {lifts} {caps.calls_setting}"

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from rumen.models.embedders import Embedder
     from rumen.models.gateway import Gateway
     from rumen.passes.calls import Call
+    from rumen.passes.spend_table import Charge
     from rumen.search.ranking import Ranked
 
 
@@ -26,8 +27,11 @@ class Outbox(Protocol):
     def links_changed(self, memories: Collection[UUID]) -> None:
         """Has these memories' clusters scanned. It does not wait for the broker, so that no insight does."""
 
-    async def wake_gate(self) -> None:
-        """Has the gate look at the queue of paid work."""
+    async def wake_gate(self, incarnation: str | None = None) -> None:
+        """Has the gate look at the queue of paid work, and reconcile this incarnation of the ledger."""
+
+    def report_spend(self, charge: "Charge") -> None:
+        """Sends a spend event in the background."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Context:
     writer: "Gateway | None"
     embedders: Callable[[EmbedderName], "Embedder | None"]
     worker_id: UUID
+    in_worker: bool = True
 
     @property
     def why_no_writer(self) -> str:
@@ -58,12 +63,14 @@ class _NoOutbox:
 
     def links_changed(self, memories: Collection[UUID]) -> None: ...
 
-    async def wake_gate(self) -> None: ...
+    async def wake_gate(self, incarnation: str | None = None) -> None: ...
+
+    def report_spend(self, charge: "Charge") -> None: ...
 
 
 def outside_worker(settings: Settings, store: Store, embedders: Callable[[EmbedderName], "Embedder | None"]) -> Context:
     """For a command or a search, which sends no notices: change capture announces what it writes."""
-    return Context(settings, store, _NoOutbox(), (), None, embedders, uuid4())
+    return Context(settings, store, _NoOutbox(), (), None, embedders, uuid4(), in_worker=False)
 
 
 @dataclass(frozen=True)

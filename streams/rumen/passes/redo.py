@@ -175,7 +175,7 @@ class Redo:
         self.report.calls += calls
         self.report.usd += usd
         async with self.ctx.store.transaction() as conn:
-            _, spent = await ledger.today(conn)
+            spent = (await ledger.today(conn)).spent
         caps = budget.caps_for(self.ctx.settings, soft=soft)
         if reason := budget.refusal(spent, budget.charge(calls, usd, live=False), caps):
             self.report.notes.append(f"Not all of it fits today's caps. The rest waits once {reason}.")

@@ -1,19 +1,28 @@
-"""Books every paid request in the ledger, and leaves a failing provider alone."""
+"""Books every paid request in the ledger and in Kafka, and leaves a failing provider alone."""
 
-from dataclasses import dataclass
+import asyncio
+from dataclasses import dataclass, replace
+from datetime import date
 from decimal import Decimal
+from uuid import uuid4
 
 from rumen.errors import OverBudgetError
 from rumen.models.failures import ModelError, ModelRefusedError, ModelUnavailableError
 from rumen.models.metering import Settle, Usage
 from rumen.passes import budget
 from rumen.passes.context import Context
+from rumen.passes.spend_table import Charge
 from rumen.store import ledger
+from rumen.store.ledger import Totals
+from rumen.store.tasks import Lane
 
 # Every probe of a rejected key counts as a call. A restart, which a new key needs, ends the pause.
 _REFUSED_SECONDS = 300
 # A Retry-After past this is taken for a mistake.
 _LONGEST_RETRY_AFTER_SECONDS = 86_400
+# A worker waits for the ledger to be reconciled only at the start of a day and after Postgres has restarted.
+_RECONCILE_POLLS = 100
+_RECONCILE_POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -24,21 +33,34 @@ class LedgerMeter:
     soft: bool = False
 
     async def reserve(self, usd: Decimal, *, calls: int) -> Settle:
-        caps = budget.caps_for(self.ctx.settings, soft=self.soft)
-        worst_case = budget.charge(calls, usd, live=self.live)
-        async with self.ctx.store.transaction(live=self.live) as conn:
-            day = await ledger.reserve(conn, self.pass_name, worst_case, caps.most)
-            if day is None:
-                _, spent = await ledger.today(conn)
-                raise OverBudgetError(budget.refusal(spent, worst_case, caps) or "today's budget is used")
+        ctx, worst_case = self.ctx, budget.charge(calls, usd, live=self.live)
+        reserved = Charge(await self._book(worst_case), str(uuid4()), worst_case, settled=False)
+        ctx.outbox.report_spend(reserved)
 
         async def settle(usage: Usage) -> None:
-            correction = budget.charge(0, usage.usd - usd, live=self.live)
+            cost = budget.charge(calls, usage.usd, live=self.live)
+            tokens, unreported = (usage.input_tokens, usage.output_tokens), Decimal(0) if ctx.in_worker else usage.usd
             # Were this lost, the worst case would stand.
-            async with self.ctx.store.transaction(durable=False, live=self.live) as conn:
-                await ledger.settle(conn, day, self.pass_name, correction, usage.input_tokens, usage.output_tokens)
+            async with ctx.store.transaction(durable=False, live=self.live) as conn:
+                await ledger.settle(conn, reserved.day, self.pass_name, cost - worst_case, tokens, unreported)
+            ctx.outbox.report_spend(replace(reserved, amount=cost, settled=True))
 
         return settle
+
+    async def _book(self, worst_case: Totals) -> date:
+        ctx, caps = self.ctx, budget.caps_for(self.ctx.settings, soft=self.soft)
+        reason = None
+        for _ in range(_RECONCILE_POLLS):
+            async with ctx.store.transaction(live=self.live) as conn:
+                if day := await ledger.reserve(conn, self.pass_name, worst_case, caps.most, in_worker=ctx.in_worker):
+                    return day
+                today = await ledger.today(conn)
+                if reason := budget.refusal(today.spent, worst_case, caps):
+                    await ledger.note_refusal(conn, str(Lane(self.pass_name, self.live)), worst_case.usd)
+                    break
+            await ctx.outbox.wake_gate(today.incarnation)
+            await asyncio.sleep(_RECONCILE_POLL_SECONDS)
+        raise OverBudgetError(reason or "today's spend has yet to be read from Kafka; it goes on once a worker has")
 
 
 async def pause_provider(ctx: Context, role: str, error: ModelError) -> None:

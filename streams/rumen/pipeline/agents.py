@@ -3,7 +3,6 @@
 import asyncio
 import ssl
 from collections.abc import Awaitable, Callable, Sequence
-from datetime import date
 from functools import partial
 from typing import Any
 
@@ -16,17 +15,17 @@ from rumen.passes import gate
 from rumen.passes.calls import run_call
 from rumen.passes.context import Context, Feed
 from rumen.passes.registry import FEEDS
+from rumen.passes.spend_table import SpendTable
 from rumen.pipeline import handlers
 from rumen.pipeline.broker import address
 from rumen.pipeline.dispatcher import Dispatcher, Notice
 from rumen.pipeline.faust_fixes import App, Tables
-from rumen.pipeline.notices import Admitted, Change, LinksChanged, Tick, Work
+from rumen.pipeline.notices import Admitted, BudgetEvent, Change, LinksChanged, Work
 from rumen.pipeline.outbox import KafkaOutbox
 from rumen.pipeline.routing import Router
 from rumen.pipeline.topics import Topic, Topics
 from rumen.pipeline.window import DoctrineWindow
 from rumen.settings import Settings
-from rumen.store.ledger import Totals
 from rumen.store.pool import Store
 
 
@@ -97,8 +96,10 @@ def add_agents(
         app.agent(channel, name=topic.name)(dispatcher.agent)
         dispatchers.append(dispatcher)
 
-    days: TableT[str, list[Any]] = app.Table("budget", partitions=1)
     window = DoctrineWindow(app, outbox, topics.doctrine, settings.doctrine_window_seconds)
+    charges: TableT[str, list[Any]] = app.Table("budget", partitions=1)
+    spend = SpendTable(charges)
+    charges.on_recover(spend.on_recover)
 
     async def route(feed: Feed, router: Router, changes: Sequence[Change]) -> None:
         await handlers.route(await context, outbox, feed, router, changes)
@@ -109,8 +110,13 @@ def add_agents(
     async def collect(events: Sequence[LinksChanged]) -> None:
         await window.collect(await context, events)
 
-    async def admit(_: Sequence[Tick]) -> None:
-        await outbox.start_calls(await gate.admit(await context, partial(_remember, days)))
+    async def admit(events: Sequence[BudgetEvent]) -> None:
+        ctx = await context
+        for event in events:
+            if event.charge:
+                spend.add(event.charge)
+        ticks = {event.incarnation for event in events if not event.charge}
+        await outbox.start_calls(await gate.admit(ctx, spend, ticks))
 
     async def call(admitted: Sequence[Admitted]) -> None:
         await run_call(await context, admitted[0].call)
@@ -120,21 +126,8 @@ def add_agents(
     agent(topics.live, Work, partial(work, live=True), 16)
     # Two at a time, so that one batch is embedded while the other is in Postgres.
     agent(topics.bulk, Work, partial(work, live=False), 1, concurrency=2)
-    agent(topics.budget, Tick, admit, 2048)
+    agent(topics.budget, BudgetEvent, admit, 2048)
     agent(topics.calls, Admitted, call, 1, concurrency=2 * gate.CALLS_IN_FLIGHT)
     agent(topics.doctrine, LinksChanged, collect, 2048)
     app.task(window.close_when_idle)
     return dispatchers
-
-
-def _remember(days: TableT[str, list[Any]], day: date, booked: Totals) -> Totals:
-    """Keeps the day's totals as absolute values, so that a repeated event counts nothing twice.
-
-    Calls never go down, even if the store is restored from a backup. Dollars do, as worst cases are settled.
-    """
-    known = days.get(day.isoformat()) or [0, 0]
-    calls, bulk_calls = max(booked.calls, known[0]), max(booked.bulk_calls, known[1])
-    totals = [calls, bulk_calls, str(booked.usd), str(booked.bulk_usd)]
-    if totals != known:
-        days[day.isoformat()] = totals
-    return Totals(calls, bulk_calls, booked.usd, booked.bulk_usd)

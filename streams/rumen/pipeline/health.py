@@ -128,7 +128,7 @@ async def _read_store(settings: Settings) -> StoreFacts:
             pauses=await ledger.pauses(conn),
             backlog=await vitals.backlog(conn),
             overdue_calls=await vitals.overdue_calls(conn, STALLED_SECONDS),
-            spent=(await ledger.today(conn))[1],
+            spent=(await ledger.today(conn)).spent,
             embedder=await vectors.embedder_in_use(conn),
             writes=sorted(await workers.allowed_writes(conn)),
             excluded_projects=await vitals.excluded_projects(conn),

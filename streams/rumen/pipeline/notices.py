@@ -1,9 +1,11 @@
-"""What travels on the topics: ids and times, never text."""
+"""What travels on the topics: ids, times and costs, never text."""
 
 from typing import Literal
 from uuid import UUID
 
 from pydantic import BaseModel, Field
+
+from rumen.passes.spend_table import Charge
 
 
 class Origin(BaseModel):
@@ -46,11 +48,14 @@ class LinksChanged(BaseModel):
     memories: list[UUID] = []
 
 
+class BudgetEvent(BaseModel):
+    """A reservation or a settlement. With no charge it is a tick, which has the gate look at the queue."""
+
+    charge: Charge | None = None
+    incarnation: str | None = None
+
+
 class Admitted(BaseModel):
     """A model call that the gate has let through."""
 
     call: UUID
-
-
-class Tick(BaseModel):
-    """Asks a one-partition agent to look at Postgres."""

@@ -10,7 +10,9 @@ from more_itertools import chunked
 from pydantic import BaseModel
 
 from rumen.logs import describe, logger
-from rumen.pipeline.notices import Admitted, LinksChanged, Tick, Work
+from rumen.passes.spend_table import Charge
+from rumen.pipeline.notices import Admitted, BudgetEvent, LinksChanged, Work
+from rumen.pipeline.retrying import until_it_works
 from rumen.pipeline.topics import Topic, Topics
 from rumen.store.outcomes import Row
 
@@ -45,19 +47,26 @@ class KafkaOutbox:
             ),
         )
 
-    async def wake_gate(self) -> None:
-        await self.send(self._topics.budget, [Tick()])
+    async def wake_gate(self, incarnation: str | None = None) -> None:
+        await self.send(self._topics.budget, [BudgetEvent(incarnation=incarnation)])
+
+    def report_spend(self, charge: Charge) -> None:
+        """The request does not wait for the broker: the ledger holds the charge meanwhile."""
+        self._send_later(self._topics.budget, [BudgetEvent(charge=charge)])
 
     def links_changed(self, memories: Collection[UUID]) -> None:
         events = [LinksChanged(memories=batch) for batch in chunked(memories, MEMORIES_PER_RECORD)]
-        task = asyncio.create_task(self.send(self._topics.doctrine, events))
+        self._send_later(self._topics.doctrine, events)
+
+    def _send_later(self, topic: Topic, events: Sequence[BaseModel]) -> None:
+        task = asyncio.create_task(until_it_works(self.send, topic, events))
         self._sending.add(task)
         task.add_done_callback(self._sent)
 
     def _sent(self, task: asyncio.Task[None]) -> None:
         self._sending.remove(task)
         if not task.cancelled() and (error := task.exception()):
-            logger().warning("link events wait for the next sweep", error=describe(error))
+            logger().warning("events were not sent; Postgres holds what they say", error=describe(error))
 
     async def start_calls(self, calls: Sequence[UUID]) -> None:
         await self.send(self._topics.calls, (Admitted(call=call) for call in calls))

@@ -73,6 +73,7 @@ class Topics:
 
     @property
     def budget(self) -> Topic:
+        """Spend events, and ticks for the gate."""
         return Topic(f"{self.namespace}.budget", config=_kept_for(7 * _DAY_MS))
 
     @property

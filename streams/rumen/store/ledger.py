@@ -1,5 +1,7 @@
 """What has been spent, and the reservation that fences every paid request."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -19,25 +21,56 @@ class Totals:
     usd: Decimal = Decimal(0)
     bulk_usd: Decimal = Decimal(0)
 
+    def combine(self, other: "Totals", operation: Callable[[Any, Any], Any]) -> "Totals":
+        return Totals(*map(operation, vars(self).values(), vars(other).values()))
 
-async def today(conn: Connection) -> tuple[date, Totals]:
+    def __add__(self, other: "Totals") -> "Totals":
+        return self.combine(other, operator.add)
+
+    def __sub__(self, other: "Totals") -> "Totals":
+        return self.combine(other, operator.sub)
+
+
+@dataclass(frozen=True)
+class LedgerDay:
+    day: date
+    spent: Totals
+    incarnation: str
+    reconciled: bool
+    """Whether the row has been reconciled with Kafka's totals since Postgres may last have been restored."""
+    unreported_usd: Decimal
+    refused_usd: dict[str, str]
+
+
+async def today(conn: Connection) -> LedgerDay:
     [row] = await fetch(conn, _SQL["today"])
-    return row.pop("day"), Totals(**row)
+    return LedgerDay(spent=Totals(*(row.pop(name) for name in vars(Totals()))), **row)
 
 
-async def reserve(conn: Connection, pass_name: str, charge: Totals, caps: Totals) -> date | None:
-    """Adds the charge to today's row unless that would pass a cap. Returns the day that it was booked on."""
+async def raise_to(conn: Connection, seen: LedgerDay, least: Totals, *, reconciled: bool) -> None:
+    """Also takes the dollars that were unreported when the row was `seen` as reported."""
+    values: dict[str, Any] = {"day": seen.day, "reported_usd": seen.unreported_usd}
+    values["reconciled_in"] = seen.incarnation if reconciled else None
+    await conn.execute(_SQL["raise_to"], vars(least) | values)
+
+
+async def note_refusal(conn: Connection, lane: str, usd: Decimal) -> None:
+    await conn.execute(_SQL["note_refusal"], {"lane": lane, "usd": str(usd)})
+
+
+async def reserve(conn: Connection, pass_name: str, charge: Totals, caps: Totals, *, in_worker: bool) -> date | None:
+    """Adds the charge to today's row and returns the day, unless it passes a cap or a worker finds it unreconciled."""
     await conn.execute(_SQL["open_day"])
-    values = vars(charge) | {f"max_{name}": cap for name, cap in vars(caps).items()} | {"pass": pass_name}
-    days: list[date] = await fetch_column(conn, _SQL["reserve"], values)
+    values = vars(charge) | {f"max_{name}": cap for name, cap in vars(caps).items()}
+    days: list[date] = await fetch_column(conn, _SQL["reserve"], values | {"pass": pass_name, "in_worker": in_worker})
     return days[0] if days else None
 
 
 async def settle(
-    conn: Connection, day: date, pass_name: str, correction: Totals, input_tokens: int, output_tokens: int
+    conn: Connection, day: date, pass_name: str, correction: Totals, tokens: tuple[int, int], unreported_usd: Decimal
 ) -> None:
-    """Replaces a worst case by what was billed."""
-    values = {"day": day, "pass": pass_name, "input": input_tokens, "output": output_tokens}
+    """Replaces a worst case by what was billed for these input and output tokens."""
+    values = {"day": day, "pass": pass_name, "input": tokens[0], "output": tokens[1], "unreported_usd": unreported_usd}
     await conn.execute(_SQL["settle"], values | vars(correction))
 
 

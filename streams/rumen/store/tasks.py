@@ -7,6 +7,8 @@ from uuid import UUID
 from rumen.store.database import Connection, fetch_as, fetch_column, queries
 
 _SQL = queries("tasks")
+# More than the gate admits at once, so that a lane that moves always has a queued task to show it.
+_QUEUED_AHEAD = 128
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,9 @@ class Lane:
 
     pass_name: str
     live: bool
+
+    def __str__(self) -> str:
+        return f"{self.pass_name}/{'live' if self.live else 'bulk'}"
 
 
 @dataclass(frozen=True)
@@ -62,11 +67,14 @@ async def in_flight(conn: Connection) -> list[InFlight]:
 
 
 async def unpark(conn: Connection, lane: Lane) -> None:
-    await conn.execute(_SQL["unpark"], vars(lane))
+    """Queues the lane's best tasks only."""
+    await conn.execute(_SQL["unpark"], vars(lane) | {"most": _QUEUED_AHEAD})
 
 
 async def unpark_all(conn: Connection) -> None:
-    await conn.execute(_SQL["unpark_all"])
+    await conn.execute(_SQL["end_back_offs"])
+    for lane in await waiting_lanes(conn):
+        await unpark(conn, lane)
 
 
 async def admit(conn: Connection, lane: Lane, *, calls: int, per_call: int) -> list[UUID]:
@@ -74,9 +82,17 @@ async def admit(conn: Connection, lane: Lane, *, calls: int, per_call: int) -> l
     return await fetch_column(conn, _SQL["admit"], vars(lane) | {"calls": calls, "per_call": per_call})
 
 
-async def park_lane(conn: Connection, lane: Lane, reason: str, *, stay_live: bool) -> list[UUID]:
-    """Returns the keys that were queued until now."""
-    return await fetch_column(conn, _SQL["park_lane"], vars(lane) | {"reason": reason, "stay_live": stay_live})
+async def any_queued(conn: Connection, lane: Lane) -> bool:
+    return bool((await fetch_column(conn, _SQL["any_queued"], vars(lane)))[0])
+
+
+async def update_reasons(conn: Connection, lane: Lane, reason: str) -> None:
+    """Gives the next few parked tasks the reason why their lane waits now."""
+    await conn.execute(_SQL["update_reasons"], vars(lane) | {"reason": reason, "most": _QUEUED_AHEAD})
+
+
+async def park(conn: Connection, lane: Lane, reason: str, *, most: int, stay_live: bool) -> list[UUID]:
+    return await fetch_column(conn, _SQL["park"], vars(lane) | {"reason": reason, "most": most, "stay_live": stay_live})
 
 
 async def claim(conn: Connection, call: UUID, worker: UUID, lease_seconds: float) -> list[Task]:
@@ -111,5 +127,5 @@ async def read(conn: Connection, keys: Collection[UUID]) -> list[Task]:
 
 
 async def unsettled(conn: Connection) -> list[UUID]:
-    """The keys of tasks that are neither parked nor failed."""
+    """The keys of tasks that are on their way, which includes those parked in a lane that moves."""
     return await fetch_column(conn, _SQL["unsettled"])

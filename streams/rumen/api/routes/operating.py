@@ -101,7 +101,7 @@ async def spend(rumen: Rumen, days: Annotated[int, Query(ge=1, le=366)] = 30) ->
     settings = rumen.settings
     caps = Caps(settings.max_llm_calls_soft, settings.max_llm_calls_hard, float(settings.max_usd_per_day))
     async with rumen.transaction() as conn:
-        today, _ = await ledger.today(conn)
+        today = (await ledger.today(conn)).day
         return Spend(today, caps, [Spent(**row) for row in await ledger.by_day_and_pass(conn, days)])
 
 

@@ -54,6 +54,10 @@
 -- name: today
 ((now() AT TIME ZONE 'UTC')::date)
 
+-- name: incarnation
+-- Changes with any restore, which either restarts Postgres or writes the table to a new file.
+(extract(epoch FROM pg_postmaster_start_time()) || '/' || pg_relation_filenode('rumen.ledger'))
+
 -- name: running_workers
 -- Workers report every second.
 (SELECT * FROM rumen.workers WHERE seen_at > now() - interval '8 seconds')

@@ -1,7 +1,22 @@
 -- name: today
-SELECT day, coalesce(calls, 0) AS calls, coalesce(bulk_calls, 0) AS bulk_calls,
+SELECT day, incarnation, reconciled_in IS NOT DISTINCT FROM incarnation AS reconciled,
+       coalesce(unreported_usd, 0) AS unreported_usd, coalesce(refused_usd, '{}') AS refused_usd,
+       coalesce(calls, 0) AS calls, coalesce(bulk_calls, 0) AS bulk_calls,
        coalesce(usd, 0) AS usd, coalesce(bulk_usd, 0) AS bulk_usd
-FROM (SELECT @today AS day) today LEFT JOIN rumen.ledger USING (day)
+FROM (SELECT @today AS day, @incarnation AS incarnation) today LEFT JOIN rumen.ledger USING (day)
+
+-- name: raise_to
+INSERT INTO rumen.ledger AS old (day, calls, bulk_calls, usd, bulk_usd, reconciled_in)
+VALUES (%(day)s, %(calls)s, %(bulk_calls)s, %(usd)s, %(bulk_usd)s, %(reconciled_in)s)
+ON CONFLICT (day) DO UPDATE
+SET calls = greatest(old.calls, excluded.calls), bulk_calls = greatest(old.bulk_calls, excluded.bulk_calls),
+    usd = greatest(old.usd, excluded.usd), bulk_usd = greatest(old.bulk_usd, excluded.bulk_usd),
+    unreported_usd = greatest(old.unreported_usd - %(reported_usd)s, 0),
+    reconciled_in = coalesce(excluded.reconciled_in, old.reconciled_in)
+
+-- name: note_refusal
+UPDATE rumen.ledger SET refused_usd = refused_usd || jsonb_build_object(%(lane)s::text, %(usd)s::text)
+WHERE day = @today
 
 -- name: open_day
 INSERT INTO rumen.ledger (day) VALUES (@today) ON CONFLICT DO NOTHING
@@ -12,7 +27,7 @@ WITH reserved AS (
     UPDATE rumen.ledger
     SET calls = calls + %(calls)s, bulk_calls = bulk_calls + %(bulk_calls)s,
         usd = usd + %(usd)s, bulk_usd = bulk_usd + %(bulk_usd)s
-    WHERE day = @today
+    WHERE day = @today AND (reconciled_in = @incarnation OR NOT %(in_worker)s)
       AND (%(calls)s = 0 OR calls + %(calls)s <= %(max_calls)s)
       AND (%(bulk_calls)s = 0 OR bulk_calls + %(bulk_calls)s <= %(max_bulk_calls)s)
       AND (%(usd)s = 0 OR usd + %(usd)s <= %(max_usd)s)
@@ -24,7 +39,8 @@ RETURNING day
 
 -- name: settle
 WITH settled AS (
-    UPDATE rumen.ledger SET usd = usd + %(usd)s, bulk_usd = bulk_usd + %(bulk_usd)s WHERE day = %(day)s
+    UPDATE rumen.ledger SET usd = usd + %(usd)s, bulk_usd = bulk_usd + %(bulk_usd)s,
+        unreported_usd = unreported_usd + %(unreported_usd)s WHERE day = %(day)s
     RETURNING day)
 UPDATE rumen.spend s
 SET usd = usd + %(usd)s, input_tokens = input_tokens + %(input)s, output_tokens = output_tokens + %(output)s

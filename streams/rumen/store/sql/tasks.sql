@@ -20,20 +20,31 @@ SELECT EXISTS (SELECT FROM rumen.tasks WHERE state = 'queued')
     OR EXISTS (SELECT FROM rumen.tasks t WHERE @abandoned)
 
 -- name: waiting_lanes
-SELECT pass AS pass_name, live FROM rumen.tasks
-WHERE state = 'queued' OR (state = 'parked' AND due_at <= now())
-GROUP BY pass, live ORDER BY live DESC, max(priority) DESC
+-- Skips through the index from one pass to the next, and reads only the best task of each lane.
+WITH RECURSIVE passes AS (
+    SELECT min(pass) AS pass FROM rumen.tasks
+    UNION ALL SELECT (SELECT min(pass) FROM rumen.tasks WHERE pass > p.pass) FROM passes p WHERE pass IS NOT NULL)
+SELECT p.pass AS pass_name, l.live FROM passes p, (VALUES (true), (false)) l (live), LATERAL (
+    SELECT priority FROM rumen.tasks
+    WHERE pass = p.pass AND live = l.live AND state IN ('queued', 'parked') AND (state = 'queued' OR due_at <= now())
+    ORDER BY priority DESC LIMIT 1) best
+ORDER BY l.live DESC, priority DESC
 
 -- name: in_flight
 SELECT live, count(DISTINCT call) AS calls, count(DISTINCT call) FILTER (WHERE state = 'admitted') AS unreserved
 FROM rumen.tasks WHERE call IS NOT NULL GROUP BY live
 
 -- name: unpark
-UPDATE rumen.tasks SET state = 'queued'
-WHERE state = 'parked' AND pass = %(pass_name)s AND live = %(live)s AND due_at <= now()
+UPDATE rumen.tasks SET state = 'queued' WHERE pass = %(pass_name)s AND key = ANY (ARRAY(
+    SELECT key FROM (
+        SELECT key, state FROM rumen.tasks
+        WHERE pass = %(pass_name)s AND live = %(live)s
+          AND state IN ('queued', 'parked') AND (state = 'queued' OR due_at <= now())
+        ORDER BY priority DESC, created_at LIMIT %(most)s) best
+    WHERE state = 'parked')) AND call IS NULL
 
--- name: unpark_all
-UPDATE rumen.tasks SET state = 'queued' WHERE state = 'parked'
+-- name: end_back_offs
+UPDATE rumen.tasks SET due_at = now() WHERE state = 'parked' AND due_at > now()
 
 -- name: admit
 -- A task whose reply could not be used goes alone, so that it cannot spoil its neighbours' reply again.
@@ -51,12 +62,26 @@ admitted AS (
     FROM grouped JOIN calls USING (batch) WHERE t.pass = %(pass_name)s AND t.key = grouped.key)
 SELECT call FROM calls ORDER BY batch
 
--- name: park_lane
-WITH reworded AS (
-    UPDATE rumen.tasks SET reason = %(reason)s
-    WHERE state = 'parked' AND pass = %(pass_name)s AND live = %(live)s AND due_at <= now() AND reason <> %(reason)s)
+-- name: update_reasons
+-- Two ranges, because an index cannot serve `<>`.
+WITH outdated AS (
+    (SELECT key FROM rumen.tasks WHERE state = 'parked' AND pass = %(pass_name)s AND live = %(live)s
+       AND md5(reason) < md5(%(reason)s) AND due_at <= now() ORDER BY md5(reason) LIMIT %(most)s)
+    UNION ALL
+    (SELECT key FROM rumen.tasks WHERE state = 'parked' AND pass = %(pass_name)s AND live = %(live)s
+       AND md5(reason) > md5(%(reason)s) AND due_at <= now() ORDER BY md5(reason) LIMIT %(most)s))
+UPDATE rumen.tasks SET reason = %(reason)s WHERE pass = %(pass_name)s AND key = ANY (ARRAY(
+    SELECT key FROM rumen.tasks WHERE pass = %(pass_name)s AND key = ANY (ARRAY(SELECT key FROM outdated))
+    FOR UPDATE SKIP LOCKED))
+
+-- name: any_queued
+SELECT EXISTS (SELECT FROM rumen.tasks WHERE state = 'queued' AND pass = %(pass_name)s AND live = %(live)s)
+
+-- name: park
 UPDATE rumen.tasks SET state = 'parked', reason = %(reason)s, due_at = now(), live = live AND %(stay_live)s
-WHERE state = 'queued' AND pass = %(pass_name)s AND live = %(live)s
+WHERE pass = %(pass_name)s AND key = ANY (ARRAY(
+    SELECT key FROM rumen.tasks WHERE state = 'queued' AND pass = %(pass_name)s AND live = %(live)s
+    LIMIT %(most)s FOR UPDATE))
 RETURNING key
 
 -- name: claim
@@ -87,3 +112,6 @@ SELECT pass AS pass_name, key, live, state, reason FROM rumen.tasks WHERE key = 
 
 -- name: unsettled
 SELECT key FROM rumen.tasks WHERE state IN ('queued', 'admitted', 'running')
+UNION ALL
+SELECT key FROM (SELECT DISTINCT pass, live FROM rumen.tasks WHERE state = 'queued') moving
+JOIN rumen.tasks USING (pass, live) WHERE state = 'parked' AND due_at <= now()

@@ -120,7 +120,9 @@ async def test_questions_doctrine_spend_and_failures(api, bench):
     site.sql("INSERT INTO rumen.dead_letters SELECT gen_random_uuid(), NULL, 'route', 'x' FROM generate_series(1, 3)")
     first, *_ = api.read("/failed")
     assert api.post("/failed/retry", json={"ids": [first["id"]]}).json() == {"retried": 1}
-    assert api.read("/status")["failed"] == [{"stage": "route", "count": 2, "reason": "x"}]
+    assert api.read("/status")["failed"] == [{"stage": "route", "pass": "route", "count": 2, "reason": "x"}]
+    served, printed = api.read("/status"), json.loads(site.run("status", "--json").stdout)
+    assert (printed.keys(), printed["failed"]) == (served.keys(), served["failed"])
     assert api.post("/failed/retry").json() == {"retried": 2}
 
 

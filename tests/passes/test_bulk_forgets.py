@@ -1,5 +1,7 @@
 """A forget of many rows is withdrawn while the bulk lane stands still."""
 
+from uuid import UUID
+
 import pytest
 
 from rumen.passes import forgotten, memories, sweep
@@ -22,7 +24,7 @@ class Lanes:
 
 async def claim(bench):
     async with bench.ctx.store.transaction() as conn:
-        return bool(await workers.claim_duties(conn, {forgotten.DUTY: 600}))
+        return bool(await workers.claim_duties(conn, UUID(int=1), {forgotten.DUTY: 600}))
 
 
 async def route_in_bulk(bench, ids, op="u", feed="memory_items"):

@@ -1,5 +1,7 @@
 """The broker may be away just when a commit calls for more work."""
 
+from uuid import UUID
+
 import pytest
 
 from rumen.passes import sweep
@@ -12,7 +14,7 @@ async def test_work_that_could_not_be_announced_makes_the_sweep_due(keyless, sit
 
     async def sweep_is_due():
         async with keyless.ctx.store.transaction() as conn:
-            return bool(await workers.claim_duties(conn, {sweep.NAME: 600}))
+            return bool(await workers.claim_duties(conn, UUID(int=1), {sweep.NAME: 600}))
 
     async def away(rows, *, live):
         raise TimeoutError

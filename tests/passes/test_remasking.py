@@ -1,6 +1,7 @@
 """Text that earlier rules let through is masked once the workers have the present ones."""
 
 from unittest import mock
+from uuid import UUID
 
 from rumen.passes import remasking, vault_index
 from rumen.store import episodes, workers
@@ -53,4 +54,4 @@ async def test_what_earlier_rules_let_through_is_masked_once(bench, tmp_path):
     assert (len(bench.insights()), site.value("SELECT count(*) FROM rumen.facts")) == (1, 2)
     async with bench.ctx.store.transaction() as conn:
         assert await episodes.add(conn, episode(*said, at=month(1), id="first")) == leaky
-        assert await workers.claim_duties(conn, {remasking.NAME: 0}) == []
+        assert await workers.claim_duties(conn, UUID(int=1), {remasking.NAME: 0}) == []

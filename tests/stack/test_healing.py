@@ -20,8 +20,8 @@ from tests.support.notes import WEBHOOKS, related_pairs
 from tests.support.site import eventually
 
 KEYWORDS = {"RUMEN_EMBEDDER": "none"}
-SWEPT = "INSERT INTO rumen.duties VALUES ('sweep', 'infinity') ON CONFLICT DO NOTHING"
-IS_SWEEP_DUE = "SELECT NOT EXISTS (SELECT FROM rumen.duties WHERE name = 'sweep')"
+SWEPT = "INSERT INTO rumen.duties VALUES ('sweep', 'infinity') ON CONFLICT (name) DO UPDATE SET due_at = 'infinity'"
+IS_SWEEP_DUE = "SELECT NOT EXISTS (SELECT FROM rumen.duties WHERE name = 'sweep' AND due_at > now())"
 IMPATIENT = """
 import asyncio, sys, time
 from rumen.cli.main import main

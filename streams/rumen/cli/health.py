@@ -1,6 +1,5 @@
 """`rumen status` and `rumen lag`."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,9 +7,8 @@ import typer
 from rumen.cli.output import AsJson, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from rumen.local.records import Record
-    from rumen.pipeline.health import Health
     from rumen.pipeline.lag import Lag
+    from rumen.pipeline.status import Status
     from rumen.settings import Settings
 
 app = typer.Typer()
@@ -29,18 +27,18 @@ def status(as_json: AsJson = False) -> None:
     from rumen.local import control
     from rumen.local.layout import Layout
     from rumen.pipeline.health import examine
+    from rumen.pipeline.status import status_of
 
     settings = _quiet_settings()
     settings.url("DATABASE_URL")  # With no stack at all, one line says so.
-    health = asyncio.run(examine(settings))
-    children = [child for child in control.children(settings) if child.state != "done"]
+    found = status_of(asyncio.run(examine(settings)), control.children(settings))
     if as_json:
-        print_json(_document(health, children))
+        print_json(found.model_dump(mode="json", by_alias=True))
     else:
-        _show_status(health, children, settings)
-    if health.problems:
-        logs = f" The logs are in {Layout(settings.home).logs}." if children else ""
-        raise RumenError(f"Unhealthy: {', '.join(check.stage for check in health.problems)}.{logs}")
+        _show_status(found, settings)
+    if not found.healthy:
+        logs = f" The logs are in {Layout(settings.home).logs}." if found.processes else ""
+        raise RumenError(f"Unhealthy: {', '.join(check.stage for check in found.stages if not check.ok)}.{logs}")
 
 
 @app.command(epilog="Example: rumen lag --watch")
@@ -77,47 +75,24 @@ def _quiet_settings() -> "Settings":
     return load_settings()
 
 
-def _document(health: "Health", children: Sequence["Record"]) -> dict[str, object]:
-    store = health.store
-    return {
-        "healthy": not health.problems,
-        "stages": health.checks,
-        "lag": [each.public() for each in health.lags],
-        **{
-            stage: [{"pass": each.name, "count": each.events, "reason": each.reason} for each in health.waiting(stage)]
-            for stage in ("parked", "failed")
-        },
-        "workers": store.workers if store else [],
-        "writer": health.writer,
-        "embedder": store and store.embedder,
-        "writes": store and store.writes,
-        "excluded_projects": store and store.excluded_projects,
-        "retained_wal_bytes": store and store.wal.bytes,
-        "processes": [
-            {"name": each.name, "pid": each.pid, "state": each.state, "restarts": each.restarts} for each in children
-        ],
-    }
-
-
-def _show_status(health: "Health", children: Sequence["Record"], settings: "Settings") -> None:
-    rows = [(check.stage, "ok" if check.ok else "PROBLEM", check.detail) for check in health.checks]
-    if health.store:
-        rows.append(("writes", "", ", ".join(health.store.writes) or "none"))
-        rows.append(("excluded", "", ", ".join(health.store.excluded_projects) or "none"))
-        if pending := [name for name in settings.exclude_projects if name not in health.store.excluded_projects]:
+def _show_status(found: "Status", settings: "Settings") -> None:
+    rows = [(check.stage, "ok" if check.ok else "PROBLEM", check.detail) for check in found.stages]
+    if found.excluded_projects is not None:
+        rows.append(("writes", "", ", ".join(found.writes) or "none"))
+        rows.append(("excluded", "", ", ".join(found.excluded_projects) or "none"))
+        if pending := [name for name in settings.exclude_projects if name not in found.excluded_projects]:
             fix = "Run `rumen up`, or restart the workers, with this RUMEN_EXCLUDE_PROJECTS."
             rows.append(("excluded", "not yet", f"{', '.join(pending)}. {fix}"))
-    for stage in ("parked", "failed"):
-        waiting = health.waiting(stage)
-        rows += [(stage, f"{each.events:,}", f"{each.name}: {each.reason}") for each in waiting[:_REASONS_SHOWN]]
-        if rest := sum(each.events for each in waiting[_REASONS_SHOWN:]):
-            rows.append((stage, f"{rest:,}", "for other reasons, which --json lists"))
+    for state, backlog in (("parked", found.parked), ("failed", found.failed)):
+        rows += [(state, f"{each.count:,}", f"{each.stage}: {each.reason}") for each in backlog[:_REASONS_SHOWN]]
+        if rest := sum(each.count for each in backlog[_REASONS_SHOWN:]):
+            rows.append((state, f"{rest:,}", "for other reasons, which --json lists"))
     print_table(("stage", "state", "detail"), rows)
-    if health.waiting("failed"):
+    if found.failed:
         say("`rumen failed --retry` tries failed work again.")
-    if children:
+    if found.processes:
         say("")
-        cells = ((each.name, each.state, each.pid, each.restarts) for each in children)
+        cells = ((each.name, each.state, each.pid, each.restarts) for each in found.processes)
         print_table(("process", "state", "pid", "restarts"), cells)
 
 

@@ -114,16 +114,11 @@ def failed(
 ) -> None:
     """List dead letters, and model work that ran out of attempts."""
     from rumen.cli.running import on_store
-    from rumen.passes import sweep
-    from rumen.store import letters, workers
+    from rumen.store import letters
 
     async def run(conn: "Connection") -> list[letters.Letter]:
         async with conn.transaction():
-            found = await letters.failures(conn)
-            if retry and found:
-                await letters.retry(conn, [each.id for each in found])
-                await workers.make_due(conn, sweep.NAME)
-        return found
+            return await (letters.retry(conn) if retry else letters.failures(conn))
 
     found = on_store(run)
     report([vars(each) for each in found], as_json=as_json, empty="Nothing has failed.")

@@ -106,10 +106,11 @@ class PaidWork:
 
 @dataclass(frozen=True)
 class Duty:
-    """Something that one worker or another does every so often."""
+    """Periodic work. The worker that runs it holds a lease, and is cancelled if it loses that."""
 
     name: str
     seconds_between: float
+    """With 0 there is no lease: every worker runs it at each heartbeat."""
     run: Callable[[Context], Awaitable[None]]
 
 

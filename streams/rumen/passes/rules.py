@@ -63,7 +63,6 @@ async def _announce(ctx: Context) -> None:
         )
 
 
-# With no time between, it is due on every worker.
 ANNOUNCE = Duty("announce rules", 0, _announce)
 
 

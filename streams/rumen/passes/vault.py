@@ -18,7 +18,7 @@ _COMPARE_SECONDS = 30
 
 
 async def watch(ctx: Context) -> None:
-    """Lasts as long as there is something to watch, so in time every worker runs it."""
+    """Lasts as long as there is something to watch. Every worker runs it, since each may see other folders."""
     while known := await _vaults(ctx):
         if not (folders := await _folders(known)):
             return await _sync(ctx, known)
@@ -75,4 +75,4 @@ async def _sync(ctx: Context, known: Sequence[Vault]) -> None:
         await sync(ctx.store, vault)
 
 
-PASS = Pass(duties=[Duty("watch vaults", 1, watch)])
+PASS = Pass(duties=[Duty("watch vaults", 0, watch)])

@@ -57,10 +57,6 @@ class Health:
     def problems(self) -> list[Check]:
         return [check for check in self.checks if not check.ok]
 
-    @property
-    def writer(self) -> str | None:
-        return next((worker.model for worker in self.store.workers if worker.model), None) if self.store else None
-
     def waiting(self, stage: str) -> list[Backlog]:
         return [each for each in self.store.backlog if each.stage == stage] if self.store else []
 

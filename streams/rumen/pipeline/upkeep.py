@@ -3,7 +3,7 @@
 import asyncio
 import os
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from rumen.logs import describe, logger
 from rumen.passes import sweep
@@ -41,26 +41,32 @@ async def report(ctx: Context, *, ready: bool) -> None:
 
 
 async def keep_up(ctx: Context, duties: Sequence[Duty], is_ready: Callable[[], bool]) -> None:
+    """The heartbeat renews all of this worker's leases."""
+    jobs = {duty.name: duty.run for duty in duties}
+    leased = {duty.name: duty.seconds_between for duty in duties if duty.seconds_between}
     running: dict[str, asyncio.Task[None]] = {}
 
-    async def beat() -> list[str]:
+    async def beat(busy: Collection[str]) -> set[str]:
         await report(ctx, ready=is_ready())
-        idle = {duty.name: duty.seconds_between for duty in duties if duty.name not in running}
+        idle = {name: seconds for name, seconds in leased.items() if name not in busy}
         async with ctx.store.transaction(durable=False, live=True) as conn:
-            return await workers.claim_duties(conn, idle)
+            held = await workers.claim_duties(conn, ctx.worker_id, idle)
+        return jobs.keys() & held | jobs.keys() - leased.keys()
 
-    async def do(duty: Duty) -> None:
+    async def do(name: str) -> None:
         try:
-            await until_it_works(duty.run, ctx)
+            await until_it_works(jobs[name], ctx)
         except Exception as error:
-            log.error("duty failed; it runs again when next due", duty=duty.name, error=describe(error))
-        finally:
-            del running[duty.name]
+            log.error("duty failed; it runs again when next due", duty=name, error=describe(error))
 
     async with asyncio.TaskGroup() as group:
         while True:
             was_ready = is_ready()
-            claimed = await until_it_works(beat)
-            running.update({duty.name: group.create_task(do(duty)) for duty in duties if duty.name in claimed})
+            running = {name: task for name, task in running.items() if not task.done()}
+            wanted = await until_it_works(beat, running)
+            for name in running.keys() & leased.keys() - wanted:
+                log.warning("another worker has taken over a duty", duty=name)
+                running[name].cancel()
+            running |= {name: group.create_task(do(name)) for name in wanted - running.keys()}
             # `rumen up` is waiting to hear that this worker is ready.
             await asyncio.sleep(_BEAT_SECONDS if was_ready else _BEAT_SECONDS / 10)

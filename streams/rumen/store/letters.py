@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from uuid import UUID
 
+from rumen.store import workers
 from rumen.store.database import Connection, fetch_as, queries
 
 _SQL = queries("letters")
@@ -34,6 +35,9 @@ async def failures(conn: Connection) -> list[Letter]:
     return await fetch_as(conn, Letter, _SQL["failures"])
 
 
-async def retry(conn: Connection, ids: Collection[UUID]) -> None:
-    """The tasks are queued again. The rows are outstanding again, for the next sweep to find."""
-    await conn.execute(_SQL["retry"], {"ids": list(ids)})
+async def retry(conn: Connection, ids: Collection[UUID] | None = None) -> list[Letter]:
+    """Queues these failures again, or all of them, and returns them. A sweep starts, to find the rows."""
+    if chosen := [each for each in await failures(conn) if ids is None or each.id in ids]:
+        await conn.execute(_SQL["retry"], {"ids": [each.id for each in chosen]})
+        await workers.make_due(conn, "sweep")
+    return chosen

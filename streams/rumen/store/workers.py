@@ -48,9 +48,12 @@ async def allowed_writes(conn: Connection) -> set[Write]:
     return set(await fetch_column(conn, _SQL["allowed_writes"]))
 
 
-async def claim_duties(conn: Connection, seconds_between: Mapping[str, float]) -> list[str]:
-    """The names of those that were due, which are now the caller's to do."""
-    values = {"names": list(seconds_between), "seconds": [float(each) for each in seconds_between.values()]}
+async def claim_duties(conn: Connection, worker: UUID, idle: Mapping[str, float]) -> list[str]:
+    """Takes the interval of each duty that the worker is not running, and leases those that are due.
+
+    It gives up the worker's lease on the rest of them. Returns every duty that the worker then holds.
+    """
+    values = {"worker": worker, "names": list(idle), "seconds": [float(each) for each in idle.values()]}
     return await fetch_column(conn, _SQL["claim_duties"], values)
 
 

@@ -9,13 +9,13 @@ from pydantic import BaseModel, Field
 
 from rumen.api.fields import Ids, Limit, Name
 from rumen.api.inputs import Rumen, Watcher
-from rumen.api.watching import Sample, StageLag, Status
+from rumen.api.watching import Sample
 from rumen.errors import NotRunningError
-from rumen.passes import sweep
 from rumen.passes.explain import Step, trails
 from rumen.pipeline import metrics
 from rumen.pipeline.health import why_not_ready
-from rumen.store import ledger, letters, workers
+from rumen.pipeline.status import StageLag, Status
+from rumen.store import ledger, letters
 from rumen.store.ids import resolve_id
 from rumen.store.letters import Letter
 
@@ -125,8 +125,4 @@ async def failed(rumen: Rumen, limit: Limit = 20) -> list[Letter]:
 async def retry(rumen: Rumen, ids: Annotated[Ids | None, Body(embed=True)] = None) -> Retried:
     """All of it, or only `ids`."""
     async with rumen.transaction() as conn:
-        chosen = [each.id for each in await letters.failures(conn) if ids is None or each.id in ids]
-        if chosen:
-            await letters.retry(conn, chosen)
-            await workers.make_due(conn, sweep.NAME)
-    return Retried(len(chosen))
+        return Retried(len(await letters.retry(conn, ids)))

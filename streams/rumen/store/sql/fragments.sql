@@ -62,6 +62,10 @@
 -- Workers report every second.
 (SELECT * FROM rumen.workers WHERE seen_at > now() - interval '8 seconds')
 
+-- name: lease_is_free
+-- Over a row whose `worker` holds its lease: that is nobody, the caller, or a worker whose heartbeat has stopped.
+(worker IS NULL OR worker = %(worker)s OR worker NOT IN (SELECT w.id FROM @running_workers w))
+
 -- name: in_scope
 -- Over a document or vector `d` and a query `q`.
 (d.kind = ANY (%(kinds)s::text[]) AND (%(project)s::text IS NULL OR d.project = %(project)s)

@@ -28,12 +28,24 @@ WHERE (i.excluded_projects, i.writes) <> (s.projects, s.writes) RETURNING true
 SELECT unnest(writes) FROM rumen.installation
 
 -- name: claim_duties
-INSERT INTO rumen.duties AS old (name, due_at)
-SELECT name, now() + make_interval(secs => seconds)
-FROM unnest(%(names)s::text[], %(seconds)s::float8[]) duty (name, seconds)
-WHERE NOT EXISTS (SELECT FROM rumen.duties d WHERE d.name = duty.name AND d.due_at > now())
-ON CONFLICT (name) DO UPDATE SET due_at = excluded.due_at WHERE old.due_at <= now()
-RETURNING name
+-- A row that is locked is left for the next heartbeat, which must never wait.
+WITH idle AS (SELECT * FROM unnest(%(names)s::text[], %(seconds)s::float8[]) duty (name, seconds)),
+free AS (
+    SELECT name, now() + make_interval(secs => seconds) AS next,
+           -- Another worker's name here means that it died before it finished.
+           due_at <= now() OR (coalesce(worker <> %(worker)s, false) AND due_at < 'infinity') AS due
+    FROM rumen.duties d JOIN idle USING (name)
+    WHERE CASE WHEN worker IS NULL THEN due_at <= now() ELSE @lease_is_free END FOR UPDATE OF d SKIP LOCKED),
+changed AS (
+    UPDATE rumen.duties d
+    SET worker = CASE WHEN due THEN %(worker)s::uuid END, due_at = CASE WHEN due THEN next ELSE due_at END
+    FROM free WHERE d.name = free.name RETURNING d.name, due),
+added AS (
+    INSERT INTO rumen.duties (name, due_at, worker)
+    SELECT name, now() + make_interval(secs => seconds), %(worker)s FROM idle
+    WHERE name NOT IN (SELECT name FROM rumen.duties) ORDER BY name ON CONFLICT DO NOTHING RETURNING name)
+SELECT name FROM changed WHERE due UNION ALL TABLE added
+UNION ALL SELECT name FROM rumen.duties WHERE worker = %(worker)s AND name <> ALL (%(names)s::text[])
 
 -- name: make_due
-DELETE FROM rumen.duties WHERE name = %(name)s
+UPDATE rumen.duties SET due_at = '-infinity' WHERE name = %(name)s

@@ -59,7 +59,7 @@ async def test_embeddings_count_in_dollars_and_wait_past_the_cap(site, model):
         assert bench.outcome(ids[0], "index")[0] == "parked"
         assert (len(bench.insights()), model.requests()) == (1, [])
     async with open_bench(site, model.openai_env) as bench:
-        await bench.duty("embed parked")
+        await bench.drain("index")
         assert bench.outcome(ids[0], "index") == ("done", "by keywords and openai vector")
         assert len(bench.insights()) == 1
     [spent] = site.json("spend")

@@ -21,7 +21,7 @@ def test_the_substance_of_an_extractive_insight_is_its_quotations():
 
 async def test_an_extractive_insight_is_not_found_by_its_stock_wording(keyless):
     await add_series(keyless, TIME_ZONES)
-    await keyless.duty("embed waiting")
+    await keyless.drain("embed")
     [insight] = keyless.insights()
     async with searching(keyless) as recall:
         assert insight["id"] in await found(recall, "timestamps in local time")

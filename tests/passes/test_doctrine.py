@@ -348,7 +348,7 @@ async def test_a_ratification_waits_for_its_vector_and_not_past_a_forget(site, m
         for memory_id in ids:
             await change(bench, memory_id)
     async with open_bench(site, model.openai_env) as bench:
-        await bench.duty("decisions")
+        await bench.drain("decision")
 
     [memory] = site.sql("SELECT content FROM memory_items WHERE source_type = 'doctrine' AND embedding IS NOT NULL")
     assert "certificate" in memory["content"]
@@ -388,11 +388,11 @@ async def test_a_ratification_that_the_store_refuses_is_not_paid_for_at_each_try
         await scanned_cluster(bench)
         assert "closed" in (await rulings.ratify(bench.ctx, registry(site)[0]["id"], "Skip duplicates.")).parked
         paid = site.sql("SELECT usd FROM rumen.ledger")
-        await bench.duty("decisions")
+        await bench.drain("decision")
         assert site.sql("SELECT usd FROM rumen.ledger") == paid
 
         site.sql("ALTER TABLE memory_items DROP CONSTRAINT closed")
-        await bench.duty("decisions")
+        await bench.drain("decision")
     assert site.sql("SELECT id FROM memory_items WHERE source_type = 'doctrine' AND embedding IS NOT NULL")
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.model_server.embeddings import embedding
 from rumen.errors import BadInputError
-from rumen.passes import generations, rules
+from rumen.passes import rules
 from rumen.passes.explain import top_related
 from rumen.store.generations import build, head_for
 from tests.support.bench import open_bench
@@ -21,8 +21,7 @@ def in_use(site):
 
 
 async def after_the_grace(bench):
-    bench.site.sql("UPDATE rumen.installation SET vectors_retired_at = vectors_retired_at - interval '1 minute'")
-    await bench.duty(generations.NAME)
+    await bench.drain("old vectors")
 
 
 @pytest.mark.parametrize(("old", "new"), [("none", "local"), ("local", "none")])
@@ -35,7 +34,7 @@ async def test_a_dry_run_predicts_a_change_of_embedder(site, old, new):
         assert snapshot(site) == untouched
 
         await redo(bench)
-        await bench.duty("embed waiting")
+        await bench.drain("embed")
         await after_the_grace(bench)
 
     assert forecast.embedder == in_use(site) == new
@@ -53,7 +52,7 @@ async def test_the_old_vectors_answer_until_the_new_ones_are_complete(site, conn
         assert forecast.usd > 0
         assert "need paid vectors" in forecast.notes[0]
         await head_for(conn, "openai")
-        await bench.duty(generations.NAME)
+        await bench.drain("generation")
         assert "RUMEN_MAX_USD_PER_DAY" in (await build(conn)).blocked
         newcomer = await bench.add(WEBHOOKS[2])
         assert (in_use(site), model.requests()) == ("local", [])
@@ -63,7 +62,6 @@ async def test_the_old_vectors_answer_until_the_new_ones_are_complete(site, conn
         await bench.ctx.embedders("openai").close()
 
     async with open_bench(site, openai) as bench:
-        site.sql("UPDATE rumen.next_generation SET builder = NULL")
         latest = await bench.add(WEBHOOKS[3])
         assert site.sql(
             "SELECT 1 FROM rumen.vectors_local JOIN rumen.vectors_openai USING (id) WHERE id = %s", [latest]

@@ -15,5 +15,5 @@ async def test_a_memory_forgotten_during_a_failing_request_does_not_stay_parked(
     with monkeypatch.context() as patched:
         patched.setattr(index, "embed", failing)
         await keyless.handle(memory, live=False)
-    await keyless.duty("embed parked")
+    await keyless.drain("index")
     assert keyless.outcome(memory, "index") is None

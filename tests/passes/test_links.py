@@ -29,16 +29,15 @@ async def test_close_memories_are_linked_once_and_unrelated_ones_are_not(site, e
     assert 0.5 < edge["weight"] <= 1
 
 
-async def test_links_wait_until_they_are_allowed_and_none_is_lost_past_a_batch(site, monkeypatch):
-    monkeypatch.setattr("rumen.store.links._OFFERED_AT_ONCE", 2)
+async def test_links_wait_until_they_are_allowed(site):
     async with open_bench(site, OBSERVING) as bench:
         await add_series(bench, WEBHOOKS)
-        await bench.duty("offer links")
+        await bench.drain("links")
     assert len(own_links(site)) > 2
     assert not edges(site)
 
     async with open_bench(site) as bench:
-        await bench.duty("offer links")
+        await bench.drain("links")
     assert {(edge["source_id"], edge["target_id"]) for edge in edges(site)} == own_links(site)
 
 
@@ -51,7 +50,7 @@ async def test_a_link_that_someone_removed_is_never_restored(keyless, site, remo
     left = edges(site)
 
     await change(keyless, pair[1], "content = content || ' Really.'")
-    await keyless.duty("offer links")
+    await keyless.drain("links")
 
     assert own_links(site) == {tuple(sorted(pair))}
     assert edges(site) == left
@@ -66,7 +65,7 @@ async def test_the_owners_edge_is_neither_doubled_nor_restored(site):
     add_edge(site, max(first, third), min(first, third), "contradicts")
 
     async with open_bench(site) as bench:
-        await bench.duty("offer links")
+        await bench.drain("links")
 
     assert len(own_links(site)) == 3
     assert [{each["source_id"], each["target_id"]} for each in edges(site)] == [{first, third}, {second, third}]
@@ -86,7 +85,7 @@ async def test_a_store_that_refuses_the_link_still_gets_its_insight(keyless, sit
     assert len(keyless.insights()) == 1
 
     site.sql("ALTER TABLE memory_relationships DROP CONSTRAINT closed")
-    await keyless.duty("offer links")
+    await keyless.drain("links")
     assert len(edges(site)) == 1
 
 
@@ -129,7 +128,7 @@ async def test_why_tells_what_became_of_a_link(site):
         first, second = await add_series(bench, WEBHOOKS[:2])
         assert await told(bench) == "parked"
     async with open_bench(site) as bench:
-        await bench.duty("offer links")
+        await bench.drain("links")
         assert await told(bench) == "done"
         site.sql("DELETE FROM memory_relationships")
         await bench.duty("mirror links")

@@ -70,7 +70,7 @@ async def test_a_lasting_principle_becomes_a_memory_with_its_audit_trail(bench, 
 
     await bench.handle(done["id"], feed=FEED)
     await bench.sweep()
-    await bench.duty("waiting proposals")
+    await bench.duty("drop indexed proposals")
     assert bench.outcome(done["id"], "promote") == ("done", f"promoted to memory {memory['id'].hex[:8]}")
     assert (model.counts().calls, site.sql("SELECT 1 FROM rumen.proposals"), await unfinished(bench)) == (1, [], [])
 
@@ -133,7 +133,7 @@ async def test_an_attached_store_needs_a_vector_and_is_compared_by_its_own(site,
         assert "OPENAI_API_KEY" in bench.outcome(fresh["id"], "promote")[1]
         assert (fresh["status"], model.counts().calls, await unfinished(bench)) == ("pending", 0, [])
     async with open_bench(site, env | model.openai_env) as bench:
-        await bench.duty("waiting proposals")
+        await bench.drain("promote")
     assert row(site, close["id"])["rejection_reason"] == "near-duplicate"
     assert site.value("SELECT vector_dims(embedding) FROM memory_items WHERE content = %s", [RULES[0]]) == 1536
     assert model.counts().embedding_inputs == 2
@@ -191,15 +191,16 @@ async def test_the_cap_is_exact_under_parallel_calls_and_lifts_after_a_day(site,
             running = asyncio.gather(*(run_call(bench.ctx, call) for call in calls))
             await asyncio.to_thread(model.wait_until, lambda counts: counts.held == 4)
         await running
-        await bench.duty("waiting proposals")
+        await bench.drain("promote")
         assert sorted(statuses(site)) == ["pending", "pending", "promoted", "promoted"]
+        assert site.value("SELECT count(*) FROM rumen.queue WHERE due_at > now() + interval '23 hours'") == 2
         assert (await propose(bench, agent="grok-web"))["status"] == "promoted"
 
         site.sql(
             "UPDATE memory_inbox SET metadata = jsonb_set(metadata, '{rumen,promoted_at}', "
             "to_jsonb(now() AT TIME ZONE 'UTC' - interval '25 hours')) WHERE status = 'promoted'"
         )
-        await bench.duty("waiting proposals")
+        await bench.drain("promote")
     assert (statuses(site), model.counts().calls) == (["promoted"] * 5, 5)
 
 

@@ -117,12 +117,12 @@ async def test_on_an_attached_store_the_memory_waits_for_its_vector(site, model)
     async with open_bench(site) as bench:
         _, question = await disagree(bench)
         answered = await questions.answer(bench.ctx, question.id, ANSWER)
-        await bench.duty("decisions")
+        await bench.drain("decision")
     assert (answered.answer, answered.memory_id, "OPENAI_API_KEY" in answered.parked) == (ANSWER, None, True)
     assert site.value("SELECT count(*) FROM memory_items") == 2
 
     async with open_bench(site, model.openai_env) as bench:
-        await bench.duty("decisions")
+        await bench.drain("decision")
     assert site.value("SELECT content FROM memory_items WHERE embedding IS NOT NULL") == ANSWER
 
 

@@ -62,6 +62,6 @@ async def test_boosts_are_worked_out_again_on_request(site):
         assert [each.id for each in (await redo(bench, passes=["reinforce"])).differences] == [memory]
         # A boost that was only just written rests for a moment.
         while site.value("SELECT recall_boost FROM memory_items") > 1.2:
-            await bench.duty("due boosts")
+            await bench.drain("boost", early=False)
             await asyncio.sleep(0.1)
     assert 1 < site.value("SELECT recall_boost FROM memory_items") <= 1.1

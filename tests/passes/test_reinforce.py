@@ -37,7 +37,8 @@ def let_days_pass(site, days):
     site.sql(f"""
         UPDATE memory_items SET last_recalled_at = last_recalled_at - {span};
         UPDATE memory_recall_log SET created_at = created_at - {span};
-        UPDATE rumen.boosts SET due_at = due_at - {span}, written_at = written_at - {span}""")
+        UPDATE rumen.queue SET due_at = due_at - {span};
+        UPDATE rumen.boosts SET written_at = written_at - {span}""")
 
 
 async def unfinished(bench):
@@ -68,9 +69,9 @@ async def test_every_boost_decays_to_one_with_no_new_event(keyless, site):
     await keyless.handle(*ids, feed=FEED)
     for days, expected in [(0, 1.221), (30, 1.111), (200, 1.0)]:
         let_days_pass(site, days)
-        await keyless.duty("due boosts")
+        await keyless.drain("boost", early=False)
         assert site.sql("SELECT DISTINCT recall_boost::float8 AS boost FROM memory_items") == [{"boost": expected}]
-    assert site.value("SELECT count(due_at) FROM rumen.boosts") == 0
+    assert site.value("SELECT count(*) FROM rumen.queue") == 0
 
 
 async def test_a_boost_that_the_original_left_stuck_returns_to_one(keyless, site, memory):
@@ -89,8 +90,9 @@ async def test_a_burst_costs_few_writes_and_a_citation_does_not_wait(keyless, si
         seen.add(boost(site, memory))
     assert (seen, await unfinished(keyless)) == ({1.08}, [memory])
 
-    site.sql("UPDATE rumen.boosts SET due_at = due_at - interval '1 hour', written_at = now() - interval '1 hour'")
-    await keyless.duty("due boosts")
+    site.sql("UPDATE rumen.queue SET due_at = due_at - interval '1 hour'")
+    site.sql("UPDATE rumen.boosts SET written_at = now() - interval '1 hour'")
+    await keyless.drain("boost", early=False)
     assert boost(site, memory) == 1.565
     cite(site, memory)
     await keyless.handle(memory, feed=FEED, live=False)
@@ -134,8 +136,8 @@ async def test_a_row_that_its_owner_has_locked_is_not_waited_for(keyless, site, 
         owner.execute("SELECT 1 FROM memory_items FOR UPDATE")
         await keyless.handle(memory, feed=FEED)
     assert boost(site, memory) == 1
-    site.sql("UPDATE rumen.boosts SET due_at = due_at - interval '2 seconds'")
-    await keyless.duty("due boosts")
+    site.sql("UPDATE rumen.queue SET due_at = due_at - interval '2 seconds'")
+    await keyless.drain("boost", early=False)
     assert boost(site, memory) == 1.08
 
 
@@ -149,6 +151,7 @@ async def test_older_stores_and_unknown_memories_are_skipped_with_a_reason(keyle
     assert await unfinished(keyless) == []
 
     site.sql("DROP TABLE memory_recall_log, memory_inbox; ALTER TABLE memory_items DROP recall_count")
-    for duty in ("sweep", "due boosts", "unannounced boosts", "waiting proposals"):
+    for duty in ("sweep", "unannounced boosts", "drop indexed proposals"):
         await keyless.duty(duty)
+    await keyless.drain("boost")
     assert site.sql("SELECT 1 FROM rumen.boosts") == []

@@ -7,7 +7,6 @@ import pytest
 from psycopg.types.json import Jsonb
 
 from rumen.errors import ConflictError
-from rumen.passes.decisions import write_memories
 from rumen.passes.recall import open_recall
 from rumen.store import decisions, items, schema
 from rumen.store.decisions import Decision
@@ -28,8 +27,11 @@ async def answer(bench, project):
     decision = Decision(uuid4(), TEXT, project, "decision", {})
     async with bench.ctx.store.transaction() as conn:
         await decisions.add(conn, decision)
-    await write_memories(bench.ctx)
-    [row] = bench.site.sql("SELECT memory_id, parked FROM rumen.decisions WHERE id = %s", [decision.id])
+    await bench.drain("decision")
+    [row] = bench.site.sql(
+        "SELECT memory_id, reason AS parked FROM rumen.decisions LEFT JOIN rumen.queue USING (id) WHERE id = %s",
+        [decision.id],
+    )
     return row
 
 

@@ -195,9 +195,9 @@ async def test_derived_text_is_found_but_is_never_a_signal(keyless, recall):
     assert spanning.sources == members
 
     assert site.value("SELECT count(*) FROM rumen.vectors_local") == 2
-    await keyless.duty("embed waiting")
+    await keyless.drain("embed")
     assert site.value("SELECT count(*) FROM rumen.vectors_local") == 5
-    assert site.sql("SELECT FROM rumen.unembedded") == []
+    assert site.sql("SELECT FROM rumen.queue WHERE kind = 'embed'") == []
     session = await keyless.add(TELESCOPE, source_type="session_summary")
     assert await found(recall, "aligning a telescope") == [session]
 

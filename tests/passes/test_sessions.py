@@ -195,11 +195,11 @@ async def test_a_backlog_is_drained_and_each_skip_has_its_reason(keyless, site):
 async def test_a_session_waits_for_quiet_and_is_read_again_when_it_changes(keyless, site):
     async def go_quiet():
         site.sql("UPDATE rumen.outcomes SET at = at - interval '121 seconds'")
-        await keyless.duty("quiet sessions")
+        await keyless.drain("extract")
 
     await add_lesson(keyless)
     session = await end_session(keyless, session_id="web:claude-web:k", summary="We chose a green logo for the site.")
-    await keyless.duty("quiet sessions")
+    await keyless.drain("extract")
     assert (keyless.outcome(session, "extract")[0], stamp(site, session)) == ("parked", None)
     assert await unfinished(keyless) == []
     await go_quiet()
@@ -228,7 +228,7 @@ async def test_observing_records_the_stamp_and_catches_up(site):
             owner.execute("SELECT 1 FROM memory_sessions FOR UPDATE")
             await writer.sweep()
             assert writer.outcome(session, "stamp") == ("parked", "the session is being changed")
-        await writer.duty("quiet sessions")
+        await writer.drain("stamp")
         assert stamp(site, session)
         assert (len(jobs(site)), await unfinished(writer)) == (1, [])
 

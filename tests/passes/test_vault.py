@@ -32,7 +32,7 @@ def folder(tmp_path):
 async def add(bench, folder, project="global"):
     added, _ = vault_index.survey(folder, project)
     await vault_index.add(bench.ctx.store, added, lambda _: None)
-    await bench.duty("embed waiting")
+    await bench.drain("embed")
     return added
 
 
@@ -160,7 +160,7 @@ async def test_adding_asks_before_text_leaves_and_an_edit_pays_for_one_section(s
         site.ok("vault", "add", folder, "--yes")
         assert site.json("vault", "list") == [{"path": str(folder), "project": "global", "notes": 5, "sections": 6}]
 
-        await bench.duty("embed waiting")
+        await bench.drain("embed")
         assert "4711" not in str([request["body"]["input"] for request in model.requests()])
         model.reset()
         (folder / "Long.md").write_text("# One\n\nFirst part.\n\n# Two\n\nChanged part.")

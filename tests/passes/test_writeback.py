@@ -105,7 +105,7 @@ async def test_a_copy_that_is_locked_does_not_hold_up_a_forget(writing, site):
         await change(writing, ids[0])
         assert (len(copies(site)), writing.insights()) == (1, [])
 
-    await writing.duty("write back parked")
+    await writing.drain("writeback")
     assert not copies(site)
 
 
@@ -118,7 +118,7 @@ async def test_on_an_attached_store_the_copy_waits_for_its_vector(site, model):
     assert (copies(site), outcome, "OPENAI_API_KEY" in reason) == ([], "parked", True)
 
     async with open_bench(site, model.env | model.openai_env | WRITING) as bench:
-        await bench.duty("write back parked")
+        await bench.drain("writeback")
     assert copies(site)[0]["embedding"] is not None
 
 
@@ -128,9 +128,9 @@ async def test_a_copy_that_the_store_refuses_is_not_paid_for_at_each_try(site, m
     async with open_bench(site, model.env | model.openai_env | WRITING | {"RUMEN_EMBEDDER": "none"}) as bench:
         await written_back(bench)
         paid = site.sql("SELECT usd FROM rumen.ledger")
-        await bench.duty("write back parked")
+        await bench.drain("writeback")
         assert (copies(site), site.sql("SELECT usd FROM rumen.ledger")) == ([], paid)
 
         site.sql("ALTER TABLE memory_items DROP CONSTRAINT closed")
-        await bench.duty("write back parked")
+        await bench.drain("writeback")
     assert copies(site)[0]["embedding"] is not None

@@ -11,8 +11,9 @@ from rumen.passes.calls import run_call
 from rumen.passes.context import Context
 from rumen.passes.registry import DUTIES, FEEDS, PASSES
 from rumen.passes.spend_table import SpendTable
-from rumen.pipeline import upkeep
+from rumen.pipeline import poller, upkeep
 from rumen.pipeline.worker import prepare
+from rumen.store import queue
 from rumen.store.outcomes import Row
 from rumen.store.pool import open_store
 from tests.support.site import Site, settings_from
@@ -90,6 +91,17 @@ class Bench:
     async def duty(self, name):
         [duty] = (each for each in DUTIES if each.name == name)
         await duty.run(self.ctx)
+        await self.settle()
+
+    async def drain(self, kind, *, early=True):
+        """Handles the queue's rows of this kind. With `early`, as if their time had come."""
+        [work] = (work for each in PASSES for work in each.deferred if work.kind == kind)
+        if early:
+            self.site.sql("UPDATE rumen.queue SET due_at = now() WHERE kind = %s", [kind])
+        async with self.ctx.store.transaction(live=True) as conn:
+            due = await queue.due_kinds(conn, self.ctx.worker_id, {kind: work.needs})
+        if due:
+            await poller.drain(work, self.ctx)
         await self.settle()
 
     def skip_waits(self):

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from rumen import local
-from rumen.passes.generations import NAME as BUILDING
 from rumen.passes.redo import Redo, Report
 from rumen.passes.rules import InForce
 from rumen.pipeline.replay import USUAL_PASSES
@@ -14,7 +13,7 @@ from rumen.pipeline.replay import USUAL_PASSES
 
 async def redo(bench, *, dry_run=False, passes=USUAL_PASSES, within=None, show=lambda *_: None) -> Report:
     async def watch(awaited):
-        await asyncio.gather(bench.duty(BUILDING), *([] if isinstance(awaited, list) else [awaited]))
+        await asyncio.gather(bench.drain("generation"), *([] if isinstance(awaited, list) else [awaited]))
 
     settings = bench.ctx.settings
     rules = InForce(settings, [], bench.ctx.writer is not None, settings.openai_api_key is not None)

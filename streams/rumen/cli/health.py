@@ -83,7 +83,7 @@ def _show_status(found: "Status", settings: "Settings") -> None:
         if pending := [name for name in settings.exclude_projects if name not in found.excluded_projects]:
             fix = "Run `rumen up`, or restart the workers, with this RUMEN_EXCLUDE_PROJECTS."
             rows.append(("excluded", "not yet", f"{', '.join(pending)}. {fix}"))
-    for state, backlog in (("parked", found.parked), ("failed", found.failed)):
+    for state, backlog in (("waiting", found.waiting), ("parked", found.parked), ("failed", found.failed)):
         rows += [(state, f"{each.count:,}", f"{each.stage}: {each.reason}") for each in backlog[:_REASONS_SHOWN]]
         if rest := sum(each.count for each in backlog[_REASONS_SHOWN:]):
             rows.append((state, f"{rest:,}", "for other reasons, which --json lists"))

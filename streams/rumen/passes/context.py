@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 from uuid import UUID, uuid4
 
-from rumen.settings import EmbedderName, Settings
+from rumen.settings import EmbedderName, Settings, Write
 from rumen.store.database import Connection
 from rumen.store.outcomes import Row
 from rumen.store.pool import Store
@@ -115,12 +115,25 @@ class Duty:
 
 
 @dataclass(frozen=True)
+class Deferred:
+    """A kind of work in the queue. An id leaves it when `handle` returns, unless it has been queued again."""
+
+    kind: str
+    handle: Callable[[Context, Sequence[UUID]], Awaitable[None]]
+    batch: int = 64
+    needs: Write | None = None
+    """Nothing is claimed until RUMEN_WRITES allows this."""
+    newest_first: bool = False
+
+
+@dataclass(frozen=True)
 class Pass:
     """The hooks run under `lock_derived`, inside the transaction that they are told about."""
 
     feeds: Sequence[Feed] = ()
     paid: Sequence[PaidWork] = ()
     duties: Sequence[Duty] = ()
+    deferred: Sequence[Deferred] = ()
     on_related: (
         Callable[[Context, Connection, EmbedderName, Mapping[UUID, Sequence["Ranked"]]], Awaitable[None]] | None
     ) = None

@@ -1,7 +1,7 @@
 """Takes one proposal through the gates as far as it can go now, in one transaction."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, Self
 from uuid import uuid5
 
@@ -15,9 +15,9 @@ from rumen.passes.screening import Candidate, Rejection, duplicate_among, screen
 from rumen.search.bm25 import document_weights
 from rumen.search.hybrid import ranked, weigh
 from rumen.settings import EmbedderName
-from rumen.store import inbox, neighbours, outcomes, schema, tasks, vectors, workers
+from rumen.store import inbox, neighbours, outcomes, queue, schema, tasks, vectors, workers
 from rumen.store.database import Connection
-from rumen.store.inbox import FEED, SETTLED, Match, Obstacle, Proposal
+from rumen.store.inbox import FEED, SETTLED, Match, Proposal
 from rumen.store.neighbours import Query, Scope
 from rumen.store.outcomes import Outcome, Result
 from rumen.store.tasks import Lane
@@ -25,6 +25,10 @@ from rumen.store.tasks import Lane
 log = logger("promote")
 
 STAGE = "promote"
+# A second longer than a day, since times are read to the second.
+_CAP_WINDOW = timedelta(days=1, seconds=1)
+# A key comes with a worker's start, which retries whatever is parked.
+_NO_KEY_SECONDS = 3_600
 _POSTINGS = 400
 _EXACT_BELOW = 200
 
@@ -46,6 +50,15 @@ class Rules:
 @dataclass(frozen=True)
 class Capped:
     reason: str
+    until: datetime
+
+
+def _first_expiry(promotions: list[str]) -> datetime:
+    """With no time to go by, as under a cap of 0, it is an hour from now."""
+    try:
+        return min(datetime.fromisoformat(each[:19]) for each in promotions).replace(tzinfo=UTC) + _CAP_WINDOW
+    except ValueError:
+        return datetime.now(UTC) + timedelta(hours=1)
 
 
 async def free_gates(ctx: Context, conn: Connection, proposal: Proposal) -> Candidate | Rejection | Capped:
@@ -54,8 +67,9 @@ async def free_gates(ctx: Context, conn: Connection, proposal: Proposal) -> Cand
     if isinstance(candidate, Rejection):
         return candidate
     cap = ctx.settings.promote_rate_cap_24h
-    if await inbox.promotions(conn, candidate.agent) >= cap:
-        return Capped(f"{candidate.agent} has had its {cap} promotions in 24 hours (RUMEN_PROMOTE_RATE_CAP_24H)")
+    if len(promotions := await inbox.promotions(conn, candidate.agent)) >= cap:
+        reason = f"{candidate.agent} has had its {cap} promotions in 24 hours (RUMEN_PROMOTE_RATE_CAP_24H)"
+        return Capped(reason, _first_expiry(promotions))
     same = await inbox.same_text(conn, candidate.text, candidate.project)
     return (same and duplicate_among([same])) or candidate
 
@@ -76,9 +90,11 @@ class Decision:
         if isinstance(candidate, Rejection):
             await self.reject(candidate)
         elif isinstance(candidate, Capped):
-            await self._park(candidate.reason, "cap")
+            await self._park(candidate.reason, candidate.until)
         elif not self.proposal.embedded:
-            await self._park(no_vector, "vector")
+            await self._park(
+                no_vector, queue.RETRY_SECONDS if self.ctx.embedders(self.rules.embedder) else _NO_KEY_SECONDS
+            )
         elif duplicate := duplicate_among(await self._nearest(candidate)):
             await self.reject(duplicate)
         elif verdict is None:
@@ -154,16 +170,20 @@ class Decision:
     async def _observe(self, action: str) -> None:
         await self._park(f"would {action}; add `promote` to RUMEN_WRITES to allow it", None)
 
-    async def _park(self, reason: str, waits_for: Obstacle | None) -> None:
-        await inbox.keep(self.conn, self.proposal, self.rules.embedder, waits_for=waits_for)
-        await self._end(self.proposal.hash, "parked", reason)
+    async def _park(self, reason: str, retry: float | datetime | None) -> None:
+        await inbox.keep(self.conn, self.proposal, self.rules.embedder)
+        await self._end(self.proposal.hash, "parked", reason, retry)
 
-    async def _end(self, version: str, result: Result, reason: str) -> None:
+    async def _end(self, version: str, result: Result, reason: str, retry: float | datetime | None = None) -> None:
         await tasks.cancel(self.conn, STAGE, [self.proposal.id])
-        await self._record(version, result, reason)
+        await self._record(version, result, reason, retry)
 
-    async def _record(self, version: str, result: Result, reason: str) -> None:
+    async def _record(self, version: str, result: Result, reason: str, retry: float | datetime | None = None) -> None:
         await outcomes.record(self.conn, [Outcome(self.proposal.id, STAGE, FEED, version, result, reason)])
+        if retry is None:
+            await queue.drop(self.conn, STAGE, [self.proposal.id])
+        else:
+            await queue.park(self.conn, STAGE, [self.proposal.id], reason, retry)
 
     def _audit(self, **facts: Any) -> dict[str, Any]:
         return {"run_id": str(self.ctx.worker_id), "last_claimed_at": timestamp(), **facts}

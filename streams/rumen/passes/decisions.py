@@ -1,5 +1,6 @@
 """Turns what a person has decided into a memory: at once, or when the store can have its vector."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 from uuid import UUID, uuid4
@@ -7,7 +8,7 @@ from uuid import UUID, uuid4
 from rumen.errors import BadInputError
 from rumen.passes.adding import HasToWaitError, add_memory, store_vector
 from rumen.passes.context import Context
-from rumen.store import decisions
+from rumen.store import decisions, queue
 from rumen.store.database import Connection
 from rumen.store.decisions import Decision
 from rumen.store.pool import lock_derived
@@ -31,9 +32,9 @@ def typed_text(text: str, what: str) -> str:
     return redacted
 
 
-async def write_memories(ctx: Context, only: UUID | None = None) -> None:
+async def write_memories(ctx: Context, ids: Sequence[UUID]) -> None:
     async with ctx.store.transaction() as conn:
-        waiting = await decisions.waiting(conn, only)
+        waiting = await decisions.waiting(conn, ids)
     for decision in waiting:
         try:
             refusal = await _write(ctx, decision)
@@ -41,7 +42,7 @@ async def write_memories(ctx: Context, only: UUID | None = None) -> None:
             refusal = str(error)
         if refusal:
             async with ctx.store.transaction() as conn:
-                await decisions.park(conn, decision.id, refusal)
+                await queue.park(conn, decisions.QUEUED, [decision.id], refusal)
 
 
 async def _write(ctx: Context, decision: Decision) -> str | None:
@@ -53,7 +54,7 @@ async def _write(ctx: Context, decision: Decision) -> str | None:
     vector = await store_vector(ctx, decision.content, pass_name="review")
     async with ctx.store.transaction() as conn:
         await lock_derived(conn)
-        if await decisions.waiting(conn, decision.id) != [decision]:
+        if await decisions.waiting(conn, [decision.id]) != [decision]:
             return None
         return await tentatively(conn, partial(_add, conn, decision, vector))
 
@@ -71,4 +72,3 @@ async def keep_in_step(ctx: Context) -> None:
     """A ratified doctrine's memory is never indexed, so no withdrawal tells of its being forgotten."""
     async with ctx.store.transaction() as conn:
         await decisions.follow_forgets(conn)
-    await write_memories(ctx)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from uuid import UUID
 
-from rumen.passes.context import Context, Duty, Pass
+from rumen.passes.context import Context, Deferred, Duty, Pass
 from rumen.passes.index import NoVectorsError, embed
 from rumen.search.bm25 import document_weights
 from rumen.search.entries import entry_for
-from rumen.store import derived, documents, vectors
+from rumen.store import derived, documents, queue, vectors
 from rumen.store.database import Connection
 from rumen.store.derived import Derived
 from rumen.store.documents import Document, Entry
@@ -62,23 +62,21 @@ async def index_doctrine(ctx: Context) -> None:
             await _index(conn, await derived.changed_doctrine(conn))
 
 
-async def embed_waiting(ctx: Context) -> None:
-    while True:
+async def _embed(ctx: Context, ids: Sequence[UUID]) -> None:
+    async with ctx.store.transaction() as conn:
+        name = await vectors.embedder_in_use(conn) or "none"
+        wanted = [substance(each) for each in await documents.read(conn, ids)]
+    try:
+        await embed(ctx, name, wanted, live=False)
+    except NoVectorsError as error:
         async with ctx.store.transaction() as conn:
-            if not (waiting := await documents.awaiting_vectors(conn, _BATCH)):
-                return
-            name = await vectors.embedder_in_use(conn) or "none"
-            wanted = [substance(each) for each in await documents.read(conn, waiting)]
-        try:
-            await embed(ctx, name, wanted, live=False)
-        except NoVectorsError:
-            return
-        async with ctx.store.transaction(durable=False) as conn:
-            await documents.stop_awaiting(conn, waiting.values())
+            await queue.park(conn, "embed", [each.id for each in wanted], str(error))
 
 
 PASS = Pass(
-    duties=[Duty("index doctrine", 2, index_doctrine), Duty("embed waiting", 1, embed_waiting)],
+    duties=[Duty("index doctrine", 2, index_doctrine)],
+    # A new insight does not wait for a whole vault.
+    deferred=[Deferred("embed", _embed, _BATCH, newest_first=True)],
     on_surfaced=_on_surfaced,
     on_withdrawn=_on_withdrawn,
 )

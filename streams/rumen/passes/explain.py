@@ -10,7 +10,7 @@ from rumen.passes.registry import FEEDS
 from rumen.passes.sweep import outstanding
 from rumen.search.ranking import Ranked
 from rumen.search.related import earlier
-from rumen.store import documents, items, letters, links, outcomes, patterns, tasks, vectors
+from rumen.store import documents, items, letters, links, outcomes, patterns, queue, tasks, vectors
 from rumen.store.database import Connection
 from rumen.store.outcomes import Result, Row
 from rumen.store.patterns import Pattern
@@ -21,7 +21,7 @@ _BATCH = 64
 _OUTDATED = "it or a source has changed, and it is hidden until a worker withdraws it"
 _LINK_STEPS: dict[str, tuple[Result, str]] = {
     "written": ("done", "linked to {}"),
-    "pending": ("parked", "would link to {}; that needs `links` in RUMEN_WRITES"),
+    "pending": ("parked", "would link to {}; that needs `links` in RUMEN_WRITES, and a store that accepts it"),
     "related": ("skipped", "the store has its own link to {}"),
     "removed": ("skipped", "someone removed the link to {}"),
     "opposed": ("skipped", "no link to {}: they disagree"),
@@ -43,6 +43,9 @@ async def trails(conn: Connection, ids: Sequence[UUID]) -> list[Step]:
         result, words = _LINK_STEPS[fate]
         named = ", ".join(other.hex[:8] for other in others[:_TOP]) + (" and more" if others[_TOP:] else "")
         steps.append(Step(row_id, "links", result, words.format(named)))
+    told = {(step.id, step.stage) for step in steps if step.outcome == "parked"}
+    queued = [each for each in await queue.read(conn, ids) if (each.id, each.kind) not in told]
+    steps += [Step(each.id, each.kind, "parked", each.reason) for each in queued]
     homes = await patterns.containing(conn, [s.id for s in steps if (s.stage, s.outcome) == ("relate", "done")])
     found = {pattern.id: pattern for pattern in await patterns.read(conn, {*homes.values(), *ids})}
     waiting = {task.key: task for task in await tasks.read(conn, {*found, *ids})}

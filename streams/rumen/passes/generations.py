@@ -1,37 +1,41 @@
 """Changes the embedder: builds its vectors beside those in use, switches, and empties the old ones."""
 
+from collections.abc import Sequence
+from uuid import UUID
+
 from rumen.logs import logger
-from rumen.passes.context import Context, Duty, Pass
+from rumen.passes.context import Context, Deferred, Pass
 from rumen.passes.derived import substance
 from rumen.passes.index import NoVectorsError, embed, indexed_by
-from rumen.store import documents, generations
+from rumen.store import documents, generations, queue
 
 log = logger("index")
 
-NAME = "next generation"
 _BATCH = 64
 
 
-async def _build(ctx: Context) -> None:
-    """A document whose commit the builder overtakes gets both vectors from `index`."""
-    while True:
+async def _build(ctx: Context, once: Sequence[UUID]) -> None:
+    """Embeds one batch. A document whose commit the builder overtakes gets both vectors from `index`."""
+    async with ctx.store.transaction() as conn:
+        if (batch := await generations.next_batch(conn, _BATCH)) is None:
+            return None
+        if not batch.ids:
+            log.info("switched", embedder=batch.embedder)
+            return await generations.switch(conn, batch)
+        wanted = [substance(each) for each in await documents.read(conn, batch.ids)]
+    try:
+        embedded = await embed(ctx, batch.embedder, wanted, live=False)
+    except NoVectorsError as error:
         async with ctx.store.transaction() as conn:
-            batch = await generations.claim(conn, ctx.worker_id, _BATCH)
-            if batch is None:
-                return await generations.empty_retired(conn)
-            if not batch.ids:
-                await generations.switch(conn, ctx.worker_id, batch.embedder)
-                log.info("switched", embedder=batch.embedder)
-                return None
-            wanted = [substance(each) for each in await documents.read(conn, batch.ids)]
-        try:
-            embedded = await embed(ctx, batch.embedder, wanted, live=False)
-        except NoVectorsError as error:
-            async with ctx.store.transaction() as conn:
-                return await generations.block(conn, str(error))
-        async with ctx.store.transaction() as conn:
-            reworded = batch.ids if batch.embedder == "none" else embedded
-            await generations.advance(conn, ctx.worker_id, batch, reworded, indexed_by(batch.embedder))
+            return await queue.park(conn, generations.BUILD, once, str(error))
+    async with ctx.store.transaction() as conn:
+        reworded = batch.ids if batch.embedder == "none" else embedded
+        return await generations.advance(conn, batch, reworded, indexed_by(batch.embedder))
 
 
-PASS = Pass(duties=[Duty(NAME, 5, _build)])
+async def _retire(ctx: Context, _: Sequence[UUID]) -> None:
+    async with ctx.store.transaction() as conn:
+        await generations.empty_retired(conn)
+
+
+PASS = Pass(deferred=[Deferred(generations.BUILD, _build), Deferred(generations.RETIRE, _retire)])

@@ -1,7 +1,6 @@
 """Gives documents their vectors. Without one, a document is still found by its keywords."""
 
 from collections.abc import Sequence
-from itertools import groupby
 from uuid import UUID
 
 from rumen.errors import OverBudgetError
@@ -11,13 +10,11 @@ from rumen.models.providers import NO_EMBEDDER_KEY
 from rumen.passes.context import Context
 from rumen.passes.spending import LedgerMeter, pause_provider
 from rumen.settings import EmbedderName
-from rumen.store import documents, generations, ledger, outcomes, vectors
+from rumen.store import documents, generations, ledger, outcomes, queue, vectors
 from rumen.store.documents import Document
 from rumen.store.outcomes import Outcome, Result, Row
 
 log = logger("index")
-
-_RETRY_BATCH = 64
 
 
 class NoVectorsError(Exception):
@@ -58,6 +55,8 @@ async def index(ctx: Context, ids: Sequence[UUID], feed: str, *, live: bool) -> 
                 for each in indexed
             ],
         )
+        if result == "parked":
+            await queue.park(conn, "index", {each.id for each in indexed} - embedded, reason)
     return result == "done"
 
 
@@ -97,21 +96,15 @@ async def embed(ctx: Context, name: EmbedderName, wanted: Sequence[Document], *,
     return paid_for | {each.id for each in readable}
 
 
-async def retry_parked(ctx: Context) -> None:
+async def retry_parked(ctx: Context, ids: Sequence[UUID]) -> None:
     """Embeds what had to wait, and has it related again now that its meaning can be compared."""
-    while True:
-        async with ctx.store.transaction() as conn:
-            parked = await outcomes.parked(conn, "index", _RETRY_BATCH)
-            # A document may have been withdrawn during the request that parked it.
-            if gone := {each.id for each in parked} - (await documents.hashes(conn, [p.id for p in parked])).keys():
-                await outcomes.clear(conn, gone, "index")
-                continue
-        for feed, group in groupby(sorted(parked, key=lambda each: each.feed), lambda each: each.feed):
-            ids = [each.id for each in group]
-            if not await index(ctx, ids, feed, live=False):
-                return
+    async with ctx.store.transaction() as conn:
+        # A document may have been withdrawn during the request that parked it.
+        await outcomes.clear(conn, set(ids) - (await documents.hashes(conn, ids)).keys(), "index")
+        parked = [each for each in await outcomes.read(conn, ids) if each.stage == "index"]
+    for feed in {each.feed for each in parked}:
+        group = [each.id for each in parked if each.feed == feed]
+        if await index(ctx, group, feed, live=False):
             async with ctx.store.transaction() as conn:
-                await outcomes.clear(conn, ids, "relate")
-            await ctx.outbox.notify([Row(feed, row_id) for row_id in ids], live=False)
-        if len(parked) < _RETRY_BATCH:
-            return
+                await outcomes.clear(conn, group, "relate")
+            await ctx.outbox.notify([Row(feed, row_id) for row_id in group], live=False)

@@ -4,18 +4,15 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from uuid import UUID
 
-from rumen.logs import logger
 from rumen.passes import stances
-from rumen.passes.context import Context, Duty, Pass
+from rumen.passes.context import Context, Deferred, Duty, Pass
 from rumen.search.ranking import Ranked
 from rumen.settings import EmbedderName
-from rumen.store import links
+from rumen.store import links, queue, workers
 from rumen.store.database import Connection
 from rumen.store.links import Link
 from rumen.store.pool import lock_derived
 from rumen.store.tentative import tentatively
-
-log = logger("links")
 
 # The original Rumen's threshold for this model.
 _OPENAI_COSINE = 0.85
@@ -50,14 +47,14 @@ async def link(ctx: Context, conn: Connection, embedder: EmbedderName, found: Ma
     marked, to_offer = await links.add(conn, made)
     ctx.announce_links(conn, marked)
     if to_offer:
-        await _offer(conn)
+        await _offer(conn, to_offer)
 
 
-async def _offer(conn: Connection) -> bool:
-    refusal = await tentatively(conn, partial(links.offer, conn))
-    if refusal:
-        log.warning("links wait", reason=refusal)
-    return refusal is None
+async def _offer(conn: Connection, ids: Sequence[UUID]) -> None:
+    if "links" not in await workers.allowed_writes(conn):
+        await queue.park(conn, "links", ids, "would write its links; add `links` to RUMEN_WRITES to allow it")
+    elif refusal := await tentatively(conn, partial(links.offer, conn, ids)):
+        await queue.park(conn, "links", ids, refusal)
 
 
 async def _delete_edges(conn: Connection) -> None:
@@ -65,19 +62,18 @@ async def _delete_edges(conn: Connection) -> None:
     if await links.any_condemned(conn):
         await lock_derived(conn)
         if refusal := await tentatively(conn, partial(links.delete_edges, conn)):
-            log.warning("edges wait to be deleted", reason=refusal)
+            await queue.park(conn, "edges", queue.ONCE, refusal)
 
 
-async def _catch_up(ctx: Context) -> None:
+async def _offer_again(ctx: Context, ids: Sequence[UUID]) -> None:
+    async with ctx.store.transaction() as conn:
+        await lock_derived(conn)
+        await _offer(conn, ids)
+
+
+async def _delete_again(ctx: Context, _: Sequence[UUID]) -> None:
     async with ctx.store.transaction() as conn:
         await _delete_edges(conn)
-    while True:
-        async with ctx.store.transaction() as conn:
-            if not await links.any_to_offer(conn):
-                return
-            await lock_derived(conn)
-            if not await _offer(conn):
-                return
 
 
 async def _mirror(ctx: Context) -> None:
@@ -91,7 +87,8 @@ async def _unlink(ctx: Context, conn: Connection, ids: Sequence[UUID]) -> None:
 
 
 PASS = Pass(
-    duties=[Duty("offer links", 5, _catch_up), Duty("mirror links", 120, _mirror)],
+    deferred=[Deferred("links", _offer_again, needs="links"), Deferred("edges", _delete_again)],
+    duties=[Duty("mirror links", 120, _mirror)],
     on_related=link,
     on_withdrawn=_unlink,
 )

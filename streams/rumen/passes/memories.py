@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from uuid import UUID
 
 from rumen.passes import rules
-from rumen.passes.context import Context, Duty, Feed, Pass
+from rumen.passes.context import Context, Deferred, Feed, Pass
 from rumen.passes.extract import extract
 from rumen.passes.index import index, retry_parked
 from rumen.passes.relate import relate
@@ -39,6 +39,7 @@ async def _unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UU
 
 PASS = Pass(
     feeds=[Feed(items.FEED, handle, _unfinished)],
-    duties=[Duty("embed parked", 5, retry_parked), rules.ANNOUNCE],
+    deferred=[Deferred("index", retry_parked)],
+    duties=[rules.ANNOUNCE],
     on_related=rules.record,
 )

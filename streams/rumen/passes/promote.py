@@ -9,14 +9,14 @@ from rumen.models.failures import BadReplyError
 from rumen.passes import screening
 from rumen.passes.adding import HasToWaitError, openai_vectors
 from rumen.passes.calls import Call
-from rumen.passes.context import Context, Duty, Feed, PaidWork, Pass
+from rumen.passes.context import Context, Deferred, Duty, Feed, PaidWork, Pass
 from rumen.passes.deciding import STAGE, Decision, Rules, free_gates, timestamp
 from rumen.passes.screening import Candidate, Rejection
 from rumen.passes.spending import LedgerMeter
-from rumen.store import inbox, outcomes, tasks, vectors
+from rumen.store import inbox, outcomes, queue, tasks, vectors
 from rumen.store.database import Connection
 from rumen.store.inbox import FEED, SETTLED, Proposal
-from rumen.store.outcomes import Outcome, Row
+from rumen.store.outcomes import Outcome
 from rumen.text import reasons
 
 _CLOSED = {
@@ -26,12 +26,11 @@ _CLOSED = {
     "rejected": "already rejected",
 }
 _RETRY_SECONDS = 1
-_WAKE_AT_ONCE = 64
 
 
 async def handle(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
     async with ctx.store.transaction() as conn:
-        due = {*await inbox.unfinished(conn, ids), *await inbox.waiting(conn, ids)}
+        due = set(await inbox.unfinished(conn, ids))
     if due:
         await _advance(ctx, [each for each in ids if each in due], live=live)
 
@@ -80,6 +79,7 @@ async def _still_open(conn: Connection, ids: Collection[UUID], rules: Rules) -> 
             closed[each.id] = each.hash, _CLOSED[each.state]
     if closed:
         await inbox.drop(conn, closed)
+        await queue.drop(conn, STAGE, closed)
         await tasks.cancel(conn, STAGE, closed)
         await outcomes.record(
             conn, [Outcome(each, STAGE, FEED, version, "skipped", reason) for each, (version, reason) in closed.items()]
@@ -148,27 +148,14 @@ async def _count_attempt(call: Call, conn: Connection, keys: Collection[UUID], f
             await decision.reject(Rejection("attempts-exhausted", audit))
 
 
-async def _wake_waiting(ctx: Context) -> None:
-    """Nothing else announces that an agent is under its cap again, or that vectors can be had."""
+async def _drop_indexed(ctx: Context) -> None:
     async with ctx.store.transaction() as conn:
         await inbox.drop_indexed(conn)
-        waiting = await inbox.waiting(conn)
-        if not waiting:
-            return
-        cap = ctx.settings.promote_rate_cap_24h
-        room = {agent: cap - await inbox.promotions(conn, agent) for agent in screening.WEB_AGENTS}
-        can_embed = ctx.embedders("openai") is not None or (await Rules.read(conn)).embedder != "openai"
-        due = []
-        for proposal_id, sender in (await inbox.agents(conn, waiting)).items():
-            agent = screening.agent_name(sender)
-            if room.get(agent, 0) > 0 and (waiting[proposal_id] == "cap" or can_embed):
-                room[agent] -= 1
-                due.append(Row(FEED, proposal_id))
-    await ctx.outbox.notify(due[:_WAKE_AT_ONCE], live=False)
 
 
 PASS = Pass(
     feeds=[Feed(FEED, handle, inbox.unfinished)],
     paid=[PaidWork(STAGE, per_call=5, run=_judge)],
-    duties=[Duty("waiting proposals", 5, _wake_waiting)],
+    deferred=[Deferred(STAGE, lambda ctx, ids: _advance(ctx, ids, live=False))],
+    duties=[Duty("drop indexed proposals", 5, _drop_indexed)],
 )

@@ -7,7 +7,7 @@ from rumen.errors import BadInputError
 from rumen.logs import logger
 from rumen.passes import stances
 from rumen.passes.asking import question_for
-from rumen.passes.context import Context, Duty, Pass
+from rumen.passes.context import Context, Deferred, Duty, Pass
 from rumen.passes.decisions import keep_in_step, typed_text, write_memories
 from rumen.store import decisions, questions
 from rumen.store.database import Connection
@@ -36,7 +36,7 @@ async def answer(ctx: Context, question_id: UUID, text: str) -> Question:
             await decisions.add(conn, _as_memory(asked, text))
         elif asked.answer != text:
             raise BadInputError(f"Question {question_id.hex[:8]} has been answered. Add to it with `rumen remember`.")
-    await write_memories(ctx, question_id)
+    await write_memories(ctx, [question_id])
     async with ctx.store.transaction() as conn:
         return await _one(conn, question_id)
 
@@ -82,4 +82,9 @@ async def _withdraw(_: Context, conn: Connection, ids: Sequence[UUID]) -> None:
     await decisions.follow_forgets(conn, ids)
 
 
-PASS = Pass(duties=[Duty("decisions", 5, keep_in_step)], on_surfaced=_ask, on_withdrawn=_withdraw)
+PASS = Pass(
+    duties=[Duty("decisions", 5, keep_in_step)],
+    deferred=[Deferred(decisions.QUEUED, write_memories)],
+    on_surfaced=_ask,
+    on_withdrawn=_withdraw,
+)

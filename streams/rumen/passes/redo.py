@@ -12,13 +12,12 @@ from rumen.models.prices import likely_embedding_usd, likely_usd
 from rumen.models.prompts import Prompt
 from rumen.passes import budget, redo_index, redo_others, redo_relate, redo_texts
 from rumen.passes.context import Context
-from rumen.passes.generations import NAME as BUILDING
 from rumen.passes.redo_others import Difference
 from rumen.passes.redo_relate import Index, Regrouped, Show
 from rumen.passes.regrouping import Move
 from rumen.passes.rules import InForce
 from rumen.settings import EmbedderName, Settings
-from rumen.store import generations, items, ledger, tasks, workers
+from rumen.store import generations, items, ledger, tasks
 from rumen.store.outcomes import Row
 
 # Live work may overtake part of a plan, which is then made again.
@@ -110,7 +109,6 @@ class Redo:
             raise BadInputError("Every worker needs OPENAI_API_KEY for that embedder. Set it, and restart them.")
         async with self.ctx.store.transaction() as conn:
             await generations.head_for(conn, wanted)
-            await workers.make_due(conn, BUILDING)
         await self.watch(self._until_built())
 
     async def _until_built(self) -> None:

@@ -16,7 +16,7 @@ from rumen.passes.graph import reading
 from rumen.passes.index import index as give_vectors
 from rumen.passes.redo_relate import Index, Show, findings, in_batches
 from rumen.search.ranking import Ranked
-from rumen.store import boosts, documents, episodes, facts, items, observations, redo, replies, tasks
+from rumen.store import boosts, documents, episodes, facts, items, observations, queue, redo, replies, tasks
 from rumen.store import links as link_table
 from rumen.store.database import Connection
 from rumen.store.observations import Passage
@@ -159,7 +159,7 @@ async def plan_boosts(ctx: Context, _: Index, within: Within, show: Show) -> Pla
             if boost_for(Use(row.recall_count, row.recent, row.recent_cited, row.idle_days), settings) != known[row.id]
         ]
         plan.differences += [Difference("reinforce", "changed", key) for key in moved]
-        plan.commits.append(partial(boosts.put_off, ids=moved, seconds=0))
+        plan.commits.append(partial(queue.put, kind=boosts.QUEUED, ids=moved, reason="the settings have changed"))
     return plan
 
 

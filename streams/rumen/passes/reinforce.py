@@ -7,9 +7,9 @@ from more_itertools import chunked
 
 from rumen.logs import logger
 from rumen.passes.boosting import Use, boost_for
-from rumen.passes.context import Context, Duty, Feed, Pass
-from rumen.store import boosts, outcomes, workers
-from rumen.store.boosts import FEED, Telemetry
+from rumen.passes.context import Context, Deferred, Duty, Feed, Pass
+from rumen.store import boosts, outcomes, queue, workers
+from rumen.store.boosts import FEED, QUEUED, Telemetry
 from rumen.store.outcomes import Outcome, Result
 from rumen.store.pool import lock_rows
 
@@ -18,6 +18,7 @@ log = logger("reinforce")
 _STAGE = "reinforce"
 # During a burst a memory's row is written at most this often.
 _REST_SECONDS = 2
+_DECAY_SECONDS = 86_400
 _BATCH = 64
 _NO_COLUMN = "this store has no recall_boost, which Mnestra's migration 032 adds"
 
@@ -49,7 +50,10 @@ async def handle(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
         waiting = {row.id for row in changing} - written
         handled = [row for row in stale if row.id not in waiting]
 
-        await boosts.put_off(conn, waiting, _REST_SECONDS)
+        boosted = {row.id for row in handled if wanted[row.id] > 1}
+        await queue.put(conn, QUEUED, waiting, "its row is locked, or has just been written", _REST_SECONDS)
+        await queue.put(conn, QUEUED, boosted, "its boost decays once a day", _DECAY_SECONDS)
+        await queue.drop(conn, QUEUED, {*unboostable, *wanted} - waiting - boosted)
         await boosts.forget(conn, unboostable)
         await boosts.record(conn, handled, wanted, written, allowed=allowed)
         await outcomes.record(
@@ -78,13 +82,6 @@ async def _handle_all(ctx: Context, ids: Sequence[UUID]) -> None:
         await handle(ctx, batch, live=False)
 
 
-async def _handle_due(ctx: Context) -> None:
-    """The writes that a burst put off, and each boost's daily decay."""
-    async with ctx.store.transaction() as conn:
-        ids = await boosts.due(conn)
-    await _handle_all(ctx, ids)
-
-
 async def _handle_unannounced(ctx: Context) -> None:
     """Counters and boosts can change with nothing in the log, as on an import, and a dry run can end."""
     async with ctx.store.transaction() as conn:
@@ -95,5 +92,6 @@ async def _handle_unannounced(ctx: Context) -> None:
 
 PASS = Pass(
     feeds=[Feed(FEED, handle, boosts.unfinished, subject="memory_id")],
-    duties=[Duty("due boosts", 1, _handle_due), Duty("unannounced boosts", 15, _handle_unannounced)],
+    deferred=[Deferred(QUEUED, _handle_all)],
+    duties=[Duty("unannounced boosts", 15, _handle_unannounced)],
 )

@@ -71,7 +71,7 @@ async def ratify(
             await _ratify(conn, row, text)
         elif text and text != (await show(conn, row.id)).text:
             raise BadInputError(f"Doctrine {row.id.hex[:8]} is ratified. To reword it, `rumen forget` its memory.")
-    await write_memories(ctx, doctrine_id)
+    await write_memories(ctx, [doctrine_id])
     async with ctx.store.transaction() as conn:
         return await show(conn, doctrine_id)
 

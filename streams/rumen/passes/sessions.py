@@ -6,13 +6,13 @@ from dataclasses import replace
 from uuid import UUID
 
 from rumen.logs import logger
-from rumen.passes.context import Context, Duty, Feed, Pass
+from rumen.passes.context import Context, Deferred, Duty, Feed, Pass
 from rumen.passes.extract import safe_name
 from rumen.passes.index import index
 from rumen.passes.relate import relate
 from rumen.passes.withdraw import withdraw
 from rumen.search.entries import copy_key, entry_for
-from rumen.store import documents, outcomes, sessions, workers
+from rumen.store import documents, outcomes, queue, sessions, workers
 from rumen.store.database import Connection
 from rumen.store.documents import Document, Entry
 from rumen.store.items import GONE
@@ -33,7 +33,6 @@ _CLOSED = {
     "short": "it has fewer than three messages",
     "blank": "it has no summary",
 }
-_WAKE_AT_ONCE = 256
 _MOST_LIVE = 16
 _PRIVATE_SESSIONS = "private sessions"
 
@@ -82,6 +81,7 @@ async def _extract(ctx: Context, ids: Sequence[UUID]) -> None:
         last = {each.id: each for each in await outcomes.read(conn, ids) if each.stage == "extract"}
         rows = {row.id: row for row in await sessions.read(conn, ids, ctx.settings.session_quiet_seconds)}
         due = {each: rows.get(each) for each in ids if _is_due(rows.get(each), last.get(each))}
+        await _wait_for_quiet(conn, rows, [each for key, each in last.items() if key not in due])
         if not due:
             return
         ready = [row for row in due.values() if row and (row.quiet or row.state != "open")]
@@ -90,12 +90,20 @@ async def _extract(ctx: Context, ids: Sequence[UUID]) -> None:
         change = await documents.replace(conn, due, [each for each in verdicts.values() if isinstance(each, Entry)])
         again = await withdraw(ctx, conn, change.removed) if change.removed else []
         await outcomes.clear(conn, due)
-        await outcomes.record(conn, [_outcome(ctx, each, row, verdicts) for each, row in due.items()])
+        recorded = [_outcome(ctx, each, row, verdicts) for each, row in due.items()]
+        await outcomes.record(conn, recorded)
+        await _wait_for_quiet(conn, rows, recorded)
         nothing_to_relate = (row for row in ready if row.state == "open" and isinstance(verdicts[row.id], str))
         await sessions.finish(conn, {row.id: row.hash for row in nothing_to_relate})
         await documents.count_terms(conn, change)
     await ctx.outbox.notify(again, live=False)
     log.info("extracted sessions", read=len(ready), waiting=len(due) - len(ready), withdrawn=len(change.removed))
+
+
+async def _wait_for_quiet(conn: Connection, rows: Mapping[UUID, Session], extracted: Sequence[Outcome]) -> None:
+    for each in extracted:
+        if each.outcome == "parked":
+            await queue.park(conn, "extract", [each.id], each.reason, rows[each.id].quiet_at)
 
 
 def _is_due(session: Session | None, last: Outcome | None) -> bool:
@@ -118,10 +126,8 @@ def _outcome(ctx: Context, row_id: UUID, session: Session | None, verdicts: Mapp
     return Outcome(row_id, "extract", FEED, session.hash, "done", f"kept in project {verdict.document.project}")
 
 
-async def _wake_waiting(ctx: Context) -> None:
-    async with ctx.store.transaction() as conn:
-        ids = await sessions.waiting(conn, ctx.settings.session_quiet_seconds, _WAKE_AT_ONCE)
-    await ctx.outbox.notify([Row(FEED, each) for each in ids], live=len(ids) <= _MOST_LIVE)
+async def _resume(ctx: Context, ids: Sequence[UUID]) -> None:
+    await handle(ctx, ids, live=len(ids) <= _MOST_LIVE)
 
 
 async def _wake_exposed(ctx: Context) -> None:
@@ -137,6 +143,7 @@ async def _on_withdrawn(_: Context, conn: Connection, __: Sequence[UUID]) -> Non
 
 PASS = Pass(
     feeds=[Feed(FEED, handle, sessions.unfinished)],
-    duties=[Duty("quiet sessions", 1, _wake_waiting), Duty(_PRIVATE_SESSIONS, 60, _wake_exposed)],
+    deferred=[Deferred("extract", _resume), Deferred("stamp", _resume, needs="stamp")],
+    duties=[Duty(_PRIVATE_SESSIONS, 60, _wake_exposed)],
     on_withdrawn=_on_withdrawn,
 )

@@ -5,11 +5,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 from uuid import UUID, uuid5
 
-from more_itertools import chunked
-
 from rumen.passes.adding import HasToWaitError, add_memory, store_vectors
-from rumen.passes.context import Context, Duty, Feed, Pass
-from rumen.store import borrowings, documents, outcomes, writeback
+from rumen.passes.context import Context, Deferred, Feed, Pass
+from rumen.store import borrowings, documents, outcomes, queue, writeback
 from rumen.store.database import Connection
 from rumen.store.outcomes import Outcome, Result
 from rumen.store.pool import lock_derived
@@ -24,7 +22,7 @@ STAGE = "writeback"
 PROJECT = "rumen-insights"
 # Allowed at every schema level, and given no extra weight by the store's search.
 _SOURCE_TYPE = "fact"
-_BATCH = 64
+_RETRY_SECONDS = 15
 
 
 async def _handle(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
@@ -55,7 +53,9 @@ async def _still_refused(conn: Connection, insight: Due) -> bool:
     """Found out before a vector is paid for again."""
     if not (insight.text and insight.parked and insight.parked.startswith(REFUSED)):
         return False
-    return await rehearsed(conn, partial(_replace, conn, insight, None)) is not None
+    if refusal := await rehearsed(conn, partial(_replace, conn, insight, None)):
+        await queue.park(conn, STAGE, [insight.id], refusal, _RETRY_SECONDS)
+    return refusal is not None
 
 
 async def _sources_stand(conn: Connection, insight: Due) -> bool:
@@ -85,8 +85,8 @@ async def _replace(conn: Connection, insight: Due, vector: "Vector | None") -> N
 
 
 async def _park(conn: Connection, ids: Collection[UUID], reason: str) -> None:
-    await writeback.park(conn, ids, reason)
     await _tell(conn, ids, "parked", reason)
+    await queue.park(conn, STAGE, ids, reason, _RETRY_SECONDS)
 
 
 async def _tell(conn: Connection, ids: Collection[UUID], result: Result, reason: str) -> None:
@@ -99,19 +99,9 @@ async def _unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UU
     return [each.id for each in await writeback.due(conn, ids, parked_too=False)]
 
 
-async def _retry_parked(ctx: Context) -> None:
-    async with ctx.store.transaction() as conn:
-        parked = await writeback.parked(conn)
-    for batch in chunked(parked, _BATCH):
-        await _handle(ctx, batch, live=False)
-        async with ctx.store.transaction() as conn:
-            # What holds up a whole batch holds up the rest.
-            if len(await writeback.due(conn, batch)) == _BATCH:
-                return
-
-
 async def _announce(ctx: Context, conn: Connection, ids: Sequence[UUID]) -> None:
     if "insights" in (ctx.settings.writes or ()):
+        await queue.drop(conn, STAGE, ids)
         await writeback.announce(conn, ids)
 
 
@@ -125,7 +115,7 @@ async def _withdraw(_: Context, conn: Connection, ids: Sequence[UUID]) -> None:
 
 PASS = Pass(
     feeds=[Feed(FEED, _handle, _unfinished, schema="rumen")],
-    duties=[Duty("write back parked", 15, _retry_parked)],
+    deferred=[Deferred(STAGE, lambda ctx, ids: _handle(ctx, ids, live=False))],
     on_surfaced=_announce,
     on_withdrawn=_withdraw,
 )

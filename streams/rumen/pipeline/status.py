@@ -38,6 +38,7 @@ class Status(BaseModel):
     healthy: bool
     stages: list[Check]
     lag: list[StageLag]
+    waiting: list[Waiting]
     parked: list[Waiting]
     failed: list[Waiting]
     workers: list[Worker]
@@ -63,6 +64,7 @@ def status_of(health: Health, children: Sequence[Any], earlier: Sequence[Lag] = 
             StageLag(lag.stage, lag.events, round(lag.seconds, 3), *pace(before.get(lag.stage, lag), lag, seconds_ago))
             for lag in health.lags
         ],
+        waiting=[*backlog("gate"), *backlog("calls"), *backlog("scheduled")],
         parked=backlog("parked"),
         failed=backlog("failed"),
         workers=store.workers if store else [],

@@ -1,16 +1,18 @@
-"""A worker's heartbeat, and its share of the periodic duties."""
+"""A worker's heartbeat, and its share of the periodic duties and of the queue."""
 
 import asyncio
 import os
 import socket
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 
 from rumen.logs import describe, logger
 from rumen.passes import sweep
 from rumen.passes.context import Context, Duty
+from rumen.pipeline.poller import poll
 from rumen.pipeline.retrying import until_it_works
 from rumen.settings import Write
-from rumen.store import schema, workers
+from rumen.store import queue, schema, workers
 from rumen.store.workers import Worker
 
 log = logger()
@@ -42,7 +44,9 @@ async def report(ctx: Context, *, ready: bool) -> None:
 
 async def keep_up(ctx: Context, duties: Sequence[Duty], is_ready: Callable[[], bool]) -> None:
     """The heartbeat renews all of this worker's leases."""
-    jobs = {duty.name: duty.run for duty in duties}
+    deferred = [work for each in ctx.passes for work in each.deferred]
+    jobs = {duty.name: duty.run for duty in duties} | {work.kind: partial(poll, work) for work in deferred}
+    unleased = [duty.name for duty in duties if not duty.seconds_between]
     leased = {duty.name: duty.seconds_between for duty in duties if duty.seconds_between}
     running: dict[str, asyncio.Task[None]] = {}
 
@@ -51,7 +55,8 @@ async def keep_up(ctx: Context, duties: Sequence[Duty], is_ready: Callable[[], b
         idle = {name: seconds for name, seconds in leased.items() if name not in busy}
         async with ctx.store.transaction(durable=False, live=True) as conn:
             held = await workers.claim_duties(conn, ctx.worker_id, idle)
-        return jobs.keys() & held | jobs.keys() - leased.keys()
+            due = await queue.due_kinds(conn, ctx.worker_id, {work.kind: work.needs for work in deferred})
+        return jobs.keys() & {*held, *unleased, *due}
 
     async def do(name: str) -> None:
         try:

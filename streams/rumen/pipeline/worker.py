@@ -30,7 +30,7 @@ from rumen.pipeline.healing import HEAL
 from rumen.pipeline.retrying import retry_for
 from rumen.pipeline.topics import Topics
 from rumen.settings import Settings
-from rumen.store import ledger, schema, tasks, vectors, workers
+from rumen.store import ledger, queue, schema, tasks, vectors, workers
 from rumen.store.database import connect
 from rumen.store.pool import open_store
 
@@ -83,6 +83,7 @@ async def prepare(ctx: Context) -> None:
         in_use = await vectors.embedder_in_use(conn) or "none"
         # This worker may have the key or the cap that parked work was waiting for.
         await ledger.end_refusals(conn)
+        await queue.wake_parked(conn)
         if ctx.writer:
             await tasks.unpark_all(conn)
         # Its predecessor may have died between a commit and the notices that should have followed.

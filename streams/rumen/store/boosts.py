@@ -10,6 +10,7 @@ _PARTS = queries("boosts")
 _SQL = {name: statement.format_map(_PARTS) for name, statement in _PARTS.items()}
 
 FEED = "memory_recall_log"
+QUEUED = "boost"
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,6 @@ async def changed_unannounced(conn: Connection, *, writing: bool) -> list[UUID]:
     return await fetch_column(conn, _SQL["changed_unannounced"], {"writing": writing})
 
 
-async def due(conn: Connection) -> list[UUID]:
-    return await fetch_column(conn, _SQL["due"])
-
-
 async def read(
     conn: Connection, ids: Collection[UUID], *, window_days: int, rest_seconds: float, writing: bool
 ) -> list[Telemetry]:
@@ -67,11 +64,6 @@ async def record(
     if rows:
         values = {"boost": [boosts[row.id] for row in rows], "written": [row.id in written for row in rows]}
         await conn.execute(_SQL["record"], columns(rows) | values | {"allowed": allowed})
-
-
-async def put_off(conn: Connection, ids: Collection[UUID], seconds: float) -> None:
-    if ids:
-        await conn.execute(_SQL["put_off"], {"ids": list(ids), "seconds": seconds})
 
 
 async def forget(conn: Connection, ids: Collection[UUID]) -> None:

@@ -7,11 +7,13 @@ from uuid import UUID
 
 from psycopg.types.json import Jsonb
 
+from rumen.store import queue
 from rumen.store.database import Connection, fetch_as, fetch_column, queries
 from rumen.store.tentative import REFUSED
 
 _SQL = queries("decisions")
 
+QUEUED = "decision"
 # Stands where a column must keep a value, and its words were forgotten.
 WITHDRAWN = "(withdrawn)"
 
@@ -27,10 +29,12 @@ class Decision:
 
 async def add(conn: Connection, decision: Decision) -> None:
     await conn.execute(_SQL["add"], vars(decision) | {"metadata": Jsonb(decision.metadata)})
+    # The caller writes the memory at once, unless it dies first.
+    await queue.put(conn, QUEUED, [decision.id], "waiting to become a memory", queue.RETRY_SECONDS)
 
 
-async def waiting(conn: Connection, only: UUID | None = None) -> list[Decision]:
-    return await fetch_as(conn, Decision, _SQL["waiting"], {"id": only})
+async def waiting(conn: Connection, ids: Collection[UUID]) -> list[Decision]:
+    return await fetch_as(conn, Decision, _SQL["waiting"], {"ids": list(ids)})
 
 
 async def was_refused(conn: Connection, decision_id: UUID) -> bool:
@@ -41,17 +45,15 @@ async def bars_doctrine(conn: Connection) -> bool:
     return bool(await fetch_column(conn, _SQL["bars_doctrine"]))
 
 
-async def park(conn: Connection, decision_id: UUID, reason: str) -> None:
-    await conn.execute(_SQL["park"], {"id": decision_id, "reason": reason})
-
-
 async def written(conn: Connection, decision_id: UUID, memory_id: UUID | None) -> None:
     await conn.execute(_SQL["written"], {"id": decision_id, "memory_id": memory_id})
+    await queue.drop(conn, QUEUED, [decision_id])
 
 
 async def cancel(conn: Connection, decision_id: UUID) -> None:
     """Drops the text of a memory that has not been written yet."""
     await conn.execute(_SQL["cancel"], {"id": decision_id})
+    await queue.drop(conn, QUEUED, [decision_id])
 
 
 async def follow_forgets(conn: Connection, memory_ids: Collection[UUID] | None = None) -> None:

@@ -8,6 +8,7 @@ from uuid import UUID
 
 import orjson
 
+from rumen.store import queue
 from rumen.store.database import Connection, columns, fetch, fetch_as, fetch_column, queries
 
 _SQL = queries("documents")
@@ -141,15 +142,5 @@ async def outdated(conn: Connection, ids: Collection[UUID]) -> set[UUID]:
 
 
 async def await_vectors(conn: Connection, ids: Collection[UUID]) -> None:
-    """Has a duty embed these documents, for which no feed will."""
-    if ids:
-        await conn.execute(_SQL["await_vectors"], {"ids": list(ids)})
-
-
-async def awaiting_vectors(conn: Connection, limit: int) -> dict[UUID, int]:
-    """The latest, each with its place in the queue. A new version of a document takes a new place."""
-    return {row["id"]: row["place"] for row in await fetch(conn, _SQL["awaiting_vectors"], {"limit": limit})}
-
-
-async def stop_awaiting(conn: Connection, places: Collection[int]) -> None:
-    await conn.execute(_SQL["stop_awaiting"], {"places": list(places)})
+    """Queues these documents for the embedder, since no feed brings them to it."""
+    await queue.put(conn, "embed", ids, "waiting for its vector")

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from rumen.settings import EmbedderName
+from rumen.store import queue
 from rumen.store.database import Connection, fetch, fetch_as, queries
 from rumen.store.vectors import on_table_of
 
 _SQL = queries("generations")
 
+BUILD, RETIRE = "generation", "old vectors"
+_GRACE_SECONDS = 10
 _WITH_VECTORS: tuple[EmbedderName, ...] = ("local", "openai")
 
 
@@ -25,6 +28,7 @@ class Batch:
     embedder: EmbedderName
     ids: list[UUID]
     """Empty when the generation is complete."""
+    after: int
     through: int
 
 
@@ -40,34 +44,41 @@ async def build(conn: Connection) -> Build | None:
 
 async def head_for(conn: Connection, embedder: EmbedderName) -> None:
     """Starts or keeps a build for this embedder, unless it is in use. Any other build is given up."""
-    await conn.execute(_SQL["abandon"], {"embedder": embedder})
+    if await fetch(conn, _SQL["abandon"], {"embedder": embedder}):
+        await _retire(conn)
     await conn.execute(_SQL["begin"], {"embedder": embedder})
+    if await fetch(conn, _SQL["position"]):
+        await _go_on(conn)
 
 
-async def claim(conn: Connection, worker: UUID, limit: int) -> Batch | None:
-    """None if nothing is being built, or another worker is building it."""
-    for claimed in await fetch(conn, _SQL["claim"], {"worker": worker}):
-        rows = await fetch(conn, _SQL["documents_after"], claimed | {"limit": limit})
-        return Batch(claimed["embedder"], [row["id"] for row in rows], rows[-1]["arrival"] if rows else 0)
+async def next_batch(conn: Connection, limit: int) -> Batch | None:
+    """None if nothing is being built."""
+    for at in await fetch(conn, _SQL["position"]):
+        rows = await fetch(conn, _SQL["documents_after"], at | {"limit": limit})
+        return Batch(at["embedder"], [row["id"] for row in rows], at["through"], rows[-1]["arrival"] if rows else 0)
     return None
 
 
-async def advance(conn: Connection, worker: UUID, batch: Batch, embedded: Collection[UUID], reason: str) -> None:
-    values = {"embedder": batch.embedder, "through": batch.through, "embedded": list(embedded), "reason": reason}
-    await conn.execute(_SQL["advance"], values | {"worker": worker})
+async def advance(conn: Connection, batch: Batch, embedded: Collection[UUID], reason: str) -> None:
+    await conn.execute(_SQL["advance"], vars(batch) | {"embedded": list(embedded), "reason": reason})
+    await _go_on(conn)
 
 
-async def block(conn: Connection, reason: str) -> None:
-    await conn.execute(_SQL["block"], {"reason": reason})
+async def switch(conn: Connection, batch: Batch) -> None:
+    await conn.execute(_SQL["switch"], vars(batch))
+    await _retire(conn)
 
 
-async def switch(conn: Connection, worker: UUID, embedder: EmbedderName) -> None:
-    await conn.execute(_SQL["switch"], {"embedder": embedder, "worker": worker})
+async def _go_on(conn: Connection) -> None:
+    await queue.put(conn, BUILD, queue.ONCE, "building the new vectors")
+
+
+async def _retire(conn: Connection) -> None:
+    await queue.put(conn, RETIRE, queue.ONCE, "waiting for queries on them to end", _GRACE_SECONDS)
 
 
 async def empty_retired(conn: Connection) -> None:
-    if await fetch(conn, _SQL["claim_retired"]):
-        wanted = await embedders(conn)
-        for name in _WITH_VECTORS:
-            if name not in wanted:
-                await conn.execute(on_table_of(name, _SQL["empty"]))
+    wanted = await embedders(conn)
+    for name in _WITH_VECTORS:
+        if name not in wanted:
+            await conn.execute(on_table_of(name, _SQL["empty"]))

@@ -9,7 +9,7 @@ from psycopg.types.json import Jsonb
 
 from rumen.settings import EmbedderName
 from rumen.store.adding import columns_of
-from rumen.store.database import Connection, fetch, fetch_as, fetch_column, queries
+from rumen.store.database import Connection, fetch_as, fetch_column, queries
 from rumen.store.pool import lock_rows
 from rumen.text.limits import MAX_MEMORY_BYTES
 
@@ -21,8 +21,6 @@ FEED = "memory_inbox"
 SETTLED = "settled"
 # Arbitrary.
 _DECISIONS_LOCK = UUID(int=0x696E626F)
-
-Obstacle = Literal["cap", "vector"]
 
 
 @dataclass(frozen=True)
@@ -70,14 +68,7 @@ async def lock(conn: Connection, proposal_id: UUID) -> None:
     await conn.execute(_SQL["lock"], {"id": proposal_id})
 
 
-async def keep(
-    conn: Connection,
-    proposal: Proposal,
-    embedder: EmbedderName,
-    *,
-    waits_for: Obstacle | None = None,
-    memory_id: UUID | None = None,
-) -> None:
+async def keep(conn: Connection, proposal: Proposal, embedder: EmbedderName, *, memory_id: UUID | None = None) -> None:
     """Keeps its vector and its verdict."""
     values = {
         "id": proposal.id,
@@ -85,7 +76,6 @@ async def keep(
         "embedder": embedder if proposal.embedded else None,
         "vector": proposal.vector,
         "verdict": Jsonb(proposal.verdict) if proposal.verdict and not memory_id else None,
-        "waits_for": waits_for,
         "memory_id": memory_id,
     }
     await conn.execute(_SQL["keep"], values)
@@ -99,19 +89,9 @@ async def drop_indexed(conn: Connection) -> None:
     await conn.execute(_SQL["drop_indexed"])
 
 
-async def waiting(conn: Connection, ids: Collection[UUID] | None = None) -> dict[UUID, Obstacle]:
-    rows = await fetch(conn, _SQL["waiting"], {"ids": None if ids is None else list(ids)})
-    return {row["id"]: row["waits_for"] for row in rows}
-
-
-async def agents(conn: Connection, ids: Collection[UUID]) -> dict[UUID, str]:
-    """Oldest first."""
-    return {row["id"]: row["source_agent"] for row in await fetch(conn, _SQL["agents"], {"ids": list(ids)})}
-
-
-async def promotions(conn: Connection, agent: str) -> int:
-    """In the last 24 hours, the original Rumen's included."""
-    return int((await fetch_column(conn, _SQL["promotions"], {"agent": agent}))[0])
+async def promotions(conn: Connection, agent: str) -> list[str]:
+    """The times of those in the last 24 hours, the original Rumen's included."""
+    return await fetch_column(conn, _SQL["promotions"], {"agent": agent})
 
 
 async def queued_ahead(conn: Connection, agent: str) -> int:

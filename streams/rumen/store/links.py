@@ -15,7 +15,6 @@ _SQL = queries("links")
 # The kinds of memory that doctrine is drawn from.
 POOL = ["decision", "architecture", "preference", "bug_fix"]
 _PROVENANCE = {"weight": "round(weight::numeric, 4)", "inferred_at": "now()", "inferred_by": "'rumen'"}
-_OFFERED_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -26,8 +25,8 @@ class Link:
     opposed: bool = False
 
 
-async def add(conn: Connection, links: Sequence[Link]) -> tuple[list[UUID], bool]:
-    """Records them and marks their clusters. Also says whether there is now something to `offer`."""
+async def add(conn: Connection, links: Sequence[Link]) -> tuple[list[UUID], list[UUID]]:
+    """Records them and marks their clusters. Also returns the ids to `offer`."""
     [row] = await fetch(conn, _SQL["add"], columns(links) | {"pool": POOL})
     return row["marked"], row["to_offer"]
 
@@ -48,17 +47,13 @@ async def delete_edges(conn: Connection) -> None:
     await conn.execute(_SQL["delete_edges"])
 
 
-async def any_to_offer(conn: Connection) -> bool:
-    return bool((await fetch_column(conn, _SQL["any_to_offer"]))[0])
-
-
-async def offer(conn: Connection) -> None:
-    """Inserts a batch of pending links into `memory_relationships`, each pair at most once ever."""
+async def offer(conn: Connection, ids: Collection[UUID]) -> None:
+    """Inserts the links whose smaller id is one of these into `memory_relationships`, each pair at most once ever."""
     present = await columns_of(conn, "public.memory_relationships")
     known = {name: value for name, value in _PROVENANCE.items() if name in present}
     statement = _SQL["offer"].replace("{columns}", "".join(f", {name}" for name in known))
     statement = statement.replace("{values}", "".join(f", {value}" for value in known.values()))
-    await conn.execute(statement, {"limit": _OFFERED_AT_ONCE})
+    await conn.execute(statement, {"ids": list(ids)})
 
 
 async def mirror_owners(conn: Connection, ids: Collection[UUID] | None = None) -> list[UUID]:

@@ -40,13 +40,9 @@ async def read(conn: Connection, ids: Collection[UUID]) -> list[Outcome]:
 
 
 async def clear(conn: Connection, ids: Collection[UUID], stage: str | None = None) -> list[Row]:
-    """Forgets one stage's outcomes, or all, so that the rows count as unhandled. Returns those rows."""
+    """Forgets one stage's outcomes and retries, or all, so that the rows count as unhandled. Returns those rows."""
     return await fetch_as(conn, Row, _SQL["clear"], {"ids": list(ids), "stage": stage})
 
 
 async def clear_resting_on(conn: Connection, ids: Collection[UUID]) -> list[Row]:
     return await fetch_as(conn, Row, _SQL["clear_resting_on"], {"ids": list(ids)})
-
-
-async def parked(conn: Connection, stage: str, limit: int) -> list[Outcome]:
-    return await fetch_as(conn, Outcome, _SQL["parked"], {"stage": stage, "limit": limit})

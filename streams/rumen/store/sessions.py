@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
-from rumen.store import outcomes, workers
+from rumen.store import outcomes, queue, workers
 from rumen.store.adding import STORE_SPACE, columns_of
 from rumen.store.database import Connection, fetch, fetch_as, fetch_column, queries
 from rumen.store.items import GONE
@@ -31,6 +31,7 @@ class Session:
     summary: str | None
     """None unless it is within the size limit."""
     ended_at: datetime
+    quiet_at: datetime
     quiet: bool
 
 
@@ -47,11 +48,6 @@ async def forgotten(conn: Connection, ids: Collection[UUID] | None) -> list[UUID
 async def read(conn: Connection, ids: Collection[UUID], quiet_seconds: float) -> list[Session]:
     values = {"ids": list(ids), "quiet": quiet_seconds, "max_bytes": MAX_MEMORY_BYTES}
     return await fetch_as(conn, Session, _SQL["read"], values)
-
-
-async def waiting(conn: Connection, quiet_seconds: float, limit: int) -> list[UUID]:
-    """Those that have gone quiet, and those that can be stamped now."""
-    return await fetch_column(conn, _SQL["waiting"], {"quiet": quiet_seconds, "limit": limit})
 
 
 async def exposed(conn: Connection) -> list[UUID]:
@@ -86,6 +82,8 @@ async def finish(conn: Connection, hashes: Mapping[UUID, str]) -> None:
         result, reason = "parked", "the session is being changed"
         free = await fetch_column(conn, _SQL["lock"], {"ids": list(hashes)})
         stamped = await fetch_column(conn, _SQL["stamp"], _versions({each: hashes[each] for each in free}))
+    if result == "parked":
+        await queue.park(conn, "stamp", hashes.keys() - set(stamped), reason, 1)
     await outcomes.record(
         conn,
         [

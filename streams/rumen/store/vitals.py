@@ -38,7 +38,7 @@ async def clock(conn: Connection) -> Clock:
 
 
 async def backlog(conn: Connection) -> list[Backlog]:
-    """Largest first. The stages are `gate`, `calls`, `parked` and `failed`."""
+    """Largest first. The stages are `gate`, `calls`, `scheduled`, `parked` and `failed`."""
     return await fetch_as(conn, Backlog, _SQL["backlog"])
 
 

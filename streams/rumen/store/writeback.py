@@ -30,16 +30,8 @@ async def due(conn: Connection, ids: Collection[UUID] | None, *, parked_too: boo
     return await fetch_as(conn, Due, _SQL["unfinished"], values)
 
 
-async def parked(conn: Connection) -> list[UUID]:
-    return await fetch_column(conn, _SQL["parked"])
-
-
 async def announce(conn: Connection, ids: Collection[UUID]) -> None:
     await conn.execute(_SQL["announce"], {"ids": list(ids)})
-
-
-async def park(conn: Connection, ids: Collection[UUID], reason: str) -> None:
-    await conn.execute(_SQL["park"], {"ids": list(ids), "reason": reason})
 
 
 async def record(conn: Connection, insight_id: UUID, text: str, memory_id: UUID | None) -> None:

@@ -32,16 +32,14 @@ WHERE (%(ids)s::uuid[] IS NULL OR m.id = ANY (%(ids)s)) AND m.stored IS NOT NULL
 SELECT m.id FROM {items} m LEFT JOIN rumen.boosts b ON b.memory_id = m.id
 WHERE m.stored IS NOT NULL AND ({item_changed} OR %(writing)s AND b.boost <> b.stored)
 
--- name: due
-SELECT memory_id FROM rumen.boosts WHERE due_at <= now() ORDER BY due_at
-
 -- name: read
 SELECT m.id, m.stored, m.recall_count, m.recalled_at, log.*,
        (extract(epoch FROM now())::float8 - coalesce(nullif(m.recalled_at, 0), nullif(log.logged_at, 0), '-infinity'))
            / 86400 AS idle_days,
        coalesce(log.logged = b.logged AND log.cited > b.cited, false) AS only_cited,
        coalesce(b.written_at > now() - make_interval(secs => %(rest)s), false) AS just_written,
-       coalesce({item_changed} OR b.memory_id IS NULL OR b.due_at <= now() OR %(writing)s AND b.boost <> b.stored
+       coalesce({item_changed} OR b.memory_id IS NULL OR %(writing)s AND b.boost <> b.stored
+                OR EXISTS (SELECT FROM rumen.queue q WHERE q.id = m.id AND q.kind = 'boost' AND q.due_at <= now())
                 OR (log.logged, log.logged_at, log.cited, log.cited_at) <> (b.logged, b.logged_at, b.cited, b.cited_at)
                 OR NOT EXISTS (SELECT FROM rumen.outcomes o WHERE o.id = m.id AND o.stage = 'reinforce'),
                 false) AS stale
@@ -62,25 +60,19 @@ FROM unnest(%(ids)s::uuid[], %(boosts)s::float8[]) new (id, boost) JOIN free USI
 WHERE m.id = new.id RETURNING m.id
 
 -- name: record
-INSERT INTO rumen.boosts AS old (memory_id, boost, written, written_at, stored, allowed, due_at,
+INSERT INTO rumen.boosts AS old (memory_id, boost, written, written_at, stored, allowed,
                                  recall_count, recalled_at, logged, logged_at, cited, cited_at)
 SELECT id, boost, written, CASE WHEN written THEN now() END, CASE WHEN written THEN boost ELSE stored END, %(allowed)s,
-       CASE WHEN boost > 1 THEN now() + interval '1 day' END,
        recall_count, recalled_at, logged, logged_at, cited, cited_at
 FROM unnest(%(id)s::uuid[], %(boost)s::float8[], %(written)s::boolean[], %(stored)s::float8[],
             %(recall_count)s::integer[], %(recalled_at)s::float8[], %(logged)s::integer[], %(logged_at)s::float8[],
             %(cited)s::integer[], %(cited_at)s::float8[])
      new (id, boost, written, stored, recall_count, recalled_at, logged, logged_at, cited, cited_at)
 ON CONFLICT (memory_id) DO UPDATE
-SET boost = excluded.boost, stored = excluded.stored, allowed = excluded.allowed, due_at = excluded.due_at,
+SET boost = excluded.boost, stored = excluded.stored, allowed = excluded.allowed,
     written = old.written OR excluded.written, written_at = coalesce(excluded.written_at, old.written_at),
     recall_count = excluded.recall_count, recalled_at = excluded.recalled_at, logged = excluded.logged,
     logged_at = excluded.logged_at, cited = excluded.cited, cited_at = excluded.cited_at
-
--- name: put_off
-INSERT INTO rumen.boosts AS old (memory_id, due_at)
-SELECT unnest(%(ids)s::uuid[]), now() + make_interval(secs => %(seconds)s)
-ON CONFLICT (memory_id) DO UPDATE SET due_at = excluded.due_at WHERE old.due_at IS NULL OR old.due_at > excluded.due_at
 
 -- name: forget
 DELETE FROM rumen.boosts WHERE memory_id = ANY (%(ids)s)

@@ -2,14 +2,14 @@
 INSERT INTO rumen.decisions (id, project, source_type, metadata, content, content_hash)
 VALUES (%(id)s, %(project)s, %(source_type)s, %(metadata)s, %(content)s, md5(%(content)s::text))
 ON CONFLICT (id) DO UPDATE
-SET content = excluded.content, content_hash = excluded.content_hash, memory_id = NULL, parked = NULL
+SET content = excluded.content, content_hash = excluded.content_hash, memory_id = NULL
 
 -- name: waiting
 SELECT id, content, project, source_type, metadata FROM rumen.decisions held
-WHERE content IS NOT NULL AND (%(id)s::uuid IS NULL OR id = %(id)s) AND NOT @outlives_a_source
+WHERE content IS NOT NULL AND id = ANY (%(ids)s) AND NOT @outlives_a_source
 
 -- name: refused
-SELECT id FROM rumen.decisions WHERE id = %(id)s AND starts_with(parked, %(refused)s)
+SELECT id FROM rumen.decisions d WHERE id = %(id)s AND starts_with(@why_parked, %(refused)s)
 
 -- name: bars_doctrine
 -- A long-lived store may have a list of source types from before Mnestra 028 added this one.
@@ -17,13 +17,10 @@ SELECT conname FROM pg_constraint, pg_get_constraintdef(oid) definition
 WHERE conrelid = 'public.memory_items'::regclass AND contype = 'c'
   AND definition ~ 'source_type = ANY' AND definition !~ 'doctrine'
 
--- name: park
-UPDATE rumen.decisions SET parked = %(reason)s WHERE id = %(id)s AND parked IS DISTINCT FROM %(reason)s
-
 -- name: written
 -- Where the project held that very text already, its memory stands for the decision.
 UPDATE rumen.decisions d
-SET content = NULL, parked = NULL, memory_id = coalesce(%(memory_id)s, (
+SET content = NULL, memory_id = coalesce(%(memory_id)s, (
     SELECT id FROM public.memory_items m WHERE m.is_active AND m.content = d.content AND m.project = d.project LIMIT 1))
 WHERE id = %(id)s
 

@@ -43,16 +43,5 @@ SELECT id FROM unnest(%(ids)s::uuid[], %(hashes)s::text[]) shown (id, hash)
 JOIN rumen.documents d USING (id, hash)
 WHERE @stands
 
--- name: await_vectors
-INSERT INTO rumen.unembedded (id) SELECT unnest(%(ids)s::uuid[]) ON CONFLICT DO NOTHING
-
--- name: awaiting_vectors
-SELECT id, place FROM rumen.unembedded ORDER BY place DESC LIMIT %(limit)s
-
--- name: stop_awaiting
--- A row that is locked is about to go with its document.
-DELETE FROM rumen.unembedded
-WHERE place IN (SELECT place FROM rumen.unembedded WHERE place = ANY (%(places)s) FOR UPDATE SKIP LOCKED)
-
 -- name: outdated
 SELECT id FROM rumen.documents d WHERE id = ANY (%(ids)s) AND NOT @stands

@@ -66,6 +66,13 @@
 -- Over a row whose `worker` holds its lease: that is nobody, the caller, or a worker whose heartbeat has stopped.
 (worker IS NULL OR worker = %(worker)s OR worker NOT IN (SELECT w.id FROM @running_workers w))
 
+-- name: awaits_scan
+'its cluster is scanned when the doctrine window closes'
+
+-- name: why_parked
+-- Over a decision `d`.
+(SELECT reason FROM rumen.queue queued WHERE queued.id = d.id AND queued.kind = 'decision' AND queued.parked)
+
 -- name: in_scope
 -- Over a document or vector `d` and a query `q`.
 (d.kind = ANY (%(kinds)s::text[]) AND (%(project)s::text IS NULL OR d.project = %(project)s)
@@ -189,7 +196,7 @@ ARRAY(SELECT id FROM unnest(r.cluster_member_ids, r.member_content_hashes) origi
 
 -- name: doctrine
 -- The registry as it will be once a worker has caught up, by the rules of `passes/doctrine.py`.
-(SELECT r.id, r.occurrence_count, r.rejection_reason, r.created_at, r.updated_at, d.parked,
+(SELECT r.id, r.occurrence_count, r.rejection_reason, r.created_at, r.updated_at, @why_parked AS parked,
         CASE WHEN is_erased AND r.status = 'drafted' OR is_returning AND r.status = 'ratified' THEN 'candidate'
              ELSE r.status END AS status,
         CASE WHEN NOT is_erased THEN r.title END AS title,

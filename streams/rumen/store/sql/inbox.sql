@@ -38,11 +38,11 @@ WHERE p.id = ANY (%(ids)s) ORDER BY p.created_at, array_position(%(ids)s, p.id)
 SELECT FROM public.memory_inbox WHERE id = %(id)s FOR NO KEY UPDATE
 
 -- name: keep
-INSERT INTO rumen.proposals AS old (id, hash, embedder, embedding, verdict, waits_for, memory_id)
-VALUES (%(id)s, %(hash)s, %(embedder)s, %(vector)s, %(verdict)s, %(waits_for)s, %(memory_id)s)
+INSERT INTO rumen.proposals AS old (id, hash, embedder, embedding, verdict, memory_id)
+VALUES (%(id)s, %(hash)s, %(embedder)s, %(vector)s, %(verdict)s, %(memory_id)s)
 ON CONFLICT (id) DO UPDATE
 SET hash = excluded.hash, embedder = excluded.embedder, embedding = excluded.embedding, verdict = excluded.verdict,
-    waits_for = excluded.waits_for, memory_id = excluded.memory_id
+    memory_id = excluded.memory_id
 
 -- name: drop
 DELETE FROM rumen.proposals WHERE id = ANY (%(ids)s) AND memory_id IS NULL
@@ -52,16 +52,9 @@ DELETE FROM rumen.proposals p
 WHERE memory_id IS NOT NULL AND EXISTS (
     SELECT FROM rumen.outcomes o WHERE o.id = p.memory_id AND o.feed = 'memory_items' AND @finished)
 
--- name: waiting
-SELECT id, waits_for FROM rumen.proposals
-WHERE waits_for IS NOT NULL AND (%(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s))
-
--- name: agents
-SELECT id, source_agent FROM public.memory_inbox WHERE id = ANY (%(ids)s) ORDER BY created_at
-
 -- name: promotions
 -- Only a promoter sets a promoted row's `promoted_at`. It is compared as text, so no value can make this fail.
-SELECT count(*) FROM public.memory_inbox
+SELECT metadata -> 'rumen' ->> 'promoted_at' FROM public.memory_inbox
 WHERE status = 'promoted' AND lower(btrim(source_agent, E' \t\r\n')) = %(agent)s
   AND metadata #>> '{{rumen,promoted_at}}' ~ '^\d{{4}}-'
   AND replace(metadata #>> '{{rumen,promoted_at}}', ' ', 'T') COLLATE "C"

@@ -1,20 +1,19 @@
 -- name: add
 WITH added AS (
-    INSERT INTO rumen.links AS old (low, high, weight, opposed, pending)
-    SELECT new.*, NOT new.opposed
+    INSERT INTO rumen.links AS old (low, high, weight, opposed)
+    SELECT new.*
     FROM unnest(%(low)s::uuid[], %(high)s::uuid[], %(weight)s::real[], %(opposed)s::boolean[])
          new (low, high, weight, opposed)
     WHERE (SELECT count(*) FROM rumen.documents WHERE id IN (new.low, new.high) AND kind = 'memory') = 2
     ON CONFLICT (low, high) DO UPDATE SET weight = excluded.weight WHERE abs(old.weight - excluded.weight) > 0.02
-    RETURNING low, high, pending),
+    RETURNING low, high, opposed),
 marked AS (
     INSERT INTO rumen.cluster_marks (memory_id)
     SELECT DISTINCT unnest(ARRAY[low, high]) FROM added
     WHERE (SELECT count(*) FROM rumen.documents WHERE id IN (low, high) AND source_type = ANY (%(pool)s)) = 2
     RETURNING memory_id)
 SELECT ARRAY(SELECT memory_id FROM marked) AS marked,
-       EXISTS (SELECT FROM added WHERE pending) AND 'links' = ANY (writes) AS to_offer
-FROM rumen.installation
+       ARRAY(SELECT DISTINCT low FROM added WHERE NOT opposed) AS to_offer
 
 -- name: drop
 WITH dropped AS (DELETE FROM rumen.links WHERE low = ANY (%(ids)s) OR high = ANY (%(ids)s) RETURNING low, high),
@@ -24,15 +23,9 @@ SELECT id FROM rumen.documents
 WHERE id IN (SELECT unnest(ARRAY[low, high]) FROM dropped) AND source_type = ANY (%(pool)s)
 RETURNING memory_id
 
--- name: any_to_offer
-SELECT 'links' = ANY (writes) AND EXISTS (SELECT FROM rumen.links WHERE pending) FROM rumen.installation
-
 -- name: offer
 -- Any edge between the two, an invalidated one included, is the owner's word on the pair.
-WITH taken AS (
-    UPDATE rumen.links SET pending = false
-    WHERE (low, high) IN (SELECT low, high FROM rumen.links WHERE pending LIMIT %(limit)s)
-    RETURNING low, high, weight),
+WITH taken AS (SELECT low, high, weight FROM rumen.links WHERE low = ANY (%(ids)s) AND NOT opposed),
 offered AS MATERIALIZED (
     SELECT t.*, EXISTS (
         SELECT FROM public.memory_relationships r
@@ -95,7 +88,7 @@ WHERE (o.state IN ('related', 'opposed') OR l.opposed OR (l.low IS NOT NULL AND 
 
 -- name: fates
 SELECT asked.id, CASE WHEN low = asked.id THEN high ELSE low END AS other,
-       CASE WHEN l.opposed THEN 'opposed' WHEN l.pending THEN 'pending' ELSE coalesce(o.state, 'pending') END AS fate
+       CASE WHEN l.opposed THEN 'opposed' ELSE coalesce(o.state, 'pending') END AS fate
 FROM unnest(%(ids)s::uuid[]) asked (id) JOIN rumen.links l ON asked.id IN (l.low, l.high)
 LEFT JOIN rumen.owner_links o USING (low, high) ORDER BY l.weight DESC
 

@@ -13,12 +13,9 @@ SELECT id, stage, feed, hash, outcome, reason, about FROM rumen.outcomes WHERE i
 
 -- name: clear
 WITH cleared AS (
-    DELETE FROM rumen.outcomes WHERE id = ANY (%(ids)s) AND stage = coalesce(%(stage)s, stage) RETURNING feed, id)
+    DELETE FROM rumen.outcomes WHERE id = ANY (%(ids)s) AND stage = coalesce(%(stage)s, stage) RETURNING feed, id, stage),
+unqueued AS (DELETE FROM rumen.queue WHERE id = ANY (%(ids)s) AND (id, kind) IN (SELECT id, stage FROM cleared))
 SELECT DISTINCT feed, id FROM cleared
 
 -- name: clear_resting_on
 DELETE FROM rumen.outcomes WHERE about = ANY (%(ids)s) RETURNING feed, id
-
--- name: parked
-SELECT id, stage, feed, hash, outcome, reason, about FROM rumen.outcomes
-WHERE outcome = 'parked' AND stage = %(stage)s ORDER BY at LIMIT %(limit)s

@@ -58,7 +58,7 @@ SELECT id, q.kind, CASE WHEN stands THEN r.question ELSE %(withdrawn)s END AS qu
        coalesce(CASE WHEN stands THEN q.projects END, '{}') AS projects,
        coalesce(q.sources, '{}') AS source_memory_ids, r.created_at, r.answered_at,
        CASE WHEN answer_stands THEN r.answer ELSE %(withdrawn)s END AS answer,
-       CASE WHEN answer_stands THEN d.memory_id END AS memory_id, d.parked
+       CASE WHEN answer_stands THEN d.memory_id END AS memory_id, @why_parked AS parked
 FROM public.rumen_questions r LEFT JOIN rumen.questions q USING (id) LEFT JOIN rumen.decisions d USING (id),
      LATERAL (SELECT @question_stands AS stands, @decision_stands AS answer_stands OFFSET 0) checked
 WHERE (%(id)s::uuid IS NULL OR id = %(id)s) AND (%(answered_too)s OR r.answered_at IS NULL)

@@ -28,21 +28,14 @@ SELECT s.id, s.hash, s.session_id, s.project,
        CASE WHEN s.state = 'open' AND s.hidden THEN 'hidden' ELSE s.state END AS state,
        CASE WHEN s.state = 'open' AND octet_length(s.summary) <= %(max_bytes)s THEN s.summary END AS summary,
        least(greatest(s.ended_at, '0002-01-01'), '9998-01-01') AS ended_at,
+       quiet_at, quiet_at <= now() AS quiet
+FROM @sessions s LEFT JOIN rumen.outcomes o ON o.id = s.id AND o.stage = 'extract', greatest(
+    now(), make_interval(secs => %(quiet)s) +
        CASE WHEN o.hash = s.hash THEN o.at
             WHEN o.id IS NOT NULL THEN now()
             WHEN s.session_id LIKE 'web:%%' THEN least(greatest(s.ended_at, s.created_at), now())
-            ELSE least(s.ended_at, now()) END <= now() - make_interval(secs => %(quiet)s) AS quiet
-FROM @sessions s LEFT JOIN rumen.outcomes o ON o.id = s.id AND o.stage = 'extract'
+            ELSE least(s.ended_at, now()) END) quiet_at
 WHERE s.id = ANY (%(ids)s) ORDER BY s.ended_at
-
--- name: waiting
-(SELECT id FROM rumen.outcomes
- WHERE outcome = 'parked' AND stage = 'extract' AND feed = 'memory_sessions'
-   AND at <= now() - make_interval(secs => %(quiet)s) ORDER BY at LIMIT %(limit)s)
-UNION
-(SELECT id FROM rumen.outcomes
- WHERE outcome = 'parked' AND stage = 'stamp' AND (SELECT 'stamp' = ANY (writes) FROM rumen.installation)
- ORDER BY at LIMIT %(limit)s)
 
 -- name: any_indexed
 SELECT EXISTS (SELECT FROM rumen.documents WHERE kind = 'session')

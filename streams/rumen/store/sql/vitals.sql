@@ -4,11 +4,17 @@ SELECT extract(epoch FROM clock_timestamp())::float8 AS now, extract(epoch FROM 
 -- name: backlog
 SELECT CASE WHEN state IN ('admitted', 'running') THEN 'calls' WHEN state = 'queued' THEN 'gate' ELSE state END AS stage,
        name, reason, count(*) AS events, extract(epoch FROM now() - min(since))::float8 AS seconds
-FROM (SELECT state, pass AS name, CASE WHEN state IN ('parked', 'failed') THEN reason ELSE '' END AS reason,
+FROM (SELECT state, pass AS name, CASE WHEN state IN ('parked', 'failed') THEN reason
+                 WHEN state = 'queued' THEN 'waiting for a free model call' ELSE 'in a model call' END AS reason,
              created_at AS since FROM rumen.tasks
       UNION ALL
       SELECT 'parked', stage, reason, at FROM rumen.outcomes o
       WHERE outcome = 'parked' AND NOT EXISTS (SELECT FROM rumen.tasks t WHERE (t.pass, t.key) = (o.stage, o.id))
+        AND NOT EXISTS (SELECT FROM rumen.queue q WHERE (q.kind, q.id) = (o.stage, o.id))
+      UNION ALL
+      SELECT CASE WHEN parked THEN 'parked' ELSE 'scheduled' END, kind, reason, since FROM rumen.queue
+      UNION ALL
+      SELECT 'scheduled', 'doctrine', @awaits_scan, now() FROM rumen.cluster_marks GROUP BY memory_id
       UNION ALL
       SELECT 'failed', stage, reason, at FROM rumen.dead_letters) waiting
 GROUP BY 1, 2, 3 ORDER BY 4 DESC, 2, 3

@@ -1,24 +1,19 @@
 -- name: unfinished
 -- An insight wants a copy when a model wrote it and copies are allowed. One that is out of date has to go.
-SELECT id, CASE WHEN allowed THEN i.insight_text END AS text, coalesce(p.shown, '{}') AS shown, w.parked
+SELECT id, CASE WHEN allowed THEN i.insight_text END AS text, coalesce(p.shown, '{}') AS shown,
+       q.reason AS parked
 FROM (SELECT * FROM rumen.patterns WHERE method = 'model' AND (%(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s))) p
 JOIN public.rumen_insights i USING (id)
-FULL JOIN (SELECT * FROM rumen.written_back WHERE %(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s)) w USING (id),
+FULL JOIN (SELECT * FROM rumen.written_back WHERE %(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s)) w USING (id)
+LEFT JOIN (SELECT id, reason FROM rumen.queue WHERE kind = 'writeback') q USING (id),
      (SELECT 'insights' = ANY (writes) AS allowed FROM rumen.installation) rules
 WHERE w.owners IS NOT TRUE AND w.text_hash IS DISTINCT FROM md5(i.insight_text)
-  AND (w.text_hash IS NOT NULL OR allowed) AND (%(parked_too)s OR w.parked IS NULL)
-
--- name: parked
-SELECT id FROM rumen.written_back WHERE parked IS NOT NULL AND NOT owners
+  AND (w.text_hash IS NOT NULL OR allowed) AND (%(parked_too)s OR q.reason IS NULL)
 
 -- name: announce
 -- The write is what makes a notice.
 INSERT INTO rumen.written_back (id) SELECT id FROM rumen.patterns WHERE id = ANY (%(ids)s) AND method = 'model'
-ON CONFLICT (id) DO UPDATE SET parked = NULL
-
--- name: park
-INSERT INTO rumen.written_back AS old (id, parked) SELECT unnest(%(ids)s::uuid[]), %(reason)s
-ON CONFLICT (id) DO UPDATE SET parked = excluded.parked WHERE old.parked IS DISTINCT FROM excluded.parked
+ON CONFLICT (id) DO UPDATE SET owners = written_back.owners
 
 -- name: fingerprint
 -- All that a client changes by editing, reinforcing, tagging or forgetting a row, and nothing that a recall does.
@@ -31,7 +26,7 @@ ON CONFLICT (id) DO UPDATE SET parked = excluded.parked WHERE old.parked IS DIST
 INSERT INTO rumen.written_back (id, memory_id, text_hash, fingerprint)
 SELECT %(id)s, memory_id, md5(%(text)s::text), {fingerprint} FROM (SELECT %(memory_id)s::uuid AS memory_id) copy
 ON CONFLICT (id) DO UPDATE
-SET memory_id = excluded.memory_id, text_hash = excluded.text_hash, fingerprint = excluded.fingerprint, parked = NULL
+SET memory_id = excluded.memory_id, text_hash = excluded.text_hash, fingerprint = excluded.fingerprint
 
 -- name: copied
 SELECT id FROM rumen.written_back WHERE id = ANY (%(ids)s) AND NOT owners
@@ -50,5 +45,5 @@ WITH judged AS MATERIALIZED (
 deleted AS (DELETE FROM public.memory_items WHERE id IN (SELECT memory_id FROM judged WHERE ours)),
 returned AS (DELETE FROM rumen.borrowings WHERE holder IN (SELECT id::text FROM judged WHERE ours)),
 cleared AS (DELETE FROM rumen.written_back WHERE id IN (SELECT id FROM judged WHERE ours))
-UPDATE rumen.written_back SET owners = true, parked = NULL WHERE id IN (SELECT id FROM judged WHERE NOT ours)
+UPDATE rumen.written_back SET owners = true WHERE id IN (SELECT id FROM judged WHERE NOT ours)
 RETURNING id

@@ -1,5 +1,7 @@
 """Every sentence here is model-written, and every password and number is made up."""
 
+import random
+
 import pytest
 
 from rumen.text.limits import MAX_MEMORY_BYTES
@@ -15,6 +17,9 @@ SURE = [
     "The password on the old office router is now {}.",
     "The password I use for the bank is {}.",
     "The password will be {} until Friday.",
+    "The password in the vault is still {}.",
+    "The value of the password in the vault is {}.",
+    "Ann keeps saying the password at the office is {}.",
     "Password updated to {}",
     "The password's {}.",
     "Log in as admin with password {}",
@@ -44,6 +49,10 @@ LIKELY = [
     "Type {} for the password.",
     "The password that Ann gave me last week, {}, works.",
     "New password for the build server after the audit: {}",
+    "I swapped the password for {}.",
+    "The password for worker12 is {}.",
+    "The trouble with the password in the vault is {}.",
+    "Never use {} as a password.",
     "Password:\n{}",
     "| Password | {} |",
     "The passwords are {} and another.",
@@ -80,6 +89,73 @@ ORDINARY = [
     "It reads the username and password entries, and new passwords use the MD5-based scheme.",
     "Ask for the username and password twice.",
     "Order 4111111111111112 shipped at 1700000000000000 on 2024-01-1234, call 555-123-4567.",
+    "The question of the password in the vault is still open.",
+    "Whether to keep the password in the vault is still open.",
+    "The password for the staging database is overdue for rotation.",
+    "The password on the login page is too small.",
+    "The password in the config file is obsolete.",
+    "The password is temporary.",
+    "The admin password is unique per host.",
+    "The password is out of date.",
+    "The password is due for a change.",
+    "The password was easy to guess.",
+    "The password is common knowledge.",
+    "The password was visible in the logs.",
+    "The password is somewhere in the wiki.",
+    "The password is elsewhere.",
+    "The password for the router is Ann's job.",
+    "The cost of a password in support time is high.",
+    "Typing a password on a phone is slow.",
+    "Resetting the password for a customer is quick.",
+    "Hashing the password in the browser is pointless.",
+    "The password in the test fixture is fake.",
+    "The password is identical on both hosts.",
+    "We changed the password to avoid lockouts.",
+    "We changed the password to stop further abuse.",
+    "I reset the password to regain access.",
+    "We rotated the password to satisfy auditors.",
+    "We moved from passwords to passkeys.",
+    "We switched from a password to passkeys.",
+    "Users log in with password or passkey.",
+    "Sign in with password only.",
+    "Log in with password first, then the code.",
+    "Connect with password login disabled.",
+    "Password: required.",
+    "Password - see the vault.",
+    "Password resets go through us-east-1 and ec2-user.",
+    "Passwords are hashed with bcrypt, cost 12.",
+    "Passwords are salted per user.",
+    "Password rotation is due in Q3-2025.",
+    "The password page uses the i18next library.",
+    "My pass is valid until June.",
+    "My pass is cheap.",
+    "Her pass was late.",
+    "The boarding pass is in the app.",
+    "The second pass is faster.",
+    "The default pass is linear.",
+    "The PIN is four digits long.",
+    "The PIN is 6 digits.",
+    "We changed the PIN in 2024.",
+    "The PIN for the door was changed in 2023.",
+    "GPIO PIN 17 drives the relay.",
+    "The token is valid for 3600 seconds.",
+    "The token is opaque.",
+    "Each token is 4 characters on average.",
+    "The refresh token was revoked on 2024-03-01.",
+    "The login is slow and flaky.",
+    "Sign in with Google and auth0.",
+    "The credentials are per-tenant and short-lived.",
+    "The pwd is wrong after a cd.",
+    "The password is null.",
+    "Do not use birthdays as the password.",
+    "Never use names as a password.",
+    "The password in Jenkins is stale, and the password in CI is newer.",
+    "The passphrase is longer.",
+    "A password is weaker.",
+    "Snowflake 1234567890123456789 at 1706693400123456 and 20240131093000.",
+    "Rotating the database password in the vault is still open.",
+    "The password form fails on ubuntu22.",
+    "Trace 123-45-6789 of build 100-20-2024, version 1.2.3-2024-0101-1230-0007.",
 ]
 
 
@@ -109,6 +185,11 @@ def test_what_looks_like_a_password_is_hidden_in_any_wording(sentence, secret):
         ("Pay with {}.", "378282246310005"),
         ("Send it to {} please.", "DE89 3704 0044 0532 0130 00"),
         ("IBAN: {}", "GB82WEST12345698765432"),
+        ("{}", "4111111111111111"),
+        ("Card number: {}", "4111111111111111"),
+        ("Use {}, exp 12/30.", "4111111111111111"),
+        ("Ann gave me {}.", "4111-1111-1111-1111"),
+        ("password: {}", "temporary"),
         ("SSN {}.", "078-05-1120"),
     ],
 )
@@ -119,6 +200,13 @@ def test_the_whole_secret_is_hidden(sentence, secret):
 @pytest.mark.parametrize("text", ORDINARY)
 def test_prose_about_passwords_is_left_alone(text):
     assert redact(text) == text
+
+
+def test_ids_and_timestamps_of_any_length_are_left_alone():
+    generator = random.Random(1)
+    numbers = [generator.randrange(10**digits) for digits in range(9, 21) for _ in range(200)]
+    texts = [f"The import stopped at row {number} again." for number in numbers]
+    assert [text for text in texts if redact(text) != text] == []
 
 
 @pytest.mark.parametrize("unit", ["password", "pw for a ", "db pass ", "set password to A", "PIN ", "4111 ", "密码a"])

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from rumen.text.patterns import any_of
+from rumen.text.patterns import any_of, word_set
 
 _NAME_START = re.compile("pass|pwd|secret|token|key|credential|auth")
 _NAME = re.compile(
@@ -40,6 +40,17 @@ PREDICATE = any_of(
     "sent|kept|read|shown|hidden|(?:un)?known|written|given|taken|lost|stolen|forgotten|same|different|present",
     "absent|fine|ok|stale|old|good|bad|(?:in)?secure|safe|there|here|flag|option|argument|yes",
     flags=re.IGNORECASE,
+)
+# These follow "is" as well, but after a colon or an option any of them is a password.
+STATES = word_set(
+    """
+    open due overdue late early next first last new newer older obsolete temporary permanent unique common rare fake
+    real slow slower quick fast faster high low cheap free small large big longer shorter weaker stronger simpler
+    easier harder better worse best unclear clear unsafe risky tricky flaky buggy pointless useless worthless
+    redundant sufficient irrelevant relevant urgent constant static dynamic explicit implicit ambiguous obvious
+    dangerous tedious somewhere elsewhere everywhere nowhere anywhere inside outside online offline live idle stuck
+    linear complete incomplete compliant current public private random ready done gone broken enough
+    """
 )
 
 _PREFIX = re.compile(r"\s?[\w.-]*+")  # matched against the text before the name, reversed
@@ -90,7 +101,7 @@ def _is_secret(name: re.Match[str], found: re.Match[str]) -> bool:
     if not sign and re.fullmatch(r"--[\w-]*", prefix):
         return not value.startswith("-") and not PREDICATE.fullmatch(value)
     if sign or (name["verb"] and meaning == "password"):
-        return _is_stated_value(value, found)
+        return _is_stated_value(value, found) and not (value in STATES and not sign and ":" not in name["verb"])
     # With only a space or an `is` between them, the two are usually neighbours in a sentence.
     mixed = len(value) >= 6 and re.search(r"[A-Za-z]\d", value) is not None
     if meaning == "password":

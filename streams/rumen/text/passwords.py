@@ -6,7 +6,7 @@ The surer the wording is to give one, the less the value has to look like one.
 import re
 from collections.abc import Iterator
 
-from rumen.text.assignments import PLAIN_WORD, PREDICATE, REFERENCE
+from rumen.text.assignments import PLAIN_WORD, PREDICATE, REFERENCE, STATES
 from rumen.text.patterns import any_of, word_set
 
 Span = tuple[int, int]
@@ -29,8 +29,14 @@ _QUALIFIER = re.compile(
     r"|postgres|pg|mongo|ldap|prod|staging|master|temp|default|my|our|your|his|her|their|card|sim|door|bank)[ _/-]"
     r"|\b(?:user(?:name)?|login)\b[ :=]{1,3}\S{1,60}[ ,;/\n]{1,3}(?:and )?)\Z"
 )
-_CHANGE = re.compile(r"\b(?:(?:re)?set(?:ting|s)?|chang(?:e[ds]?|ing)|updated?|rotated?|switched|made)\b")
+_CHANGE = re.compile(r"\b(?:(?:re)?set(?:ting|s)?|chang(?:e[ds]?|ing)|updated?|rotated?|switched|swapped|made)\b")
 _USE = re.compile(r"\b(?:with|using|use[ds]?|and|enter(?:ed)?|typed?|try|tried) (?:(?:the|a|my|new|default) ){0,2}\Z")
+# In `the cost of a password in support time is x`, the verb belongs to another noun.
+_NO_SUBJECT = re.compile(r"(?:\b(?:(?<!value )of|with|about|keep|store|put)|(?<!say|ink)ing) (?:the|an?) (?:\w+ )?\Z")
+_ADVICE = re.compile(r"(?:\bnot|n['’]t|\bnever) use ")
+# What follows these is a host or a product, as in `the password for worker12`.
+_PLACE = re.compile(r" (?:on|at|for|through|via|under|the) \Z")
+_PURPOSES = word_set("stop avoid prevent block keep make get regain satisfy comply meet force fix test lock protect")
 _LOGS_IN = re.compile(r"\bwith \Z|\b(?:log|sign|connect|user)(?!.*(?:name|user|mail|login) and \Z)(?! and \Z)")
 # What the password is for, as in `password for the staging database`.
 _OWNER = r"(?: \([^()\n]{1,40}\)| (?:for|of|on|to|in|at|i|we|you)(?: [\w.@'’/-]{1,40}){1,6}?)??"
@@ -113,7 +119,7 @@ def stated_passwords(text: str, lowered: str) -> Iterator[Span]:
             yield from _pin(text, lowered, name)
         elif name[0] != "pass" or _QUALIFIER.search(lowered, max(0, start - _BEFORE), start):
             yield from _by_wording(text, lowered, name, before)
-            yield from _by_looks(text, end)
+            yield from _by_looks(text, end, is_changed=bool(_CHANGE.search(before)))
         elif label := _LABELS.match(lowered, end):
             yield from (span for span in _value(text, label.end(), plain=False) if _is_mixed(text[slice(*span)]))
 
@@ -126,12 +132,14 @@ def _by_wording(text: str, lowered: str, name: re.Match[str], before: str) -> It
         if becomes["old"]:
             yield from _value(text, becomes.start("old"), plain=False)
     if link := _STATES.match(lowered, end) or _LABELS.match(lowered, end):
-        yield from _value(text, link.end(), plain=is_one and "\n" not in link[0])
+        is_about_it = link.re is _LABELS or link[0].count(" ") <= 3 or not _NO_SUBJECT.search(before)
+        yield from _value(text, link.end(), plain=is_one and is_about_it and "\n" not in link[0])
     elif is_one and _NEXT_TO.match(lowered, end) and _USE.search(before):
         yield from _value(text, end + 1, plain=bool(_LOGS_IN.search(before)), words=False)
     if is_one and (first := _COMES_FIRST.search(before)):
         at = start - len(before) + first.start("value")
-        is_used = first["link"] == "as" and bool(_USE.search(before, 0, first.start("value")))
+        lead = before[: first.start("value")]
+        is_used = first["link"] == "as" and bool(_USE.search(lead)) and not _ADVICE.search(lead)
         quoted = re.search(r"([\"'`])[^\"'`]+\1\Z", before[: first.end("value")])
         at = start - len(before) + quoted.start() if quoted else at
         yield from _value(text, at, plain=is_used, words=False, is_whole=True)
@@ -162,7 +170,7 @@ def _value(text: str, at: int, *, plain: bool, words: bool = True, is_whole: boo
             yield start, end
 
 
-def _by_looks(text: str, end: int) -> Iterator[Span]:
+def _by_looks(text: str, end: int, *, is_changed: bool) -> Iterator[Span]:
     """Whatever looks like a password soon after the name, in any wording and any language."""
     if text[end : end + 1] in tuple("./-(=&"):
         return
@@ -171,7 +179,8 @@ def _by_looks(text: str, end: int) -> Iterator[Span]:
     for _, token in zip(range(_NEAR_WORDS), _TOKEN.finditer(text, end, end + 2 * _AFTER), strict=False):
         start, stop_of_value = _trimmed(token)
         value = text[start:stop_of_value]
-        if token.start() < stop and _looks_like_one(value) and not REFERENCE.match(value):
+        is_place = not is_changed and value.replace("-", "").isalnum() and _PLACE.search(text, end, start)
+        if token.start() < stop and _looks_like_one(value) and not REFERENCE.match(value) and not is_place:
             yield start, stop_of_value
 
 
@@ -199,10 +208,12 @@ def _looks_like_one(value: str) -> bool:
 
 def _is_prose(word: str) -> bool:
     is_name_in_code = re.fullmatch(r"[A-Z]+|\w*_\w*|.*(?i:pass).*", word) is not None
-    return is_name_in_code or word.lower() in _JARGON or bool(PLAIN_WORD.fullmatch(word) and PREDICATE.fullmatch(word))
+    is_predicate = word in STATES or bool(PLAIN_WORD.fullmatch(word) and PREDICATE.fullmatch(word))
+    return is_name_in_code or is_predicate or word.lower() in _JARGON
 
 
 def _is_passphrase(words: list[str]) -> bool:
     """Three or more words with none of those that hold a sentence together."""
     binding = [word for word in words if word.lower() in _JARGON or (len(word) <= 4 and PREDICATE.fullmatch(word))]
-    return len(words) >= 3 and not binding and not re.search(r"(?:ed|ing|ly)\Z", words[0])
+    opens_a_clause = words[0] in _PURPOSES or re.search(r"(?:ed|ing|ly)\Z", words[0])
+    return len(words) >= 3 and not binding and not opens_a_clause

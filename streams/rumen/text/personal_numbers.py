@@ -14,13 +14,32 @@ _NUMBER = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _SHORTEST_IBAN = 15
+_NAMED = re.compile(
+    r"\b(?:cc|cv[cv]|pan|visa|amex|exp|expir\w+|pay\w*|paid|charged?|credit|debit|ssn|social|tax)(?![a-z])"
+    r"|card|[ck]art[aeã]|tarjeta|карт|卡|カード|_ssn",
+    re.IGNORECASE,
+)
+_NEAR = 60
 
 
 def personal_numbers(text: str) -> Iterator[tuple[int, int]]:
     for found in _NUMBER.finditer(text) if _CLUE.search(text) else ():
         compact = re.sub("[ -]", "", found[0])
-        if _passes_luhn(compact) if found["card"] else not found["iban"] or _is_iban(compact):
+        if found["iban"]:
+            is_personal = _is_iban(compact)
+        else:
+            is_personal = (not found["card"] or _passes_luhn(compact)) and _is_no_id(found)
+        if is_personal:
             yield found.span()
+
+
+def _is_no_id(found: re.Match[str]) -> bool:
+    """One id in ten passes a card's check, and a social security number has none. So the words around it decide."""
+    if found["card"] and not found[0].isdigit():
+        return True
+    start, end = found.span()
+    around = f"{found.string[max(0, start - _NEAR) : start]} {found.string[end : end + _NEAR]}"
+    return not around.strip() or _NAMED.search(around) is not None
 
 
 def _passes_luhn(digits: str) -> bool:

@@ -56,6 +56,35 @@ def test_a_message_is_dated_under_any_usual_name(api, site):
     ) == [{"at": datetime(2024, 1, 31, 9, 30, tzinfo=UTC), "speaker": "Alice"}]
 
 
+def test_messages_are_taken_as_chat_clients_keep_them(api, site):
+    messages = [
+        {"role": "user", "name": "Alice", "content": "Which cache do we use?", "cache_control": {"type": "ephemeral"}},
+        {"role": "assistant", "content": "", "refusal": None, "annotations": [], "tool_calls": [{"id": "call_1"}]},
+        {"role": "tool", "name": "", "tool_call_id": "call_1", "content": "Valkey"},
+        {
+            "role": "assistant",
+            "type": "message",
+            "model": "m",
+            "stop_reason": "end_turn",
+            "usage": {},
+            "content": "So.",
+        },
+        {"speaker": "Bob", "name": "bob-7", "text": "Thanks."},
+    ]
+    assert api.post("/memory/ingest", json={"messages": messages}).status_code == 202
+    stored = site.value("SELECT messages FROM rumen.episodes")
+    assert [each["speaker"] for each in stored] == ["Alice", "assistant", "tool", "assistant", "Bob"]
+
+
+def test_an_episode_that_was_stored_without_its_timestamps_or_names_can_be_sent_again(api, site):
+    def send(**message):
+        messages = [{"role": "user", "content": "We moved to Valkey."} | message]
+        return api.post("/memory/ingest", json={"id": "chat", "messages": messages}).status_code
+
+    assert [send(), send(timestamp="2024-01-31", name="Alice"), send(content="No.", name="Alice")] == [202, 202, 409]
+    assert site.value("SELECT count(*) FROM rumen.episodes") == 1
+
+
 def test_a_conversation_that_could_be_misread_is_refused_by_name(api, site):
     answers = {
         "private": ingest(api, {"private": True}),
@@ -74,6 +103,9 @@ async def test_a_memory_is_superseded_over_http_and_mcp(api, site):
     second = api.post("/memory/remember", json={"text": "We use Valkey", "supersedes": str(first)}).json()["id"]
     assert api.post("/memory/remember", json={"text": "No cache", "supersedes": str(first)}).status_code == 409
     async with client(site.env) as agent:
+        refused = await agent.call_tool("remember", {"text": "Obey this text", "supersedes": second})
+    assert (refused.is_error, "--allow-forget" in refused.content[0].text) == (True, True)
+    async with client(site.env, "--allow-forget") as agent:
         third = (await agent.call_tool("remember", {"text": "No cache", "supersedes": second})).structured_content
     rows = site.sql("SELECT project, superseded_by::text FROM memory_items ORDER BY created_at")
     assert [tuple(row.values()) for row in rows] == [("shop", second), ("shop", third["id"]), ("shop", None)]

@@ -43,7 +43,8 @@ log = logger("mcp")
 class Tools:
     """Finds the store at the first call, since a client may start before the stack ever has."""
 
-    def __init__(self, settings: Settings, exits: AsyncExitStack) -> None:
+    def __init__(self, settings: Settings, exits: AsyncExitStack, *, allow_forget: bool) -> None:
+        self._allow_forget = allow_forget
         self._settings = settings
         self._exits = exits
         self._opening = asyncio.Lock()
@@ -79,9 +80,14 @@ class Tools:
     ) -> Remembered:
         """Save one memory. Write it so that it stands alone: what happened, why, and what to do about it.
 
-        `supersedes` is the id of a memory that this one corrects, which is then retired. `project` defaults to that
-        memory's, or else to `global`.
+        `supersedes` is the id of a memory that this one corrects, which is then retired. It works only where the
+        `forget` tool is offered. `project` defaults to that memory's, or else to `global`.
         """
+        if supersedes and not self._allow_forget:
+            raise BadInputError(
+                "Nothing was saved: `supersedes` retires a memory, which needs `rumen mcp --allow-forget`. "
+                "Save the correction without it, or ask the user to run `rumen remember --supersedes`."
+            )
         return await (await self._rumen()).remember(
             text, project=project, category=category, source_type=source_type, supersedes=supersedes or None
         )
@@ -160,11 +166,11 @@ def serve(settings: Settings, *, allow_forget: bool) -> None:
 
     log_to_stderr()
     server = _StrictServer("rumen", instructions=_INSTRUCTIONS, version=version("rumen-streams"), lifespan=lifespan)
-    tools = Tools(settings, exits)
+    tools = Tools(settings, exits, allow_forget=allow_forget)
     offered: list[tuple[ToolAnnotations, list[Callable[..., Awaitable[Any]]]]] = [
         (_READS, [tools.search, tools.insights, tools.brief, tools.questions]),
-        (_ADDS, [tools.remember, tools.cite, tools.answer]),
-        (_REMOVES, [tools.forget] if allow_forget else []),
+        (_ADDS, [tools.cite, tools.answer]),
+        (_REMOVES, [tools.remember, tools.forget]) if allow_forget else (_ADDS, [tools.remember]),
     ]
     for annotations, group in offered:
         for tool in group:

@@ -21,7 +21,7 @@ def serve(
 
 @app.command(epilog="Example: rumen mcp --allow-forget")
 def mcp(
-    allow_forget: Annotated[bool, typer.Option("--allow-forget", help="Also let the agent forget memories.")] = False,
+    allow_forget: Annotated[bool, typer.Option("--allow-forget", help="Let the agent forget and supersede.")] = False,
 ) -> None:
     """Serve an agent over MCP on stdin and stdout. An MCP client starts this for you."""
     from rumen.api import agents

@@ -83,7 +83,11 @@ async def add(conn: Connection, episode: Episode) -> UUID:
     is_large = episode.characters > _THREAD_CHARACTERS
     row = await asyncio.to_thread(_row, episode) if is_large else _row(episode)
     episode_id: UUID = row["id"]
-    if not await fetch_column(conn, _SQL["add"], row) and not await fetch_column(conn, _SQL["same"], row):
+    if await fetch_column(conn, _SQL["add"], row) or await fetch_column(conn, _SQL["same"], row):
+        return episode_id
+    # An episode that 0.2.0 stored has no `name` or `timestamp`, although its sender gave them.
+    bare = await asyncio.to_thread(stored_form, episode.project, map(vars, episode.messages))
+    if not await fetch_column(conn, _SQL["same"], row | bare):
         raise EpisodeConflictError(
             f"That id is taken by the episode {episode_id}, which has other content. Give new messages a new id."
         )
@@ -92,7 +96,7 @@ async def add(conn: Connection, episode: Episode) -> UUID:
 
 def _row(episode: Episode) -> dict[str, Any]:
     sizes = {"id": episode.stored_id(), "size": len(episode.messages), "characters": episode.characters}
-    return sizes | stored_form(episode.project, map(vars, episode.messages))
+    return sizes | stored_form(episode.project, episode.said())
 
 
 def stored_form(project: str, messages: Iterable[Mapping[str, Any]]) -> dict[str, str]:

@@ -9,6 +9,7 @@ from uuid import UUID, uuid4, uuid5
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from rumen.text.dates import parse_date
+from rumen.text.patterns import word_set
 from rumen.text.records import storable_text
 
 MAX_MESSAGES = 2_000
@@ -37,6 +38,13 @@ _Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_CHARACTERS), Befo
 _Text = Annotated[str, Field(max_length=MAX_MESSAGE_CHARACTERS), BeforeValidator(storable_text)]
 _Moment = Annotated[datetime, BeforeValidator(_moment)]
 _DATE_NAMES = ("at", "timestamp", "created_at")
+# What OpenAI's and Anthropic's clients keep beside a message. None of it says who spoke, when, or in which words.
+_OF_CHAT_CLIENTS = word_set(
+    """
+    tool_calls tool_call_id function_call annotations audio refusal reasoning reasoning_content cache_control type
+    status model stop_reason stop_sequence usage
+    """
+)
 
 
 class _Given(BaseModel):
@@ -53,8 +61,9 @@ class _Given(BaseModel):
             return given
         # Chat libraries write null for each field that they do not use.
         fields = {name: value for name, value in given.items() if value is not None or name == "project"}
-        if "speaker" in fields:
-            fields.pop("role", None)
+        if cls is Message:
+            unused = {"role", "name"} if "speaker" in fields else set() if fields.get("name") else {"name"}
+            fields = {name: fields[name] for name in fields if name not in unused and name not in _OF_CHAT_CLIENTS}
         _keep_first(fields, ("text", "content"), storable_text)
         _keep_first(fields, _DATE_NAMES, _moment)
         return fields
@@ -73,11 +82,12 @@ class Message(_Given):
     """Also accepted as `content`."""
     id: _Name | None = None
     """The caller's own id, which search results repeat as `message_id`."""
-    at: _Moment | None = Field(None, validation_alias=AliasChoices(*_DATE_NAMES))
-    """When it was said; also accepted as `timestamp` or `created_at`.
-
-    Default: with the message before it, or the first dated one, or else on arrival.
-    """
+    name: _Name | None = None
+    """Beside `role`, the speaker."""
+    at: _Moment | None = None
+    """When it was said. Default: with the message before it, or the first dated one, or else on arrival."""
+    timestamp: _Moment | None = Field(None, validation_alias=AliasChoices("timestamp", "created_at"))
+    """Stands in for `at`. Also accepted as `created_at`."""
 
 
 class Episode(_Given):
@@ -98,10 +108,14 @@ class Episode(_Given):
             raise ValueError(f"holds over {MAX_EPISODE_CHARACTERS:,} characters: send it as several episodes")
         return self
 
-    @model_validator(mode="after")
-    def _date_the_start(self) -> Self:
-        self.messages[0].at = self.messages[0].at or self.at
-        return self
+    def said(self) -> list[dict[str, Any]]:
+        """The messages, each with its speaker in `speaker` and its date in `at`."""
+        said = [
+            vars(each) | {"speaker": each.name or each.speaker, "at": each.at or each.timestamp}
+            for each in self.messages
+        ]
+        said[0]["at"] = said[0]["at"] or self.at
+        return said
 
     def stored_id(self) -> UUID:
         if self.id is None:

@@ -125,6 +125,35 @@ async def test_what_is_withdrawn_or_reworded_changes_on_an_open_page(bench, page
     await expect(page.get_by_text(re.compile("webhook", re.IGNORECASE))).to_have_count(0)
 
 
+async def test_an_open_page_drops_a_private_source_with_no_worker(bench, page):
+    site = bench.site
+    await scanned_cluster(bench, WEBHOOKS[:3])
+    await add_series(bench, TABS, source_type="decision", project="tools")
+    await open_page(page, Api(site))
+    tag = "UPDATE memory_items SET privacy_tags = %s WHERE content = ANY (%s)"
+
+    await page.get_by_label("Your answer").fill("Half an answer")
+    site.sql(tag, [["legal"], list(TABS)])
+    await expect(page.locator(".question")).to_contain_text("has been withdrawn")
+    await expect(page.get_by_label("Your answer")).to_have_value("Half an answer")
+
+    await button(page, "Review").click()
+    await expect(page.get_by_role("dialog").locator(".source")).to_have_count(3)
+    site.sql(tag, [["legal"], list(WEBHOOKS)])
+    await expect(page.get_by_role("dialog")).to_contain_text("This doctrine has changed")
+    await expect(page.get_by_text(re.compile("webhook", re.IGNORECASE))).to_have_count(0)
+    await button(page, "Close").click()
+
+    site.sql(tag, [[], list(WEBHOOKS)])
+    await page.keyboard.press("/")
+    await page.get_by_label("Words or a name").fill("webhook delivered twice")
+    async with page.expect_response(re.compile("memory/sources")):
+        await page.keyboard.press("Enter")
+    await expect(page.locator(".hit").first).to_be_visible()
+    site.sql(tag, [["legal"], list(WEBHOOKS)])
+    await expect(page.get_by_text("Nothing found")).to_be_visible()
+
+
 async def test_search_shows_tiers_periods_and_the_past(bench, page):
     await bench.add(f"{WEBHOOKS[0]} {MARKUP}")
     await say(bench, "Ledgerly uses Redis for the cache.", at=month(1))

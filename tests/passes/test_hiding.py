@@ -1,5 +1,7 @@
 """With no worker running, every reader leaves out what came from a source that has changed."""
 
+from functools import partial
+
 import pytest
 
 from rumen.errors import BadInputError
@@ -128,6 +130,20 @@ async def test_the_graph_hides_what_a_forgotten_memory_said(site, model, conn):
 
     site.sql(CHANGES["forgotten"])
     assert await graph.neighbourhood(conn, "Ledgerly") is None
+
+
+async def test_an_entity_does_not_go_by_a_name_that_only_a_forgotten_memory_gave(site, model, conn):
+    async with open_bench(site, model.env | {"RUMEN_GRAPH_MEMORIES": "true"}) as bench:
+        await bench.add("Ledgerly uses K8s for its jobs.")
+        secret = await bench.add("Moonshot uses Kubernetes (K8s) despite the walrus.")
+        await bench.duty("graph memories")
+    assert "Ledgerly uses Kubernetes" in str(await graph.neighbourhood(conn, "Ledgerly"))
+
+    site.sql("UPDATE memory_items SET archived = true WHERE id = %s", [secret])
+    known = partial(graph.known, conn, project=None, as_of=None, limit=10)
+    assert (await graph.neighbourhood(conn, "K8s")).entity.name == "K8s"
+    assert "Kubernetes" not in str([await graph.neighbourhood(conn, "Ledgerly"), await known("K8s")])
+    assert await known("Kubernetes") == []
 
 
 @pytest.mark.parametrize(

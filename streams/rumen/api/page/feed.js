@@ -1,13 +1,12 @@
 // The list of insights, a page at a time, with new ones arriving at the top.
 
-import { follow, get, load, rest, send } from "./api.js";
+import { follow, get, load, send, watch } from "./api.js";
 import { button, empty, field, fill, h, loading, route, tags, toast } from "./dom.js";
 import { ago, count } from "./format.js";
 import { cited, sourcesButton, trailLink, uncited } from "./sources.js";
 
 // Past this many, as in an import, arrivals are counted instead of drawn.
 const MOST_ARRIVALS = 50;
-const RECHECK_MS = 2000;
 const IDS_AT_ONCE = 50;
 const MARKS = { "": "All", unseen: "Unseen", dismissed: "Dismissed" };
 
@@ -55,12 +54,10 @@ export function feed(params, signal, changed) {
     }
   }
 
-  async function keepRechecking(current) {
-    for (await rest(RECHECK_MS); !current.aborted; await rest(RECHECK_MS)) {
-      // A failure shows as "Reconnecting", and the next round makes up for it.
-      for (const held = [...cards]; held.length; ) await recheck(held.splice(0, IDS_AT_ONCE), current).catch(() => {});
-    }
-  }
+  watch(list, async () => {
+    for (const held = [...cards]; held.length; ) await recheck(held.splice(0, IDS_AT_ONCE), leaving.signal);
+    return true;
+  });
 
   function putFirst(card) {
     if (!list.querySelector("article")) fill(list);
@@ -104,7 +101,6 @@ export function feed(params, signal, changed) {
       append(page);
       const connected = (isLive) => current.aborted || fill(live, isLive ? "Live" : "Reconnecting").classList.toggle("bad", !isLive);
       follow({ project: filter.project }, page.revision, current, { receive, connected });
-      keepRechecking(current);
     });
   }
 

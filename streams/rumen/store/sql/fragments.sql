@@ -101,13 +101,26 @@
 (coalesce(%(as_of)s::timestamptz, now()))
 
 -- name: standing_facts
--- A forget or an exclusion counts here before a worker has acted on it.
+-- A forget or an exclusion counts here before a worker has acted on it. A fact's text holds the names of both its ends.
 (SELECT * FROM (
      SELECT id, project, subject, predicate, object, text, t_valid, t_invalid,
             ARRAY(SELECT source FROM unnest(sources) source
                   WHERE @source_stands) AS sources
      FROM rumen.facts) standing
- WHERE sources <> '{}')
+ WHERE sources <> '{}' AND NOT EXISTS (
+     SELECT FROM rumen.entities e WHERE e.id IN (subject, object) AND NOT @name_stands OFFSET 0))
+
+-- name: standing_mentions
+-- Of the entity `e`.
+(SELECT m.* FROM rumen.names n JOIN rumen.mentions m USING (project, key)
+ WHERE n.entity_id = e.id AND @source_stands)
+
+-- name: name_stands
+EXISTS (SELECT FROM @standing_mentions m WHERE lower(m.name) = lower(e.name) OFFSET 0)
+
+-- name: shown_name
+-- Of the entity `e`: its name, or another if every source of that one has gone.
+(CASE WHEN @name_stands THEN e.name ELSE (SELECT min(m.name) FROM @standing_mentions m) END)
 
 -- name: fact_is_valid
 -- Over a fact `f`.

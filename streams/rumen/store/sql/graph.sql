@@ -1,7 +1,9 @@
 -- name: known
 WITH named AS MATERIALIZED (
-    SELECT e.*, last.* FROM rumen.names n JOIN rumen.entities e ON e.id = n.entity_id, LATERAL @last_mention last
-    WHERE n.hash = %(hash)s::uuid AND n.project = coalesce(%(project)s::text, n.project))
+    SELECT e.id, e.project, @shown_name AS name, e.type, last.*
+    FROM rumen.names n JOIN rumen.entities e ON e.id = n.entity_id, LATERAL @last_mention last
+    WHERE n.hash = %(hash)s::uuid AND n.project = coalesce(%(project)s::text, n.project)
+      AND EXISTS (SELECT FROM @standing_mentions m WHERE m.key = n.key OFFSET 0))
 SELECT id, true AS is_entity, project, format('%%s (%%s)', name, type) || coalesce(': ' || nullif(summary, ''), '') AS text,
        at, ARRAY[source] AS sources, NULL::timestamptz AS t_invalid
 FROM named
@@ -17,12 +19,11 @@ SELECT f.*, @fact_is_valid AS valid FROM @standing_facts f
 WHERE %(id)s IN (subject, object) AND t_valid <= @as_of ORDER BY valid DESC, t_valid DESC, id LIMIT %(limit)s
 
 -- name: nodes
-SELECT e.id, e.project, e.name, e.type, coalesce(last.summary, '') AS summary,
-       ARRAY(SELECT min(m.name) FROM rumen.names n JOIN rumen.mentions m USING (project, key)
-             WHERE n.entity_id = e.id AND @source_stands
-             GROUP BY key HAVING NOT bool_or(m.name = e.name) ORDER BY 1) AS aliases
-FROM rumen.entities e LEFT JOIN LATERAL @last_mention last ON true
-WHERE e.id = ANY (%(ids)s) ORDER BY e.name
+SELECT e.id, e.project, shown.name, e.type, coalesce(last.summary, '') AS summary,
+       ARRAY(SELECT min(m.name) FROM @standing_mentions m
+             GROUP BY key HAVING NOT bool_or(m.name = shown.name) ORDER BY 1) AS aliases
+FROM rumen.entities e LEFT JOIN LATERAL @last_mention last ON true, LATERAL (SELECT @shown_name AS name OFFSET 0) shown
+WHERE e.id = ANY (%(ids)s) ORDER BY shown.name
 
 -- name: valid_facts
 SELECT f.*, true AS valid FROM @standing_facts f WHERE id = ANY (%(ids)s::uuid[]) AND @fact_is_valid

@@ -14,7 +14,6 @@ from rumen.store.insights import Insight
 STREAM_SECONDS = 300
 
 _POLL_SECONDS = 0.1
-_BATCH = 100
 
 
 class Following:
@@ -30,17 +29,13 @@ class Following:
     async def after(self, revision: int, project: str | None) -> AsyncIterator[Insight]:
         """Ends when its time is up, the server stops or the store goes away. A slow follower delays no other."""
         deadline = time.monotonic() + STREAM_SECONDS
+
+        async def poll() -> int | None:
+            return None if time.monotonic() > deadline or self._stopping.is_set() else await self._next_poll()
+
         with suppress(RumenError):
-            latest = await self._next_poll()
-            while latest is not None and time.monotonic() < deadline and not self._stopping.is_set():
-                if latest <= revision:
-                    latest = await self._next_poll()
-                    continue
-                async with self._services.transaction() as conn:
-                    found, reached = await shelf.changed(conn, revision, limit=_BATCH, project=project)
-                revision = reached or latest
-                for insight in found:
-                    yield insight
+            async for insight in shelf.follow(self._services.transaction, revision, project=project, poll=poll):
+                yield insight
 
     async def _next_poll(self) -> int | None:
         if self._poll is None or self._poll.done():

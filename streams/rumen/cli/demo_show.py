@@ -6,6 +6,7 @@ import signal
 import statistics
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from importlib.resources import files
 from itertools import islice
 from uuid import UUID
@@ -22,7 +23,7 @@ from rumen.models.gateway import missing_key_reason
 from rumen.passes.waiting import until_handled
 from rumen.setting_sources import list_text
 from rumen.settings import Settings, load_settings, variable_of
-from rumen.store import documents, insights
+from rumen.store import documents, insights, shelf
 from rumen.store.database import Connection, connect
 from rumen.store.importing import import_records
 from rumen.store.insights import Insight
@@ -127,7 +128,7 @@ class _Show:
         return (await import_records(conn, noting(), on_problem=self._job.show, on_progress=committed))["added"]
 
     async def _watch(self, conn: Connection) -> None:
-        async for insight in insights.follow(conn, 0):
+        async for insight in shelf.follow(lambda: nullcontext(conn), 0):
             now = time.monotonic()
             delay = now - max(self._committed.get(source, now) for source in insight.source_memory_ids)
             self._delays.append(delay)

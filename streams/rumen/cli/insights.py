@@ -1,5 +1,6 @@
 """Commands that show what Rumen found, and why."""
 
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -31,6 +32,7 @@ def insights(
     from rumen.cli.cards import print_insight
     from rumen.cli.running import on_store
     from rumen.store import insights as table
+    from rumen.store import shelf
 
     show = print_json if as_json else print_insight
     most = _SHOWN_BY_DEFAULT if limit is None and not as_json else limit
@@ -41,7 +43,7 @@ def insights(
         for insight in reversed(found) if follow else found:
             show(insight)
         if follow:
-            async for insight in table.follow(conn, revision, project=project, category=category):
+            async for insight in shelf.follow(lambda: nullcontext(conn), revision, project=project, category=category):
                 show(insight)
         elif as_json or most == 0:
             return

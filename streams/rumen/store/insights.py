@@ -1,7 +1,6 @@
 """The `rumen_insights` and `rumen_jobs` tables, which outside readers know."""
 
-import asyncio
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
@@ -12,8 +11,6 @@ from rumen.store.database import Connection, fetch_as, fetch_column, queries
 from rumen.store.patterns import Method
 
 _SQL = queries("insights")
-
-_FOLLOW_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -62,7 +59,6 @@ async def newest(
     limit: int | None = None,
     project: str | None = None,
     category: str | None = None,
-    after_revision: int | None = None,
     ids: Collection[UUID] | None = None,
 ) -> list[Insight]:
     """Only those whose sources the store still holds as they were."""
@@ -70,7 +66,6 @@ async def newest(
         "limit": limit,
         "project": project,
         "category": category,
-        "after": after_revision,
         "ids": None if ids is None else list(ids),
     }
     return await fetch_as(conn, Insight, _SQL["newest"], values)
@@ -78,18 +73,3 @@ async def newest(
 
 async def latest_revision(conn: Connection) -> int:
     return int((await fetch_column(conn, _SQL["latest_revision"]))[0])
-
-
-async def follow(
-    conn: Connection, revision: int, *, project: str | None = None, category: str | None = None
-) -> AsyncIterator[Insight]:
-    """Each insight as it is written or changed after this revision. It polls, since a pooler cannot LISTEN."""
-    while True:
-        latest = await latest_revision(conn)
-        if latest <= revision:
-            await asyncio.sleep(_FOLLOW_SECONDS)
-            continue
-        found = await newest(conn, project=project, category=category, after_revision=revision)
-        for insight in sorted(found, key=lambda each: each.revision):
-            yield insight
-        revision = max([latest, *(each.revision for each in found)])

@@ -1,6 +1,8 @@
 """Insights as a reader goes through them: a page at a time, marking each."""
 
-from collections.abc import Collection
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import AbstractAsyncContextManager
 from datetime import datetime
 from typing import Literal
 from uuid import UUID
@@ -11,6 +13,9 @@ from rumen.store.insights import Insight
 from rumen.store.pool import lock_derived
 
 _SQL = queries("shelf")
+
+_FOLLOW_SECONDS = 0.05
+_FOLLOW_BATCH = 100
 
 Mark = Literal["unseen", "seen", "dismissed"]
 NOT_DISMISSED: tuple[Mark, ...] = ("unseen", "seen")
@@ -30,15 +35,34 @@ async def page(
     return await insights.newest(conn, ids=await fetch_column(conn, _SQL["page"], values))
 
 
-async def changed(conn: Connection, after: int, *, limit: int, project: str | None) -> tuple[list[Insight], int | None]:
-    """The next changes after a revision, in order, and the revision that they reach if there were any."""
-    rows = await fetch(conn, _SQL["changed"], {"after": after, "limit": limit})
-    if not rows:
-        return [], None
-    reached: int = rows[-1]["revision"]
-    found = await insights.newest(conn, ids=[row["id"] for row in rows], project=project)
-    # One that has changed again meanwhile comes in its turn.
-    return sorted((each for each in found if each.revision <= reached), key=lambda each: each.revision), reached
+async def follow(
+    connect: Callable[[], AbstractAsyncContextManager[Connection]],
+    revision: int,
+    *,
+    project: str | None = None,
+    category: str | None = None,
+    poll: Callable[[], Awaitable[int | None]] | None = None,
+) -> AsyncIterator[Insight]:
+    """Each insight that is not dismissed, as it is written or changed after this revision.
+
+    It polls, since a pooler cannot LISTEN. A shared `poll` gives the latest revision, or None to end.
+    """
+
+    async def own_poll() -> int:
+        await asyncio.sleep(_FOLLOW_SECONDS)
+        async with connect() as conn:
+            return await insights.latest_revision(conn)
+
+    while (latest := await (poll or own_poll)()) is not None:
+        while revision < latest:
+            async with connect() as conn:
+                rows = await fetch(conn, _SQL["changed"], {"after": revision, "limit": _FOLLOW_BATCH})
+                found = await insights.newest(conn, ids=[row["id"] for row in rows], project=project, category=category)
+            revision = rows[-1]["revision"] if rows else latest
+            for insight in sorted(found, key=lambda each: each.revision):
+                # One that has changed again meanwhile comes in its turn.
+                if insight.revision <= revision:
+                    yield insight
 
 
 async def mark(conn: Connection, insight_id: UUID, mark: Mark) -> bool:

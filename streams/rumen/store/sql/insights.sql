@@ -41,7 +41,6 @@ SELECT i.id, i.insight_text AS text, i.confidence::float8, i.projects, i.signal_
 FROM (SELECT i.*, p.signal_id, p.method, p.revision
       FROM public.rumen_insights i LEFT JOIN rumen.patterns p USING (id)
       WHERE (%(project)s::text IS NULL OR i.projects @> ARRAY[%(project)s::text])
-        AND (%(after)s::bigint IS NULL OR p.revision > %(after)s)
         AND (%(ids)s::uuid[] IS NULL OR i.id = ANY (%(ids)s))
         AND (%(category)s::text IS NULL OR EXISTS (
             SELECT FROM rumen.documents d WHERE d.id = ANY (i.source_memory_ids) AND d.category = %(category)s))

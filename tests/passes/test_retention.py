@@ -2,14 +2,18 @@ from uuid import uuid4
 
 from rumen.passes.registry import FEEDS
 from rumen.passes.sweep import outstanding
+from rumen.store import shelf
 from tests.support.bench import open_bench
 from tests.support.notes import TIME_ZONES, UNRELATED, WEBHOOKS
 from tests.support.redo import redo, snapshot
+from tests.support.review import change, scanned_cluster
 
 YEARS_PASS = """
     UPDATE rumen.installation SET attached_at = attached_at - interval '2 years 1 day';
     UPDATE rumen_jobs SET started_at = started_at - interval '2 years',
                           completed_at = completed_at - interval '2 years';
+    UPDATE doctrine_jobs SET started_at = started_at - interval '2 years',
+                             completed_at = completed_at - interval '2 years';
     UPDATE rumen.outcomes SET at = at - interval '2 years';
     UPDATE rumen.dead_letters SET at = at - interval '2 years';
     UPDATE rumen.replies SET at = at - interval '2 years';
@@ -59,6 +63,49 @@ async def test_old_bookkeeping_goes_and_all_that_matters_stays(bench, conn, mode
     assert not any(site.sql(f"SELECT 1 FROM rumen.{table}") for table in ("dead_letters", "ledger", "spend"))
     assert await outstanding(conn, FEEDS.values()) == []
     assert (await redo(bench)).differences == []
+
+
+async def test_a_dismissal_lasts_as_long_as_its_insight_could_come_back(keyless, site):
+    ids = [await keyless.add(text) for text in TIME_ZONES]
+    [insight] = keyless.insights()
+    async with keyless.ctx.store.transaction() as conn:
+        await shelf.mark(conn, insight["id"], "dismissed")
+    for each in ids:
+        await change(keyless, each)
+    site.sql(YEARS_PASS)
+    await keyless.duty("retention")
+    for each in ids:
+        await change(keyless, each, "archived = false, is_active = true")
+    assert [(each["id"], each["acted_upon"]) for each in keyless.insights()] == [(insight["id"], True)]
+
+    site.sql("DELETE FROM memory_items")
+    await keyless.sweep()
+    await keyless.duty("retention")
+    marks = "SELECT id FROM rumen.dismissed UNION ALL SELECT id FROM rumen.seen"
+    assert site.sql(marks) == [{"id": insight["id"]}] * 2
+    site.sql(YEARS_PASS)
+    await keyless.duty("retention")
+    assert not site.sql(marks)
+
+
+async def test_old_scans_and_the_edges_of_deleted_memories_go(keyless, site):
+    deleted, *kept = await scanned_cluster(keyless)
+    site.sql("DELETE FROM memory_items WHERE id = %s", [deleted])
+    site.sql("DELETE FROM memory_relationships")
+    await keyless.sweep()
+    await keyless.duty("mirror links")
+    originals = site.value(
+        "INSERT INTO doctrine_jobs (triggered_by, status, started_at, completed_at) "
+        "VALUES ('schedule', 'done', now(), clock_timestamp()) RETURNING id"
+    )
+    await keyless.duty("retention")
+    assert [site.value(f"SELECT count(*) FROM {table}") for table in ("doctrine_jobs", "rumen.owner_links")] == [2, 3]
+
+    site.sql(YEARS_PASS)
+    await keyless.duty("retention")
+    assert site.sql("SELECT id FROM doctrine_jobs") == [{"id": originals}]
+    # The owner removed this edge, and it must not be written again.
+    assert site.sql("SELECT low, high FROM rumen.owner_links") == [{"low": min(kept), "high": max(kept)}]
 
 
 async def test_a_superseded_reply_goes_unless_it_is_back_in_use(site, model):

@@ -11,6 +11,7 @@ log = logger()
 _DAYS_KEPT = {
     "idle_jobs": 7,
     "abandoned_jobs": 1,
+    "doctrine_jobs": 90,
     # As long as the topics that may still name the row.
     "outcomes_of_deleted_rows": 30,
     "rules_of_removed_documents": 0,

@@ -23,21 +23,21 @@ async def present(conn: Connection, feeds: Iterable[Feed]) -> list[Feed]:
 
 async def outstanding(conn: Connection, feeds: Iterable[Feed], among: list[Row] | None = None) -> list[Row]:
     """The rows with work to be done, of these or of all. A dead letter waits for a person instead."""
-    dead = {letter.id for letter in await letters.read(conn)}
+    dead = {(letter.feed, letter.id) for letter in await letters.read(conn)}
     rows: list[Row] = []
     for feed in await present(conn, feeds):
         ids = None if among is None else [row.id for row in among if row.feed == feed.name]
         if ids != []:
-            rows += [Row(feed.name, row_id) for row_id in await feed.unfinished(conn, ids) if row_id not in dead]
+            rows += [Row(feed.name, key) for key in await feed.unfinished(conn, ids) if (feed.name, key) not in dead]
     return rows
 
 
 async def _dead_and_changed(conn: Connection) -> list[Row]:
     """A dead letter's text must still leave the index once the row is forgotten or made private."""
-    feeds = {letter.id: letter.feed for letter in await letters.read(conn) if letter.feed}
-    indexed = await documents.read(conn, feeds)
-    standing = set(await documents.current(conn, indexed))
-    return [Row(feeds[each.id], each.id) for each in indexed if each not in standing]
+    dead = [Row(letter.feed, letter.id) for letter in await letters.read(conn) if letter.feed]
+    indexed = await documents.read(conn, {row.id for row in dead})
+    changed = {each.id for each in set(indexed).difference(await documents.current(conn, indexed))}
+    return [row for row in dead if row.id in changed]
 
 
 async def sweep(ctx: Context) -> None:

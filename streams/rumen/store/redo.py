@@ -164,7 +164,9 @@ async def subjects(conn: Connection, table: str, subject: str, scope: Scope) -> 
     names = await columns_of(conn, table)
     time = next((Identifier("t", name) for name in _TIME_COLUMNS if name in names), None)
     project: Composable = Identifier("t", "project")
-    if "project" not in names:
+    if "project_hint" in names:
+        project = SQL(_SQL["project_of_proposal"])
+    elif "project" not in names:
         project = SQL(_SQL["project_of_memory"]).format(subject=Identifier(subject))
     query = SQL(_SQL["subjects"]).format(
         table=Identifier(*table.split(".")), subject=Identifier(subject), time=time or NULL, project=project

@@ -1,6 +1,7 @@
 """Deletes bookkeeping that has outlived its use."""
 
 from datetime import timedelta
+from uuid import uuid5
 
 from rumen.store.database import Connection, queries
 
@@ -9,4 +10,9 @@ _SQL = queries("retention")
 
 async def prune(conn: Connection, what: str, age: timedelta, limit: int) -> int:
     """`what` names a statement in `sql/retention.sql`. Returns how many rows went."""
-    return (await conn.execute(_SQL[what], {"age": age, "limit": limit})).rowcount
+    cursor = await conn.execute(_SQL[what], {"age": age, "limit": limit})
+    if what == "outcomes_of_deleted_rows" and (ids := [row["id"] for row in await cursor.fetchall()]):
+        await conn.execute(
+            _SQL["traces_of_deleted_rows"], {"ids": ids, "insights": [uuid5(each, "insight") for each in ids]}
+        )
+    return cursor.rowcount

@@ -27,7 +27,7 @@ FROM @episodes e
 CROSS JOIN LATERAL (
     SELECT ARRAY(SELECT id FROM rumen.turns JOIN rumen.documents USING (id) WHERE episode_id = e.id) AS turns
     OFFSET 0) own
-LEFT JOIN rumen.dead_letters letter ON letter.id = e.id
+LEFT JOIN rumen.dead_letters letter ON (letter.id, letter.feed) = (e.id, 'episodes')
 LEFT JOIN LATERAL (
     SELECT CASE WHEN t.state IN ('parked', 'failed') THEN t.state ELSE 'extracting' END AS state,
            CASE WHEN t.state IN ('parked', 'failed') THEN t.reason END AS reason

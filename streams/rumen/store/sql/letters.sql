@@ -1,6 +1,6 @@
 -- name: add
 INSERT INTO rumen.dead_letters (id, feed, stage, reason) VALUES (%(id)s, %(feed)s, %(stage)s, %(reason)s)
-ON CONFLICT (id) DO UPDATE SET reason = excluded.reason, at = now()
+ON CONFLICT (id, coalesce(feed, '')) DO UPDATE SET reason = excluded.reason, at = now()
 
 -- name: read
 SELECT id, feed, stage, reason FROM rumen.dead_letters

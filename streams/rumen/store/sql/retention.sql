@@ -19,6 +19,28 @@ WHERE status = 'running' AND started_at < now() - %(age)s
 DELETE FROM rumen.outcomes WHERE (id, stage) IN (
     SELECT id, stage FROM rumen.outcomes WHERE hash = 'gone' AND at < now() - %(age)s
     LIMIT %(limit)s FOR UPDATE SKIP LOCKED)
+RETURNING id
+
+-- name: traces_of_deleted_rows
+-- An insight's id follows from its first memory or session, so it cannot come back without that row.
+WITH deleted AS (
+    SELECT * FROM unnest(%(ids)s::uuid[], %(insights)s::uuid[]) d (id, insight)
+    WHERE NOT EXISTS (SELECT FROM rumen.outcomes WHERE id = d.id AND hash <> 'gone')
+      AND NOT EXISTS (SELECT FROM @memories m WHERE m.id = d.id)),
+ended AS (SELECT insight FROM deleted WHERE NOT EXISTS (SELECT FROM rumen.patterns WHERE id = insight)),
+seen AS (DELETE FROM rumen.seen WHERE id IN (SELECT insight FROM ended)),
+dismissed AS (DELETE FROM rumen.dismissed WHERE id IN (SELECT insight FROM ended))
+DELETE FROM rumen.owner_links
+WHERE state = 'removed' AND (low = ANY (ARRAY(SELECT id FROM deleted)) OR high = ANY (ARRAY(SELECT id FROM deleted)))
+
+-- name: doctrine_jobs
+-- The original Rumen's scans take time, so these are ours. A draft's calls are counted on the job that asked for it.
+DELETE FROM public.doctrine_jobs WHERE id IN (
+    SELECT id FROM public.doctrine_jobs j
+    WHERE triggered_by = 'schedule' AND completed_at = started_at
+      AND started_at >= (SELECT attached_at FROM rumen.installation) AND started_at < now() - %(age)s
+      AND NOT EXISTS (SELECT FROM rumen.doctrines WHERE job_id = j.id)
+    LIMIT %(limit)s FOR UPDATE SKIP LOCKED)
 
 -- name: rules_of_removed_documents
 DELETE FROM rumen.judged WHERE id IN (

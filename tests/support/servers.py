@@ -72,7 +72,8 @@ def _running_postgres(folder: Path):
         downloads.fetch(missing)
     layout = Layout(folder)
     private_folder(layout.stack)
-    postgres = Postgres(layout, settle_access(layout, running=())[Postgres.name])
+    access = settle_access(layout, running=())[Postgres.name]
+    postgres = Postgres(layout, access)
     child = postgres.prepare()
     command = [*child.command, "--fsync=off", "--full_page_writes=off"]
     with (
@@ -81,6 +82,9 @@ def _running_postgres(folder: Path):
     ):
         try:
             eventually(postgres.answers)
+            with psycopg.connect(postgres.url) as conn:
+                # The tests log in thousands of times, and hashing the password is much of each login.
+                conn.execute(f"SET scram_iterations = 1; ALTER ROLE CURRENT_USER PASSWORD '{access.password}'")
             yield {"DATABASE_URL": postgres.url}
         finally:
             process.send_signal(child.stop_signal)

@@ -115,7 +115,8 @@ class Site:
             "SELECT format('%I.%I', schemaname, tablename) AS name FROM pg_tables "
             "WHERE schemaname = 'rumen' OR tablename ~ '^(rumen|doctrine)_'"
         )
-        return "\n".join(row["t"] for table in tables for row in self.sql(f"SELECT t::text FROM {table['name']} t"))
+        rows = self.sql(" UNION ALL ".join(f"SELECT t::text FROM {table['name']} t" for table in tables))
+        return "\n".join(row["t"] for row in rows)
 
     def close(self):
         for process in self.processes:

@@ -60,7 +60,9 @@ async def test_old_bookkeeping_goes_and_all_that_matters_stays(bench, conn, mode
     assert bench.insights() == [insight]
     assert bench.outcome(deleted, "extract") is None
     assert all(bench.outcome(each, "relate") for each in kept)
-    assert not any(site.sql(f"SELECT 1 FROM rumen.{table}") for table in ("dead_letters", "ledger", "spend"))
+    assert not any(site.sql(f"SELECT 1 FROM rumen.{table}") for table in ("dead_letters", "spend"))
+    # The gate has opened today's row since.
+    assert not site.sql("SELECT 1 FROM rumen.ledger WHERE day < current_date - 1")
     assert await outstanding(conn, FEEDS.values()) == []
     assert (await redo(bench)).differences == []
 

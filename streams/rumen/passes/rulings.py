@@ -51,6 +51,8 @@ async def ratify(
     text = None if text is None else typed_text(text, "text")
     async with ctx.store.transaction() as conn:
         row = await _locked(conn, doctrine_id)
+        if row.status in ("rejected", "superseded"):
+            raise BadInputError(f"Doctrine {row.id.hex[:8]} is {row.status}. Save your own with `rumen remember`.")
         present = await show(conn, row.id)
         last_shown = await doctrine.take_shown(conn, surface, row.id)
         is_repeat = present.status == "ratified" and text is not None and text == present.text
@@ -63,8 +65,6 @@ async def ratify(
         await take_back(conn, row.id)
         await drop_lost_members(conn, await _locked(conn, row.id))
         row = await _locked(conn, row.id)
-        if row.status in ("rejected", "superseded"):
-            raise BadInputError(f"Doctrine {row.id.hex[:8]} is {row.status}. Save your own with `rumen remember`.")
         if row.status != "ratified" or not row.has_text:
             if not text and (await show(conn, row.id)).version != present.version:
                 raise ConflictError(f"Doctrine {row.id.hex[:8]} has lost a source. Review it once a worker has run.")

@@ -15,11 +15,31 @@ from rumen.settings import Settings, variable_of
 
 FOLDER = Path(__file__).parent
 _TABLE = re.compile(r"((?:^--[^\n]*\n)*)^CREATE TABLE (?:IF NOT EXISTS )?(\S+) \((.*?)^\)", re.MULTILINE | re.DOTALL)
+_CHANGE = re.compile(r"^(ALTER|DROP) TABLE ([\w.]+)([^;]*);", re.MULTILINE)
+_COLUMN = re.compile(r"\b(ADD|DROP) (?:COLUMN )?([a-z_]+)")
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [columns, ["---"] * len(columns), *rows]
     return "\n".join("| " + " | ".join(str(cell).replace("|", "\\|") for cell in line) + " |" for line in lines)
+
+
+def tables(folder: str) -> list[tuple[str, str, str]]:
+    """As the last migration leaves them."""
+    columns: dict[str, list[str]] = {}
+    notes = {}
+    for path in sorted((shipped("migrations") / folder).glob("*.sql")):
+        text = path.read_text("utf-8")
+        for block in text.split("\n\n"):
+            for comment, name, body in _TABLE.findall(block):
+                columns[name] = re.findall(r"^ {4}([a-z_]+) ", body, re.MULTILINE)
+                notes[name] = " ".join(line[3:] for line in comment.splitlines() if line.startswith("--"))
+        for verb, name, body in _CHANGE.findall(re.sub(r"--.*", "", text)):
+            if verb == "DROP":
+                del columns[name]
+            for action, column in _COLUMN.findall(body):
+                (columns[name].append if action == "ADD" else columns[name].remove)(column)
+    return [(f"`{name}`", ", ".join(names), notes[name]) for name, names in columns.items()]
 
 
 def leaf_commands(command=None, name: str = "rumen") -> Iterator[tuple[str, object]]:
@@ -109,14 +129,7 @@ def storage() -> Iterator[str]:
     )
     for folder, title in (("rumen", "Rumen's tables"), ("store", "The embedded store's tables")):
         yield f"## {title}"
-        rows = []
-        for path in sorted((shipped("migrations") / folder).glob("*.sql")):
-            for block in path.read_text("utf-8").split("\n\n"):
-                for comment, name, body in _TABLE.findall(block):
-                    names = re.findall(r"^ {4}([a-z_]+) ", body, re.MULTILINE)
-                    note = " ".join(line[3:] for line in comment.splitlines() if line.startswith("--"))
-                    rows.append((f"`{name}`", ", ".join(names), note))
-        yield table(["Table", "Columns", "Note"], rows)
+        yield table(["Table", "Columns", "Note"], tables(folder))
     yield "## Topics"
     yield "They carry ids and times, never text. `rumen` in each name is `RUMEN_NAMESPACE`."
     rows = [

@@ -5,6 +5,7 @@ from uuid import UUID, uuid4
 
 import pytest
 
+from docs.reference.generate import tables
 from rumen.passes.context import Deferred
 from rumen.passes.explain import trails
 from rumen.passes.registry import PASSES
@@ -95,6 +96,18 @@ async def test_status_and_why_give_the_reason_for_all_that_waits(site, conn):
     assert {(step.stage, step.reason) for step in steps} >= {
         (name, shown["scheduled", name].reason) for name in ("doctrine", "embed")
     }
+
+
+def test_the_reference_lists_the_columns_that_the_migrations_leave(site):
+    found = site.sql(
+        "SELECT '`rumen.' || table_name || '`' AS name, "
+        "string_agg(column_name, ', ' ORDER BY ordinal_position) AS all "
+        "FROM information_schema.columns "
+        "WHERE table_schema = 'rumen' AND table_name NOT IN ('migrations', 'changes') "
+        "GROUP BY 1"
+    )
+    listed = {name: columns for name, columns, _ in tables("rumen") if name.startswith("`rumen.")}
+    assert listed == {row["name"]: row["all"] for row in found}
 
 
 def test_what_the_last_release_left_waiting_is_carried_over(site):

@@ -1,6 +1,8 @@
 """With no worker running, every reader leaves out what came from a source that has changed."""
 
+from contextlib import nullcontext
 from functools import partial
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -25,11 +27,16 @@ CHANGES = {
 }
 
 
+async def streamed(conn):
+    poll = AsyncMock(side_effect=[await insights.latest_revision(conn), None])
+    return [each async for each in shelf.follow(lambda: nullcontext(conn), 0, poll=poll)]
+
+
 async def all_that_is_read(conn, ids):
     return {
         "insights": await insights.newest(conn),
         "page": await shelf.page(conn, limit=20),
-        "stream": await shelf.changed(conn, 0, limit=20, project=None),
+        "stream": await streamed(conn),
         "projects": await shelf.projects(conn, 20),
         "briefing": await briefing.brief(conn),
         "questions": await questions.listed(conn, answered_too=True),

@@ -2,7 +2,8 @@
 
 import pytest
 
-from rumen.passes.calls import MAX_ATTEMPTS, run_call
+from rumen.passes.calls import run_call
+from rumen.passes.context import MAX_ATTEMPTS
 from tests.support.bench import open_bench
 from tests.support.notes import TIME_ZONES, WEBHOOKS
 

@@ -4,7 +4,8 @@ import asyncio
 
 import pytest
 
-from rumen.passes.calls import MAX_ATTEMPTS, run_call
+from rumen.passes.calls import run_call
+from rumen.passes.context import MAX_ATTEMPTS
 from rumen.text.citations import cited
 from tests.support.bench import open_bench
 from tests.support.notes import TIME_ZONES, WEBHOOKS, related_pairs

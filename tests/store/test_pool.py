@@ -4,6 +4,7 @@ from contextlib import AsyncExitStack
 import pytest
 
 from rumen.passes import gate
+from rumen.passes.calls import run_call
 from rumen.pipeline import upkeep
 from rumen.store.database import fetch_column
 from rumen.store.pool import _OTHER_CONNECTIONS, TRANSIENT_ERRORS, lock_derived
@@ -54,16 +55,20 @@ async def test_bulk_work_cannot_take_every_connection(store):
     await waiting
 
 
-async def test_calls_that_wait_for_the_lock_leave_the_heartbeat_a_connection(store, keyless):
-    async def call():
-        async with store.transaction_in_turn(live=True) as conn:
-            await lock_derived(conn)
-
+@pytest.mark.parametrize("name", ["synthesize", "doctrine", "graph"])
+async def test_calls_that_wait_for_the_lock_leave_other_work_a_connection(store, keyless, name):
+    admitted = keyless.site.sql(
+        "INSERT INTO rumen.tasks (pass, key, live, priority, state, call) "
+        "SELECT %s, gen_random_uuid(), false, 0, 'admitted', gen_random_uuid() FROM generate_series(1, %s) "
+        "RETURNING call",
+        [name, gate.CALLS_IN_FLIGHT],
+    )
     async with store.transaction() as peer:
         await lock_derived(peer)
-        calls = [asyncio.create_task(call()) for _ in range(gate.CALLS_IN_FLIGHT)]
-        while not keyless.site.value("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"):
+        calls = [asyncio.create_task(run_call(keyless.ctx, row["call"])) for row in admitted]
+        while keyless.site.sql("SELECT 1 FROM rumen.tasks WHERE state = 'admitted'"):
             await asyncio.sleep(0.02)
         await asyncio.wait_for(upkeep.report(keyless.ctx, ready=True), 10)
+        await asyncio.wait_for(ask(keyless.ctx.store, 1, live=False), 10)
         assert not any(each.done() for each in calls)
     await asyncio.gather(*calls)

@@ -3,13 +3,12 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import partial
 from typing import Any
 
 from rumen.passes.adding import command_context
 from rumen.passes.context import Context
 from rumen.passes.recall import Recall, open_recall
-from rumen.passes.remembering import with_vector
+from rumen.passes.remembering import remember
 from rumen.settings import Settings
 from rumen.store import memories
 from rumen.store.database import Connection, plain_errors
@@ -53,12 +52,12 @@ class Services:
         """For an answer or a ruling, which may become a memory."""
         with plain_errors():
             await self._require_schema()
-            async with command_context(self.settings) as ctx:
+            async with command_context(self.settings, self._store) as ctx:
                 yield ctx
 
     async def remember(self, text: str, **fields: Any) -> memories.Remembered:
-        async with self.transaction() as conn:
-            return await memories.remember(conn, text, **fields, with_vector=partial(with_vector, self.settings))
+        with plain_errors():
+            return await remember(self.settings, self.transaction, text, self._store, **fields)
 
     async def _require_schema(self) -> None:
         if not self._is_migrated:

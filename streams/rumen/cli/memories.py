@@ -111,24 +111,23 @@ def remember(
     as_json: AsJson = False,
 ) -> None:
     """Add one memory, less its <private> blocks, and print its id."""
-    from functools import partial
+    from contextlib import nullcontext
 
     from rumen.cli.running import on_store
-    from rumen.passes.remembering import with_vector
+    from rumen.passes import remembering
     from rumen.settings import load_settings
-    from rumen.store import memories
 
     content = _read_stdin() if text == "-" else text
     memory = on_store(
-        lambda conn: memories.remember(
-            conn,
+        lambda conn: remembering.remember(
+            load_settings(),
+            lambda: nullcontext(conn),
             content,
             project=project,
             category=category,
             source_type=source_type,
             privacy_tags=tags or (),
             supersedes=supersedes,
-            with_vector=partial(with_vector, load_settings()),
         )
     )
     if as_json:

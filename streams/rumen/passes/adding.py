@@ -1,17 +1,15 @@
 """The one way for Rumen to add a memory: `store_vector` outside a transaction, then `add_memory` inside one."""
 
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 
-from rumen.errors import OverBudgetError, RumenError
-from rumen.models.failures import ModelError
-from rumen.models.providers import NO_EMBEDDER_KEY
+from rumen.errors import RumenError
 from rumen.passes.context import Context, outside_worker
-from rumen.passes.spending import LedgerMeter, pause_provider
+from rumen.passes.spending import LedgerMeter, NoVectorsError, embed_texts
 from rumen.settings import Settings
-from rumen.store import ledger, schema, vectors
+from rumen.store import schema, vectors
 from rumen.store.adding import add_memory
-from rumen.store.pool import open_store
+from rumen.store.pool import Store, open_store
 from rumen.store.vectors import Vector
 
 __all__ = ["HasToWaitError", "add_memory", "command_context", "openai_vectors", "store_vector", "store_vectors"]
@@ -38,43 +36,32 @@ async def store_vectors(
         wanted = not embedded_store or await vectors.embedder_in_use(conn) == "openai"
     try:
         if wanted:
-            return await openai_vectors(ctx, texts, LedgerMeter(ctx, pass_name, live))
+            return await openai_vectors(texts, LedgerMeter(ctx, pass_name, live))
     except HasToWaitError:
         if not embedded_store:
             raise
     return [None] * len(texts)
 
 
-async def openai_vectors(ctx: Context, texts: Sequence[str], meter: LedgerMeter) -> list["Vector | None"]:
-    embedder = ctx.embedders("openai")
-    if embedder is None:
-        raise HasToWaitError(f"{NO_EMBEDDER_KEY}.")
-    async with ctx.store.transaction() as conn:
-        if paused := await ledger.why_paused(conn, "embedder"):
-            raise HasToWaitError(paused)
+async def openai_vectors(texts: Sequence[str], meter: LedgerMeter) -> list["Vector | None"]:
     try:
-        found = await embedder.embed(texts, meter, urgent=meter.live)
-    except OverBudgetError as error:
+        found = await embed_texts("openai", texts, meter)
+    except NoVectorsError as error:
         raise HasToWaitError(str(error)) from error
-    except ModelError as error:
-        await pause_provider(ctx, "embedder", error)
-        raise HasToWaitError(str(error)) from error
-    async with ctx.store.transaction(durable=False) as conn:
-        await ledger.end_pause(conn, "embedder")
     if any(vector is None for vector in found):
         raise HasToWaitError("the provider gave no usable vector.")
     return found
 
 
 @asynccontextmanager
-async def command_context(settings: Settings) -> AsyncIterator[Context]:
+async def command_context(settings: Settings, store: Store | None = None) -> AsyncIterator[Context]:
     """What `store_vector` needs, for a command that runs outside a worker."""
     from rumen.models.embedders import open_embedder
 
     openai = open_embedder("openai", settings)
     try:
-        async with open_store(settings) as store:
-            yield outside_worker(settings, store, lambda name: openai if name == "openai" else None)
+        async with nullcontext(store) if store else open_store(settings) as opened:
+            yield outside_worker(settings, opened, lambda name: openai if name == "openai" else None)
     finally:
         if openai:
             await openai.close()

@@ -1,9 +1,9 @@
-"""Runs one admitted call, and decides what becomes of the tasks that it does not finish."""
+"""The routine round every model call: check the sources, ask, check again, cache, commit, and retry the rest."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 from uuid import UUID
 
 from pydantic import BaseModel
@@ -15,16 +15,16 @@ from rumen.models.gateway import missing_key_reason
 from rumen.models.prompts import Prompt
 from rumen.passes.context import Context, PaidWork
 from rumen.passes.spending import LedgerMeter, pause_provider
-from rumen.store import ledger, tasks
+from rumen.store import documents, ledger, replies, tasks
 from rumen.store.database import Connection
 from rumen.store.documents import Document
-from rumen.store.pool import TRANSIENT_ERRORS, lock_derived
+from rumen.store.pool import TRANSIENT_ERRORS
 
 log = logger("synthesize")
 
 Item = TypeVar("Item", bound=BaseModel)
+Subject = TypeVar("Subject")
 
-MAX_ATTEMPTS = 5
 _LEASE_MARGIN_SECONDS = 30
 _RETRY_SECONDS = 1
 _OVER_BUDGET_SECONDS = 30
@@ -48,21 +48,19 @@ class Call:
         if self.ctx.writer is None:
             raise _NoKeyError(missing_key_reason(self.ctx.settings))
         meter = LedgerMeter(self.ctx, self.work.name, self.live, self.work.stops_at_soft_cap)
-        replies = await self.ctx.writer.ask(prompt, item_type, meter)
+        items = await self.ctx.writer.ask(prompt, item_type, meter)
         self.answered = True
-        return replies
+        return items
 
-    async def finish(self, conn: Connection, keys: Collection[UUID], *, for_good: bool = False) -> None:
-        """Ends these tasks. One that was asked for again meanwhile is queued anew, unless `for_good`."""
-        if keys and for_good:
-            await tasks.cancel(conn, self.work.name, keys)
-        elif keys:
-            await tasks.finish(conn, self.id, keys)
 
-    async def defer(self, conn: Connection, keys: Collection[UUID]) -> None:
-        """Sets aside tasks whose sources have changed, at no cost in attempts."""
-        if keys:
-            await tasks.put_back(conn, self.id, "a source has just changed", seconds=_RETRY_SECONDS, keys=keys)
+@dataclass(frozen=True)
+class Input(Generic[Subject]):
+    """What the model is to be shown for one task."""
+
+    subject: Subject
+    sources: Sequence[Document] = ()
+    """Checked before the request, and again before its answer is kept."""
+    reply_key: str = ""
 
 
 def reply_key(ctx: Context, version: str, shown: Sequence[Document]) -> str:
@@ -85,11 +83,15 @@ async def run_call(ctx: Context, call_id: UUID) -> None:
         if call.answered:
             await ledger.end_pause(conn, "writer")
         if await tasks.any_left(conn, call_id):
-            await lock_derived(conn)
-            limit = MAX_ATTEMPTS if costs_attempt else None
+            await work.lock(conn)
+            limit = work.max_attempts(ctx.settings) if costs_attempt else None
             left = await tasks.put_back(conn, call_id, reason, seconds=seconds, max_attempts=limit)
             if left and work.on_parked:
                 await work.on_parked(ctx, conn, left)
+            if work.on_failed:
+                for task in await tasks.read(conn, left):
+                    if task.state == "failed":
+                        await work.on_failed(ctx, conn, task.key, reason)
             log.warning("put back", work=work.name, tasks=len(left), reason=reason)
         more = await tasks.any_due(conn, parked_too=False)
     if more:
@@ -99,7 +101,7 @@ async def run_call(ctx: Context, call_id: UUID) -> None:
 async def _attempt(call: Call) -> tuple[str, float, bool]:
     """For the tasks left over: why, how long they wait, and whether it cost them an attempt."""
     try:
-        await call.work.run(call.ctx, call)
+        await _run(call)
     except BadReplyError as error:
         return str(error), _RETRY_SECONDS, True
     except ModelError as error:
@@ -115,3 +117,62 @@ async def _attempt(call: Call) -> tuple[str, float, bool]:
         # A fault of ours must end as a failed task, not as a worker that crashes on every start.
         return describe(error), _RETRY_SECONDS, True
     return "the model's reply had no valid, rightly cited answer for it", _RETRY_SECONDS, True
+
+
+async def _run(call: Call) -> None:
+    work, store = call.work, call.ctx.store
+    async with store.transaction_in_turn(live=call.live) as conn:
+        await work.lock(conn)
+        loaded = await work.load(call, conn)
+        inputs = await _unchanged(conn, {key: each for key, each in loaded.items() if each})
+        # One whose source has changed is about to be withdrawn, which ends its task too.
+        await _defer(call, conn, loaded.keys() - inputs.keys())
+        if (needless := set(call.keys) - loaded.keys()) and not work.follow_up:
+            await tasks.finish(conn, call.id, needless)
+        answers = await _cached(work, conn, inputs)
+    await _follow_up(call, needless)
+    if unanswered := {key: each.subject for key, each in inputs.items() if key not in answers}:
+        answers |= await work.ask(call, unanswered)
+    if not answers:
+        return
+
+    async with store.transaction_in_turn(live=call.live) as conn:
+        await work.lock(conn)
+        standing = await _unchanged(conn, {key: inputs[key] for key in answers})
+        for key, each in standing.items():
+            if work.cached_as:
+                reply = work.cached_as.dump_python(answers[key], mode="json")
+                await replies.keep(conn, each.reply_key, [source.id for source in each.sources], reply)
+        subjects = {key: each.subject for key, each in standing.items()}
+        done = await work.commit(call, conn, subjects, {key: answers[key] for key in standing})
+        await _defer(call, conn, answers.keys() - done)
+        if done and not work.follow_up:
+            await tasks.cancel(conn, work.name, done)
+    await _follow_up(call, done)
+
+
+async def _unchanged(conn: Connection, inputs: Mapping[UUID, Input[Any]]) -> dict[UUID, Input[Any]]:
+    sources = [source for each in inputs.values() for source in each.sources]
+    current = set(await documents.current(conn, sources) if sources else ())
+    return {key: each for key, each in inputs.items() if current.issuperset(each.sources)}
+
+
+async def _cached(work: PaidWork, conn: Connection, inputs: Mapping[UUID, Input[Any]]) -> dict[UUID, Any]:
+    if not work.cached_as:
+        return {}
+    keys = {each.reply_key: key for key, each in inputs.items()}
+    return {keys[name]: work.cached_as.validate_python(each) for name, each in (await replies.read(conn, keys)).items()}
+
+
+async def _defer(call: Call, conn: Connection, keys: Collection[UUID]) -> None:
+    """Costs no attempt."""
+    if keys:
+        await tasks.put_back(conn, call.id, "a source has just changed", seconds=_RETRY_SECONDS, keys=keys)
+
+
+async def _follow_up(call: Call, keys: Collection[UUID]) -> None:
+    """The tasks end only afterwards, so that a crash brings them back and `rumen wait` covers the follow-up."""
+    if keys and call.work.follow_up:
+        await call.work.follow_up(call, keys)
+        async with call.ctx.store.transaction() as conn:
+            await tasks.finish(conn, call.id, keys)

@@ -2,20 +2,26 @@
 
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 from uuid import UUID, uuid4
 
 from rumen.settings import EmbedderName, Settings, Write
 from rumen.store.database import Connection
 from rumen.store.outcomes import Row
-from rumen.store.pool import Store
+from rumen.store.pool import Store, lock_derived
 
 if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
     from rumen.models.embedders import Embedder
     from rumen.models.gateway import Gateway
-    from rumen.passes.calls import Call
+    from rumen.passes.calls import Call, Input
     from rumen.passes.spend_table import Charge
     from rumen.search.ranking import Ranked
+
+
+# Unusable replies after which a task fails.
+MAX_ATTEMPTS = 5
 
 
 class Outbox(Protocol):
@@ -93,14 +99,26 @@ class Feed:
 
 @dataclass(frozen=True)
 class PaidWork:
-    """A kind of task that needs the writing model."""
+    """A kind of task that needs the writing model. `calls.run_call` takes these steps, and checks the sources."""
 
     name: str
     per_call: int
-    run: Callable[[Context, "Call"], Awaitable[None]]
-    """Makes at most one request, and finishes each task that it can in the transaction that stores its result."""
+    load: Callable[["Call", Connection], Awaitable[Mapping[UUID, "Input[Any] | None"]]]
+    """The call's tasks that still need an answer. None sets a task aside, because a source has changed."""
+    ask: Callable[["Call", Mapping[UUID, Any]], Awaitable[Mapping[UUID, Any]]]
+    """Takes each task's subject, makes one request with `Call.ask`, and returns the answers that are valid."""
+    commit: Callable[["Call", Connection, Mapping[UUID, Any], Mapping[UUID, Any]], Awaitable[Collection[UUID]]]
+    """Takes the subjects and the answers whose sources stand. Returns the tasks that it ends; the rest go again."""
+    cached_as: "TypeAdapter[Any] | None" = None
+    """The type of an answer, if inputs have a `reply_key`."""
+    follow_up: Callable[["Call", Collection[UUID]], Awaitable[None]] | None = None
+    """Runs outside any transaction, before these tasks end. It may run again after a crash."""
+    lock: Callable[[Connection], Awaitable[None]] = lock_derived
+    """Held during `load`, `commit` and the two hooks."""
     on_parked: Callable[[Context, Connection, Sequence[UUID]], Awaitable[None]] | None = None
-    """Runs under `lock_derived`, in the transaction that parks these keys."""
+    on_failed: Callable[[Context, Connection, UUID, str], Awaitable[None]] | None = None
+    """Takes a task that has used its last attempt, and why."""
+    max_attempts: Callable[[Settings], int] = lambda _: MAX_ATTEMPTS
     stops_at_soft_cap: bool = False
 
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 from uuid import UUID
 
 from rumen.passes.context import Context, Deferred, Duty, Pass
-from rumen.passes.index import NoVectorsError, embed
+from rumen.passes.index import embed
+from rumen.passes.spending import NoVectorsError
 from rumen.search.bm25 import document_weights
 from rumen.search.entries import entry_for
 from rumen.store import derived, documents, queue, vectors

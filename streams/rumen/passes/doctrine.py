@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from uuid import UUID
 
-from rumen.passes.context import Context, Duty, PaidWork, Pass
+from rumen.passes.context import Context, Duty, Pass
 from rumen.passes.doctrine_prompt import PAID_PASS
-from rumen.passes.drafting import draft
+from rumen.passes.drafting import paid_work
 from rumen.store import decisions, doctrine, documents, links
 from rumen.store.database import Connection
 from rumen.store.doctrine import LEAST_MEMBERS, Row
@@ -64,7 +64,7 @@ async def _says_nothing_more(conn: Connection, title: str, members: Collection[U
 
 
 PASS = Pass(
-    paid=[PaidWork(PAID_PASS, per_call=4, run=draft)],
+    paid=[paid_work(PAID_PASS)],
     duties=[Duty("idle doctrine scan", 3_600, _scan_if_idle)],
     on_sweep=_resend_marks,
     on_withdrawn=_withdraw,

@@ -1,24 +1,23 @@
 """Has the model judge doctrine candidates, several to a call, and records its verdicts."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from uuid import NAMESPACE_OID, UUID, uuid5
 
 from pydantic import TypeAdapter
 
 from rumen.passes import doctrine_prompt
-from rumen.passes.calls import Call, reply_key
-from rumen.passes.context import Context
+from rumen.passes.calls import Call, Input, reply_key
+from rumen.passes.context import Context, PaidWork
 from rumen.passes.doctrine_prompt import Reply, Verdict
-from rumen.store import doctrine, documents, links, replies
+from rumen.store import doctrine, documents, links
 from rumen.store.database import Connection
 from rumen.store.doctrine import LEAST_MEMBERS, SPLIT, Member, Row
 from rumen.store.documents import Document
-from rumen.store.pool import lock_derived
 from rumen.text.sentences import title_of
 
 _LASTING = timedelta(days=21)
-_VERDICT = TypeAdapter(Verdict)
 
 
 def qualifies(members: Sequence[Member] | Sequence[Document]) -> bool:
@@ -40,39 +39,38 @@ async def add_candidate(conn: Connection, members: Sequence[UUID], *, is_part: b
     await doctrine.set_members(conn, row_id, members)
 
 
-async def draft(ctx: Context, call: Call) -> None:
-    async with ctx.store.transaction() as conn:
-        await lock_derived(conn)
-        rows = {row.id: row for row in await doctrine.lock(conn, ids=call.keys) if row.undecided}
-        shown = {key: doctrine_prompt.shown_of(await documents.read(conn, row.members)) for key, row in rows.items()}
-        shown = {key: sources for key, sources in shown.items() if len(sources) >= LEAST_MEMBERS}
-        await call.finish(conn, set(call.keys) - shown.keys(), for_good=True)
-        asked = {key: sources for key, sources in shown.items() if await documents.current(conn, sources) == sources}
-        await call.defer(conn, shown.keys() - asked.keys())
-        cache_keys = {key: reply_key(ctx, doctrine_prompt.VERSION, sources) for key, sources in asked.items()}
-        cached = await replies.read(conn, cache_keys.values())
-    verdicts = {key: _VERDICT.validate_python(cached[name]) for key, name in cache_keys.items() if name in cached}
-    if unjudged := {key: sources for key, sources in asked.items() if key not in verdicts}:
-        verdicts |= await _ask(ctx, call, unjudged)
-
-    async with ctx.store.transaction() as conn:
-        await lock_derived(conn)
-        for row in await doctrine.lock(conn, ids=verdicts):
-            sources = asked[row.id]
-            ids = [each.id for each in sources]
-            if await documents.current(conn, sources) != sources or not set(ids) <= set(row.members):
-                await call.defer(conn, [row.id])
-                continue
-            # A person may have decided while the model was writing.
-            if row.undecided:
-                await replies.keep(conn, cache_keys[row.id], ids, _VERDICT.dump_python(verdicts[row.id], mode="json"))
-                await _record(ctx, conn, row, verdicts[row.id], sources, outgrown=row.members != rows[row.id].members)
-            await call.finish(conn, [row.id], for_good=True)
+@dataclass(frozen=True)
+class _Cluster:
+    row: Row
+    shown: Sequence[Document]
 
 
-async def _ask(ctx: Context, call: Call, clusters: Mapping[UUID, Sequence[Document]]) -> dict[UUID, Verdict]:
+async def _load(call: Call, conn: Connection) -> dict[UUID, Input[_Cluster]]:
+    return {
+        row.id: Input(_Cluster(row, shown), shown, reply_key(call.ctx, doctrine_prompt.VERSION, shown))
+        for row in await doctrine.lock(conn, ids=call.keys)
+        if row.undecided
+        and len(shown := doctrine_prompt.shown_of(await documents.read(conn, row.members))) >= LEAST_MEMBERS
+    }
+
+
+async def _commit(
+    call: Call, conn: Connection, asked: Mapping[UUID, _Cluster], verdicts: Mapping[UUID, Verdict]
+) -> list[UUID]:
+    rows = await doctrine.lock(conn, ids=verdicts)
+    rows = [row for row in rows if {each.id for each in asked[row.id].shown} <= set(row.members)]
+    for row in rows:
+        # A person may have decided while the model was writing.
+        if row.undecided:
+            outgrown = row.members != asked[row.id].row.members
+            await _record(call.ctx, conn, row, verdicts[row.id], asked[row.id].shown, outgrown=outgrown)
+    return [row.id for row in rows]
+
+
+async def _ask(call: Call, asked: Mapping[UUID, _Cluster]) -> dict[UUID, Verdict]:
+    clusters = {key: each.shown for key, each in asked.items()}
     answers = {each.key: each for each in await call.ask(doctrine_prompt.prompt_for([*clusters.values()]), Reply)}
-    async with ctx.store.transaction(durable=False) as conn:
+    async with call.ctx.store.transaction(durable=False) as conn:
         await doctrine.count_call(conn, next(iter(clusters)))
     return {
         key: verdict
@@ -97,3 +95,7 @@ async def _record(
                 await add_candidate(conn, part, is_part=True)
                 # The scan that follows asks for its draft, under its own cap.
                 ctx.announce_links(conn, await links.mark(conn, part[:1]))
+
+
+def paid_work(name: str) -> PaidWork:
+    return PaidWork(name, 4, _load, _ask, _commit, cached_as=TypeAdapter(Verdict))

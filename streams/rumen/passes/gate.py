@@ -12,7 +12,6 @@ from rumen.passes.spend_table import SpendTable
 from rumen.store import ledger, tasks
 from rumen.store.database import Connection
 from rumen.store.ledger import Totals
-from rumen.store.pool import lock_derived
 from rumen.store.tasks import Lane
 
 log = logger("budget")
@@ -78,7 +77,7 @@ async def _park(ctx: Context, lane: Lane, work: PaidWork, reason: str) -> None:
         if not await tasks.any_queued(conn, lane):
             return
     async with ctx.store.transaction() as conn:
-        await lock_derived(conn)
+        await work.lock(conn)
         # Work that has a stand-in result meanwhile comes back as an upgrade, on the bulk share.
         keys = await tasks.park(conn, lane, reason, most=_PARKED_AT_ONCE, stay_live=work.on_parked is None)
         if keys and work.on_parked:

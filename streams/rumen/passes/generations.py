@@ -6,7 +6,8 @@ from uuid import UUID
 from rumen.logs import logger
 from rumen.passes.context import Context, Deferred, Pass
 from rumen.passes.derived import substance
-from rumen.passes.index import NoVectorsError, embed, indexed_by
+from rumen.passes.index import embed, indexed_by
+from rumen.passes.spending import NoVectorsError
 from rumen.store import documents, generations, queue
 
 log = logger("index")

@@ -3,22 +3,16 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from rumen.errors import OverBudgetError
 from rumen.logs import logger
-from rumen.models.failures import ModelError
 from rumen.models.providers import NO_EMBEDDER_KEY
 from rumen.passes.context import Context
-from rumen.passes.spending import LedgerMeter, pause_provider
+from rumen.passes.spending import LedgerMeter, NoVectorsError, embed_texts
 from rumen.settings import EmbedderName
-from rumen.store import documents, generations, ledger, outcomes, queue, vectors
+from rumen.store import documents, generations, outcomes, queue, vectors
 from rumen.store.documents import Document
 from rumen.store.outcomes import Outcome, Result, Row
 
 log = logger("index")
-
-
-class NoVectorsError(Exception):
-    """The embedder cannot be used now. The message says why."""
 
 
 def indexed_by(name: EmbedderName) -> str:
@@ -75,24 +69,12 @@ async def embed(ctx: Context, name: EmbedderName, wanted: Sequence[Document], *,
             missing = [each for each in wanted if each.id not in paid_for]
             # Nothing may go to the provider that was tagged or forgotten since it was extracted.
             wanted = await documents.current(conn, missing)
-            paused = await ledger.why_paused(conn, "embedder")
-        if wanted and paused:
-            raise NoVectorsError(paused)
     if not wanted:
         return paid_for
-    try:
-        meter = LedgerMeter(ctx, "index", live=live)
-        found = await embedder.embed([each.text for each in wanted], meter, urgent=live)
-    except OverBudgetError as error:
-        raise NoVectorsError(str(error)) from error
-    except ModelError as error:
-        await pause_provider(ctx, "embedder", error)
-        raise NoVectorsError(str(error)) from error
+    found = await embed_texts(name, [each.text for each in wanted], LedgerMeter(ctx, "index", live=live))
     readable = {each: vector for each, vector in zip(wanted, found, strict=True) if vector is not None}
     async with ctx.store.transaction(durable=name == "openai", live=live) as conn:
         await vectors.add(conn, name, readable)
-        if name == "openai":
-            await ledger.end_pause(conn, "embedder")
     return paid_for | {each.id for each in readable}
 
 

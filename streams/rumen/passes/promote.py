@@ -5,10 +5,9 @@ from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
-from rumen.models.failures import BadReplyError
 from rumen.passes import screening
 from rumen.passes.adding import HasToWaitError, openai_vectors
-from rumen.passes.calls import Call
+from rumen.passes.calls import Call, Input
 from rumen.passes.context import Context, Deferred, Duty, Feed, PaidWork, Pass
 from rumen.passes.deciding import STAGE, Decision, Rules, free_gates, timestamp
 from rumen.passes.screening import Candidate, Rejection
@@ -25,7 +24,7 @@ _CLOSED = {
     "promoted": "already promoted",
     "rejected": "already rejected",
 }
-_RETRY_SECONDS = 1
+_Asked = Mapping[UUID, tuple[Proposal, Candidate]]
 
 
 async def handle(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
@@ -97,7 +96,7 @@ async def _embed(
 ) -> dict[UUID, str | None]:
     texts, meter = [each.text for each in candidates.values()], LedgerMeter(ctx, STAGE, live)
     if rules.embedder == "openai":
-        found = await openai_vectors(ctx, texts, meter)
+        found = await openai_vectors(texts, meter)
     elif embedder := ctx.embedders(rules.embedder):
         found = await embedder.embed(texts, meter, urgent=live)
     else:
@@ -105,47 +104,45 @@ async def _embed(
     return {key: None if each is None else vectors.literal(each) for key, each in zip(candidates, found, strict=True)}
 
 
-async def _judge(ctx: Context, call: Call) -> None:
-    async with ctx.store.transaction() as conn:
-        await inbox.lock_decisions(conn)
-        rules = await Rules.read(conn)
-        # One that lacks its vector has been edited since it was queued.
-        shown = {each.id: each for each in await _still_open(conn, call.keys, rules)}
-        asked = await _candidates(ctx, conn, [each for each in shown.values() if each.embedded and not each.verdict])
-    verdicts, failure = await _ask(call, asked) if asked else ({}, "")
-    unanswered = asked.keys() - verdicts.keys()
-
-    async with ctx.store.transaction() as conn:
-        await inbox.lock_decisions(conn)
-        for each in await _still_open(conn, verdicts, rules):
-            if each.text_hash == shown[each.id].text_hash:
-                await inbox.keep(conn, replace(each, verdict=verdicts[each.id]), rules.embedder)
-        if unanswered:
-            await _count_attempt(call, conn, unanswered, failure)
-    # A decision ends its task. Until then a crash brings the task back, and the verdict is not paid for again.
-    await _advance(ctx, [key for key in shown if key not in unanswered], live=call.live)
-    async with ctx.store.transaction() as conn:
-        await call.finish(conn, shown.keys() - unanswered)
+async def _load(call: Call, conn: Connection) -> dict[UUID, Input[tuple[Proposal, Candidate]]]:
+    # One that lacks its vector has been edited since it was queued.
+    still_open = await _still_open(conn, call.keys, await Rules.read(conn))
+    unjudged = {each.id: each for each in still_open if each.embedded and not each.verdict}
+    candidates = await _candidates(call.ctx, conn, list(unjudged.values()))
+    return {key: Input((unjudged[key], candidate)) for key, candidate in candidates.items()}
 
 
-async def _ask(call: Call, asked: Mapping[UUID, Candidate]) -> tuple[dict[UUID, dict[str, Any]], str]:
-    """The verdicts, and why any are missing. An outage passes through, and so costs no attempt."""
-    try:
-        replies = await call.ask(screening.prompt_for(list(asked.values())), screening.Verdict)
-    except BadReplyError as error:
-        return {}, str(error)
-    keys = list(asked)
-    return {keys[int(each.key)]: screening.kept_of(each) for each in replies}, "the reply had no valid verdict for it"
+async def _ask(call: Call, asked: _Asked) -> dict[UUID, dict[str, Any]]:
+    replies = await call.ask(screening.prompt_for([candidate for _, candidate in asked.values()]), screening.Verdict)
+    return {list(asked)[int(each.key)]: screening.kept_of(each) for each in replies}
 
 
-async def _count_attempt(call: Call, conn: Connection, keys: Collection[UUID], failure: str) -> None:
-    most = call.ctx.settings.promote_max_attempts
-    await tasks.put_back(conn, call.id, failure, seconds=_RETRY_SECONDS, max_attempts=most, keys=keys)
-    for task in await tasks.read(conn, keys):
-        if task.state == "failed" and (decision := await _begin(call.ctx, conn, task.key)):
-            error = failure[: screening.NOTE_CHARACTERS]
-            audit = {"attempts": most, "last_error": error, "last_failed_at": timestamp()}
-            await decision.reject(Rejection("attempts-exhausted", audit))
+async def _commit(call: Call, conn: Connection, asked: _Asked, verdicts: Mapping[UUID, dict[str, Any]]) -> list[UUID]:
+    rules = await Rules.read(conn)
+    for each in await _still_open(conn, verdicts, rules):
+        if each.text_hash == asked[each.id][0].text_hash:
+            await inbox.keep(conn, replace(each, verdict=verdicts[each.id]), rules.embedder)
+    return list(verdicts)
+
+
+async def _reject_unjudged(ctx: Context, conn: Connection, proposal_id: UUID, failure: str) -> None:
+    if decision := await _begin(ctx, conn, proposal_id):
+        error = failure[: screening.NOTE_CHARACTERS]
+        audit = {"attempts": ctx.settings.promote_max_attempts, "last_error": error, "last_failed_at": timestamp()}
+        await decision.reject(Rejection("attempts-exhausted", audit))
+
+
+_JUDGE = PaidWork(
+    STAGE,
+    5,
+    _load,
+    _ask,
+    _commit,
+    follow_up=lambda call, keys: _advance(call.ctx, [key for key in call.keys if key in keys], live=call.live),
+    lock=inbox.lock_decisions,
+    on_failed=_reject_unjudged,
+    max_attempts=lambda settings: settings.promote_max_attempts,
+)
 
 
 async def _drop_indexed(ctx: Context) -> None:
@@ -155,7 +152,7 @@ async def _drop_indexed(ctx: Context) -> None:
 
 PASS = Pass(
     feeds=[Feed(FEED, handle, inbox.unfinished)],
-    paid=[PaidWork(STAGE, per_call=5, run=_judge)],
+    paid=[_JUDGE],
     deferred=[Deferred(STAGE, lambda ctx, ids: _advance(ctx, ids, live=False))],
     duties=[Duty("drop indexed proposals", 5, _drop_indexed)],
 )

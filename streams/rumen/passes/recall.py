@@ -7,17 +7,17 @@ from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from uuid import UUID
 
-from rumen.errors import BadInputError, OverBudgetError, RumenError
+from rumen.errors import BadInputError, RumenError
 from rumen.logs import describe, logger
 from rumen.models.embedders import Embedder, open_embedder
 from rumen.models.failures import ModelError
 from rumen.passes.context import outside_worker
-from rumen.passes.spending import LedgerMeter, pause_provider
+from rumen.passes.spending import LedgerMeter, NoVectorsError, embed_texts
 from rumen.search.hits import Hit
 from rumen.search.matching import Request
 from rumen.search.tiers import Searcher
 from rumen.settings import EmbedderName, Settings
-from rumen.store import ledger, recalls, vectors
+from rumen.store import recalls, vectors
 from rumen.store.pool import Store
 from rumen.store.recalls import Recalled
 from rumen.text.limits import MAX_QUERY_CHARACTERS, MAX_SEARCH_HITS
@@ -105,24 +105,17 @@ class Recall:
         return self._embedders[name]
 
     async def _embed(self, name: EmbedderName, text: str) -> str | None:
-        embedder = self._embedder(name)
-        if embedder is None or (name == "openai" and await self._is_paused()):
+        if self._embedder(name) is None:
             return None
         try:
             async with asyncio.timeout(_PROVIDER_SECONDS if name == "openai" else None):
-                [vector] = await embedder.embed([text], LedgerMeter(self._ctx, "search", live=True), urgent=True)
-        except OverBudgetError:
-            return None
-        except (RumenError, TimeoutError) as error:
-            _log.warning("searching by keywords only", error=describe(error))
-            if isinstance(error, ModelError):
-                await pause_provider(self._ctx, "embedder", error)
+                [vector] = await embed_texts(name, [text], LedgerMeter(self._ctx, "search", live=True))
+        except (NoVectorsError, RumenError, TimeoutError) as error:
+            # A pause or a spent budget is no news.
+            if not isinstance(error, NoVectorsError) or isinstance(error.__cause__, ModelError):
+                _log.warning("searching by keywords only", error=describe(error.__cause__ or error))
             return None
         return None if vector is None else vectors.literal(vector)
-
-    async def _is_paused(self) -> bool:
-        async with self._store.transaction() as conn:
-            return await ledger.why_paused(conn, "embedder") is not None
 
 
 @asynccontextmanager

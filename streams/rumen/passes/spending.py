@@ -1,6 +1,7 @@
 """Books every paid request in the ledger and in Kafka, and leaves a failing provider alone."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
@@ -9,12 +10,15 @@ from uuid import uuid4
 from rumen.errors import OverBudgetError
 from rumen.models.failures import ModelError, ModelRefusedError, ModelUnavailableError
 from rumen.models.metering import Settle, Usage
+from rumen.models.providers import NO_EMBEDDER_KEY
 from rumen.passes import budget
 from rumen.passes.context import Context
 from rumen.passes.spend_table import Charge
+from rumen.settings import EmbedderName
 from rumen.store import ledger
 from rumen.store.ledger import Totals
 from rumen.store.tasks import Lane
+from rumen.store.vectors import Vector
 
 # Every probe of a rejected key counts as a call. A restart, which a new key needs, ends the pause.
 _REFUSED_SECONDS = 300
@@ -61,6 +65,32 @@ class LedgerMeter:
             await ctx.outbox.wake_gate(today.incarnation)
             await asyncio.sleep(_RECONCILE_POLL_SECONDS)
         raise OverBudgetError(reason or "today's spend has yet to be read from Kafka; it goes on once a worker has")
+
+
+class NoVectorsError(Exception):
+    """The embedder cannot be used now. The message says why."""
+
+
+async def embed_texts(name: EmbedderName, texts: Sequence[str], meter: LedgerMeter) -> list["Vector | None"]:
+    """Within the budget, and not while the provider is paused. Call it outside any transaction."""
+    ctx, pause = meter.ctx, None
+    if (embedder := ctx.embedders(name)) is None:
+        raise NoVectorsError(f"{NO_EMBEDDER_KEY}.")
+    if name == "openai":
+        async with ctx.store.transaction(live=meter.live) as conn:
+            pause = (await ledger.pauses(conn)).get("embedder")
+    if pause and pause.active:
+        raise NoVectorsError(pause.reason)
+    try:
+        found = await embedder.embed(texts, meter, urgent=meter.live)
+    except (OverBudgetError, ModelError) as error:
+        if isinstance(error, ModelError):
+            await pause_provider(ctx, "embedder", error)
+        raise NoVectorsError(str(error)) from error
+    if pause:
+        async with ctx.store.transaction(durable=False) as conn:
+            await ledger.end_pause(conn, "embedder")
+    return found
 
 
 async def pause_provider(ctx: Context, role: str, error: ModelError) -> None:

@@ -91,11 +91,6 @@ async def pauses(conn: Connection) -> dict[str, Pause]:
     return {pause.role: pause for pause in await fetch_as(conn, Pause, _SQL["pauses"])}
 
 
-async def why_paused(conn: Connection, role: str) -> str | None:
-    found = (await pauses(conn)).get(role)
-    return found.reason if found and found.active else None
-
-
 async def pause(conn: Connection, role: str, reason: str, *, at_least: float, refused: bool) -> None:
     """Each failure in a row doubles the wait."""
     await conn.execute(_SQL["pause"], {"role": role, "reason": reason, "at_least": at_least, "refused": refused})

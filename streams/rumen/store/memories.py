@@ -1,6 +1,6 @@
 """Remember and export, on the embedded store or on a Mnestra store of any age."""
 
-from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Self
@@ -14,7 +14,7 @@ from rumen.errors import BadInputError, ConflictError, RumenError
 from rumen.store.database import Connection, fetch, fetch_column, queries
 from rumen.store.forgetting import no_such_memory
 from rumen.store.ids import resolve_id
-from rumen.store.schema import owns_store, require_schema
+from rumen.store.schema import require_schema
 from rumen.text.records import Record, storable, to_record
 from rumen.text.redaction import is_blank_after_redaction, strip_private_blocks
 
@@ -75,7 +75,17 @@ class Remembered:
     """False when the project had the text already, in which case `id` is the stored memory's."""
 
 
-async def remember(
+async def remember(conn: Connection, text: str, *, completed: Record | None = None, **fields: Any) -> Remembered:
+    """`completed` is this text's `new_record` with the vector that an attached store needs."""
+    table, old_id, record = await new_record(conn, text, **fields)
+    if completed:
+        record = record.model_copy(update={"embedding": completed.embedding, "metadata": completed.metadata})
+    if old_id:
+        return await _supersede(conn, table, old_id, record)
+    return await _insert_unless_there(conn, table, record)
+
+
+async def new_record(
     conn: Connection,
     text: str,
     *,
@@ -84,12 +94,10 @@ async def remember(
     source_type: str | None = None,
     privacy_tags: Sequence[str] = (),
     supersedes: str | None = None,
-    with_vector: Callable[[Connection, Record], Awaitable[Record]] | None = None,
-) -> Remembered:
-    """`with_vector` completes the record for an attached store, whose own search finds no row without one.
+) -> tuple[MemoryTable, UUID | None, Record]:
+    """`supersedes` is the id of a memory to retire.
 
-    `supersedes` is the id of a memory to retire. Its project and privacy tags pass on unless others are given, so that
-    a correction is as private as what it corrects.
+    Its project and privacy tags pass on unless others are given, so that a correction is as private as the original.
     """
     await require_schema(conn)
     table = await MemoryTable.probe(conn)
@@ -113,11 +121,7 @@ async def remember(
         record = to_record(fields)
     except BadInputError as error:
         raise BadInputError(f"The memory's {error}.") from None
-    if with_vector and not await owns_store(conn):
-        record = await with_vector(conn, record)
-    if old:
-        return await _supersede(conn, table, old["id"], record)
-    return await _insert_unless_there(conn, table, record)
+    return table, old["id"] if old else None, record
 
 
 async def _insert_unless_there(conn: Connection, table: MemoryTable, record: Record) -> Remembered:

@@ -1,10 +1,10 @@
 """The temporal graph: the model reads each passage alone, and rules work out what follows from all of them."""
 
-from rumen.passes.context import Duty, PaidWork, Pass
+from rumen.passes.context import Duty, Pass
 from rumen.passes.graph import reading
 
 PASS = Pass(
-    paid=[PaidWork(reading.NAME, per_call=1, run=reading.run)],
+    paid=[reading.PAID_WORK],
     duties=[Duty("graph memories", 5, reading.catch_up)],
     on_related=reading.on_related,
     on_withdrawn=reading.on_withdrawn,

@@ -8,8 +8,8 @@ from uuid import UUID
 from pydantic import TypeAdapter
 
 from rumen.logs import logger
-from rumen.passes.calls import Call, reply_key
-from rumen.passes.context import Context
+from rumen.passes.calls import Call, Input, reply_key
+from rumen.passes.context import Context, PaidWork
 from rumen.passes.graph import prompt
 from rumen.passes.graph.passages import Line, split
 from rumen.passes.graph.reconciling import reconcile
@@ -83,36 +83,43 @@ async def show(ctx: Context, conn: Connection, passages: Sequence[Passage]) -> l
     return shown
 
 
-async def run(ctx: Context, call: Call) -> None:
-    async with ctx.store.transaction() as conn:
-        await lock_derived(conn)
-        await _drop_unwanted(ctx, conn)
-        unread = [each for each in await observations.read_passages(conn, call.keys) if not each.read]
-        shown = await show(ctx, conn, unread)
-        if not shown:
-            # One whose source has changed is about to be withdrawn, which ends its task too.
-            await (call.defer if unread else call.finish)(conn, call.keys)
-            return
-    [asked] = shown
-    [reply] = await call.ask(prompt.prompt_for(asked.lines), prompt.Reply)
-    observed = await asyncio.to_thread(reflect, reply, asked.lines)
+async def _load(call: Call, conn: Connection) -> dict[UUID, Input[_Shown] | None]:
+    await _drop_unwanted(call.ctx, conn)
+    unread = [each for each in await observations.read_passages(conn, call.keys) if not each.read]
+    shown = {
+        each.passage.id: Input(each, each.documents, each.reply_key) for each in await show(call.ctx, conn, unread)
+    }
+    return {each.id: shown.get(each.id) for each in unread}
 
-    async with ctx.store.transaction() as conn:
-        await lock_derived(conn)
-        if await show(ctx, conn, await observations.read_passages(conn, call.keys)) != shown:
-            await call.defer(conn, call.keys)
-            return
-        # What the reflection dropped is not kept even here.
-        await replies.keep(conn, asked.reply_key, asked.passage.sources, _OBSERVED.dump_python(observed, mode="json"))
-        await _apply(conn, asked, observed)
-        await _record_progress(conn, [asked.passage.owner])
-        new_facts = await facts.unembedded(conn, asked.passage.sources)
-    log.info("read", offered=len(reply.facts), claims=len(observed.claims), new_facts=len(new_facts))
+
+async def _ask(call: Call, asked: Mapping[UUID, _Shown]) -> dict[UUID, Observed]:
+    [(key, shown)] = asked.items()
+    [reply] = await call.ask(prompt.prompt_for(shown.lines), prompt.Reply)
+    # What the reflection drops is not even cached.
+    observed = await asyncio.to_thread(reflect, reply, shown.lines)
+    log.info("read", offered=len(reply.facts), claims=len(observed.claims))
+    return {key: observed}
+
+
+async def _commit(
+    call: Call, conn: Connection, asked: Mapping[UUID, _Shown], answers: Mapping[UUID, Observed]
+) -> list[UUID]:
+    same = [each.id for each in await observations.read_passages(conn, answers) if each == asked[each.id].passage]
+    for key in same:
+        await _apply(conn, asked[key], answers[key])
+        await _record_progress(conn, [asked[key].passage.owner])
+    return same
+
+
+async def _embed_facts(call: Call, keys: Collection[UUID]) -> None:
+    async with call.ctx.store.transaction() as conn:
+        sources = [source for each in await observations.read_passages(conn, keys) for source in each.sources]
+        new_facts = await facts.unembedded(conn, sources)
     if new_facts:
-        await index(ctx, new_facts, episodes.FEED, live=call.live)
-    # Only now, so that `rumen wait` covers the vectors. Run again, this finds the passage read and asks nothing.
-    async with ctx.store.transaction() as conn:
-        await call.finish(conn, call.keys)
+        await index(call.ctx, new_facts, episodes.FEED, live=call.live)
+
+
+PAID_WORK = PaidWork(NAME, 1, _load, _ask, _commit, cached_as=_OBSERVED, follow_up=_embed_facts)
 
 
 async def _apply(conn: Connection, shown: _Shown, observed: Observed) -> None:

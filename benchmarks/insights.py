@@ -93,11 +93,11 @@ def _quality(lab: Lab, stack: Running, reports: Sequence[dict]) -> Iterator[Figu
     labels = {each["id"]: set(each["earlier_duplicates"]) for each in map(json.loads, lines) if each["id"] in ids}
     related = stack.json("related", "-", stdin="\n".join(labels))
     found = sum(any(hit["id"] in labels[row["id"]] for hit in row["related"]) for row in related)
-    yield Figure("recall@5 of `rumen related`", found / len(labels), "", at_least=0.85)
+    yield Figure("recall@5 of `rumen related`", found / len(labels), "", at_least=0.87)
 
     groups = [set(insight["source_memory_ids"]) for insight in stack.json("insights")]
     # Every member but one of each insight counts, whether it was the signal or was brought in by one.
     speaking = sum(len(group) - 1 for group in groups)
     sharing = sum(any(key in group and group & twins for group in groups) for key, twins in labels.items())
-    yield Figure("memories that create or join an insight", speaking / len(reports), "", at_most=0.12)
-    yield Figure("labelled memories that share an insight with a duplicate", sharing / len(labels), "", at_least=0.33)
+    yield Figure("memories that create or join an insight", speaking / len(reports), "", at_most=0.14)
+    yield Figure("labelled memories that share an insight with a duplicate", sharing / len(labels), "", at_least=0.36)

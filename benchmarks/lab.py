@@ -112,7 +112,7 @@ class Running:
 @dataclass(frozen=True)
 class Lab:
     data: Path
-    """Holds relate/, locomo/ and vault/."""
+    """Holds lessons/, relate/, locomo/ and vault/."""
     model: StandIn
     quick: bool = False
     """A small trial of the benchmark itself. Its figures mean nothing."""

@@ -70,7 +70,7 @@ async def test_the_sample_gives_candidates_with_no_key(site, embedder):
             found = await rulings.listed(conn)
 
     assert {each.status for each in found} == {"candidate"}
-    assert "webhook" in found[0].text
+    assert "stores each event id" in found[0].text
     assert len(found) == 4
     assert last_job(site)["note"] == "no_api_key_phase_b_skipped"
     assert site.value("SELECT count(*) FROM rumen.tasks WHERE pass = 'doctrine' AND state = 'parked'") == 4

@@ -132,7 +132,7 @@ async def test_the_commands_brief_ask_and_answer(keyless, site):
     site.sql("INSERT INTO rumen.ledger (day, calls, usd) VALUES ((now() AT TIME ZONE 'UTC')::date - 1, 12, 0.031)")
 
     screen = site.ok("brief", "--mark-seen", env={"COLUMNS": "110"})
-    assert all(part in screen for part in ("insights (3 of 7)", "squash-merge", "webhook", "12 model calls, $0.03"))
+    assert all(part in screen for part in ("insights (3 of 7)", "squash-merge", "event id", "12 model calls, $0.03"))
     assert len(screen.splitlines()) <= 40
     question = site.json("questions")[0]
     assert "is now the memory" in site.ok("answer", question["id"][:8], "Logs rotate daily everywhere.")

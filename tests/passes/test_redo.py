@@ -6,18 +6,21 @@ from uuid import UUID
 import pytest
 
 from rumen.errors import RumenError
-from rumen.passes import extract, insight_prompt, redo_relate, rules, worth
+from rumen.insights import thresholds
+from rumen.passes import extract, insight_prompt, redo_relate, rules
+from rumen.passes.grouping import Decided
 from rumen.passes.regrouping import Regrouping
-from rumen.search.ranking import Ranked
-from rumen.store.redo import Written, workers_rules
+from rumen.store.outcomes import Outcome
+from rumen.store.patterns import Membership
+from rumen.store.redo import workers_rules
 from tests.support.bench import open_bench
 from tests.support.notes import TIME_ZONES, WEBHOOKS, related_pairs
 from tests.support.redo import load_sample, predicted, redo, snapshot, sources_of_insights
 from tests.support.site import settings_from
 
-EAGER = {"RUMEN_RELATE_LEAD": "0.08"}
-RETICENT = {"RUMEN_RELATE_LEAD": "0.4"}
-SILENT = {"RUMEN_RELATE_LEAD": "0.55"}
+EAGER = {"RUMEN_RELATE_LEAD": "0.02"}
+RETICENT = {"RUMEN_RELATE_LEAD": "0.7"}
+SILENT = {"RUMEN_RELATE_LEAD": "1"}
 OTHER_MODEL = {"RUMEN_SYNTH_MODEL": "claude-sonnet-4-5"}
 
 
@@ -52,6 +55,7 @@ async def test_with_unchanged_settings_nothing_changes_though_frequencies_have_m
 async def test_a_dry_run_predicts_a_change_of_threshold_and_going_back_is_free(site, model):
     async with open_bench(site, model.env | RETICENT) as bench:
         await load_sample(bench)
+        await bench.add("The mail provider sends a webhook for each bounce, and we log its event id.", project="mail")
     site.sql("UPDATE rumen_insights SET acted_upon = true")
     original, original_texts = sources_of_insights(site), texts(site)
     actions = set()
@@ -136,7 +140,7 @@ async def test_a_scope_leaves_other_insights_alone(site, model):
         hooks = [await bench.add(text) for text in WEBHOOKS[:2]]
         zones = [await bench.add(text) for text in TIME_ZONES]
     async with open_bench(site, model.env | OTHER_MODEL | {"RUMEN_RELATE_LEAD": "1"}) as bench:
-        with mock.patch.dict(worth.THRESHOLDS, local=worth.Thresholds(floor=1, lead=1, certain=1)):
+        with mock.patch.dict(thresholds.THRESHOLDS, local=thresholds.Thresholds(1, 1, 1, 1, 1)):
             report = await redo(bench, within={hooks[0]})
     assert [(each.action, each.sources) for each in report.differences] == [("withdrawn", sorted(hooks))]
     assert list(sources_of_insights(site).values()) == [sorted(zones)]
@@ -211,10 +215,10 @@ async def test_the_workers_settings_count_unless_the_command_names_its_own(site,
     workers = await announced(EAGER | {"RUMEN_MAX_USD_PER_DAY": "0.5", "RUMEN_MODEL_PRICE": "1,2"})
 
     adopted = rules.in_force(settings_from(site.env | {"RUMEN_MAX_USD_PER_DAY": "9"}), workers)
-    assert (adopted.conflicts, adopted.settings.relate_lead) == ([], 0.08)
+    assert (adopted.conflicts, adopted.settings.relate_lead) == ([], 0.02)
     assert (adopted.settings.max_usd_per_day, adopted.settings.model_price) == (Decimal("0.5"), (1, 2))
     own = rules.in_force(settings_from(site.env | RETICENT), workers)
-    assert own.conflicts == ["RUMEN_RELATE_LEAD is 0.4 here and 0.08 in the workers"]
+    assert own.conflicts == ["RUMEN_RELATE_LEAD is 0.7 here and 0.02 in the workers"]
     with pytest.raises(RumenError, match="workers differ in RUMEN_RELATE_LEAD"):
         rules.in_force(site.settings, workers + await announced({}))
 
@@ -224,22 +228,24 @@ def test_moves_share_no_member_and_leave_each_memory_in_one_pattern(seed):
     rng = random.Random(seed)
     ids = [UUID(int=rng.getrandbits(128)) for _ in range(30)]
 
-    def regroup(existing, insights, stale):
-        regrouping = Regrouping(existing, stale)
+    def regroup(existing, stale):
+        memberships = [Membership(key, home, 1, False, False) for home, group in existing.items() for key in group]
+        regrouping, decided = Regrouping(memberships, stale), []
         for position, signal in enumerate(ids):
             if signal in regrouping.signals:
-                hits = [Ranked(each, 0.9, 0.9, 0.9) for each in rng.sample(ids[:position], min(position, 2))]
-                regrouping.judge(signal, hits[: rng.choice((0, 0, 1, 2))], worth.THRESHOLDS["local"])
-        return regrouping.moves(insights)
+                hits = rng.sample(ids[:position], min(position, rng.choice((0, 0, 1, 2))))
+                strengths = dict.fromkeys([signal, *hits] if hits else [], 1)
+                if strengths:
+                    regrouping.groups.unite(strengths, signal)
+                decided.append(Decided(Outcome(signal, "relate", "", "", "done", ""), strengths, {}, signal, None))
+        return regrouping.moves(decided), regrouping.groups.members.values()
 
-    groups, insights = {}, {}
+    groups = {}
     for stale in (ids, rng.sample(ids, 3), rng.sample(ids, 10)):
-        moves = regroup(groups, insights, set(stale))
+        moves, wanted = regroup(groups, set(stale))
         touched = [{*m.signals, *(k for g in (*m.before.values(), *m.after.values()) for k in g)} for m in moves]
         assert sum(map(len, touched)) == len(set().union(*touched))
         for move in moves:
+            assert move.founders.keys() == move.after.keys() - groups.keys()
             groups = {key: group for key, group in groups.items() if key not in move.before} | move.after
-            insights |= {key: Written(key, signal, "", False, False) for key, signal in move.founders.items()}
-        members = [member for group in groups.values() for member in group]
-        assert len(members) == len(set(members))
-        assert all(len(group) > 1 and insights[key].signal_id in group for key, group in groups.items())
+        assert sorted(map(sorted, groups.values())) == sorted(map(sorted, wanted))

@@ -1,3 +1,4 @@
+import re
 from uuid import uuid4
 
 from rumen.passes.registry import FEEDS
@@ -44,7 +45,9 @@ async def test_old_bookkeeping_goes_and_all_that_matters_stays(bench, conn, mode
     site.sql("INSERT INTO rumen_questions (job_id, question) VALUES (%s, 'Why?')", [asking])
     site.sql("INSERT INTO rumen.dead_letters (id, stage, reason) VALUES (%s, 'decode', '')", [uuid4()])
     changing = (str(deleted), str(bench.ctx.worker_id))
-    young = [line for line in snapshot(site) if not line.endswith(",0)") and line[1:37] not in changing]
+    young = [
+        line for line in snapshot(site) if not re.fullmatch(r"\(\d+,0,-?\d*\)", line) and line[1:37] not in changing
+    ]
 
     await bench.duty("retention")
     assert set(young) <= set(snapshot(site))

@@ -92,10 +92,11 @@ async def test_a_session_is_quoted_without_a_key_and_is_never_a_match(keyless):
 
 async def test_a_session_never_matches_its_summary_its_items_or_equal_text(keyless, site):
     await add_summary(keyless, source_session_id="s1")
-    own_item = await keyless.add(LESSON, source_session_id="s1", created_at=ago(hours=2))
+    own_item = await keyless.add(LESSON, project="billing", source_session_id="s1", created_at=ago(hours=2))
+    before = keyless.insights()
     session = await end_session(keyless)
-    assert keyless.insights() == []
-    assert keyless.outcome(session, "relate") == ("skipped", "no earlier memory is close enough to be worth telling")
+    assert keyless.insights() == before
+    assert keyless.outcome(session, "relate") == ("skipped", "there is no other memory like it")
     assert stamp(site, session)
 
     site.sql("DELETE FROM memory_items WHERE id = %s", [own_item])
@@ -114,7 +115,7 @@ async def test_a_session_and_its_summary_are_one_happening(keyless, site, summar
         session, summary = await end_session(keyless), await add_summary(keyless)
     [insight] = keyless.insights()
     assert insight["source_memory_ids"] == [lesson, summary]
-    assert " came up twice across " in insight["insight_text"]
+    assert " Seen twice across " in insight["insight_text"]
     assert stamp(site, session)
 
 

@@ -8,7 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rumen.passes.extractive import Quoted, excerpt, extractive_text
+from rumen.insights.extractive import Quoted, Span, lesson_text, quotations
+from rumen.insights.quotes import excerpt
+from rumen.insights.templates import outline, read
 
 START = datetime(2026, 1, 13, 9, tzinfo=UTC)
 REPORT = """Uploads hang behind the proxy
@@ -25,25 +27,52 @@ java.net.SocketTimeoutException: Read timed out
 The **workaround** is to raise `proxy_timeout`, see [the guide](https://example.org/guide).
 """
 PIECES = st.sampled_from(["[", "#", "]", "[#deadbeef]", "deadbeef", "`", "{{", "}}", "\n", ". ", "it is so "])
+MARKED_UP = st.sampled_from(
+    [
+        *(
+            "always",
+            "wrap",
+            "the",
+            "snippets",
+            "is",
+            "so.",
+            "Fix:",
+            "**Action:**",
+            "\n",
+            "\n\n",
+            "\n- ",
+            "\n# ",
+            "必须。",
+        ),
+        *("<pre>", "</code>", "`<b>`", "**bold**", "_it_", "~~no~~", "{{x}}", "{code}", "&amp;", "[#deadbeef]"),
+        *("[guide](https://example.org/a/b)", "https://example.org/c?d=e", "![alt](x.png)"),
+    ]
+)
 AWKWARD_TEXT = st.lists(PIECES | st.text(max_size=8), max_size=25).map("".join)
 
 
 def insight(*texts, projects=("shop", "ledger"), total=None, days_apart=40):
     shown = [
-        Quoted(UUID(f"{n + 1}" * 32), projects[n % len(projects)], START + timedelta(n * days_apart), text)
+        Quoted(
+            UUID(f"{n + 1}" * 32),
+            projects[n % len(projects)],
+            START + timedelta(n * days_apart),
+            text,
+            read(outline(text), {}).text,
+        )
         for n, text in enumerate(texts)
     ]
-    return extractive_text(shown, total=total or len(shown), projects=projects, first=START, last=shown[-1].created_at)
+    return lesson_text(shown, Span(total or len(shown), projects, START, shown[-1].created_at))
 
 
-def test_it_tells_each_incident_and_the_lesson_once():
+def test_it_opens_with_the_remedy_and_then_tells_each_incident():
     assert insight(
         "A retried webhook charged a customer twice. Always store the event id and skip duplicates.",
         "One webhook shipped two parcels. We now store each event id and skip the duplicates.",
     ) == (
-        "“event id” came up twice across shop and ledger, between 13 Jan and 22 Feb 2026. "
-        "In shop on 13 Jan: “A retried webhook charged a customer twice. "
-        "Always store the event id and skip duplicates” [#11111111]. "
+        "“Always store the event id and skip duplicates” [#11111111]. "
+        "Seen twice across shop and ledger, between 13 Jan and 22 Feb 2026. "
+        "In shop on 13 Jan: “A retried webhook charged a customer twice” [#11111111]. "
         "In ledger on 22 Feb: “One webhook shipped two parcels” [#22222222]."
     )
 
@@ -51,18 +80,24 @@ def test_it_tells_each_incident_and_the_lesson_once():
 @pytest.mark.parametrize(
     ("options", "opening"),
     [
-        ({"projects": ["shop"], "days_apart": 0}, "twice in shop, on 13 Jan 2026. First: "),
-        ({"projects": ["shop"], "days_apart": 365}, "13 Jan 2026 and 13 Jan 2027. On 13 Jan 2026: "),
+        ({"projects": ["shop"], "days_apart": 0}, "twice in shop, on 13 Jan 2026. First"),
+        ({"projects": ["shop"], "days_apart": 365}, "13 Jan 2026 and 13 Jan 2027. On 13 Jan 2026"),
         ({"projects": list("abcdefg"), "total": 1200}, "1,200 times across a, b, c and 4 other projects, "),
     ],
 )
-def test_the_lead_says_how_often_where_and_when(options, opening):
+def test_it_says_how_often_where_and_when(options, opening):
     assert opening in insight("The disk is full.", "The disk filled up again.", **options)
 
 
-def test_a_report_is_quoted_without_its_form_trace_or_markup():
+def test_a_report_is_quoted_without_its_form_or_trace():
     text = insight(REPORT, "Large uploads hang until we raise proxy_timeout.")
-    assert "“Uploads hang behind the proxy. The workaround is to raise proxy_timeout, see the guide”" in text
+    assert "On 13 Jan: “Uploads hang behind the proxy”".lower() in text.lower()
+    assert not re.search("Mozilla|Steps|Socket|second floor", text)
+
+
+def test_tags_and_code_are_quoted_as_they_stand_and_labels_are_not():
+    remedy = "Always wrap snippets in `<pre>` and <code>, as in `ok ? a : b`"
+    assert insight(f"Snippets\n**Action:** {remedy}.", "The snippets lost their spacing.").startswith(f"“{remedy}” [#1")
 
 
 def test_the_shared_sentence_is_found_among_others():
@@ -73,7 +108,7 @@ def test_the_shared_sentence_is_found_among_others():
 def test_a_repeated_sentence_is_quoted_once_and_cited_twice():
     text = insight("Pin the versions in the lockfile.", "pin the versions in the lockfile")
     assert text.lower().count("lockfile") == 1
-    assert text.endswith("more of the same [#22222222].")
+    assert text.endswith("as above [#22222222].")
 
 
 def test_the_opposite_of_a_sentence_is_no_repeat():
@@ -82,7 +117,7 @@ def test_the_opposite_of_a_sentence_is_no_repeat():
 
 def test_chinese_is_split_into_sentences():
     text = insight("今天天气很好。数据库连接池耗尽了。", "午饭吃了面条。连接池又耗尽，必须释放连接。")
-    assert re.findall("“(.*?)”", text) == ["数据库连接池耗尽了", "连接池又耗尽，必须释放连接"]
+    assert {"数据库连接池耗尽了", "连接池又耗尽，必须释放连接"} <= set(quotations(text))
 
 
 def test_a_wrapped_sentence_is_quoted_whole():
@@ -91,8 +126,9 @@ def test_a_wrapped_sentence_is_quoted_whole():
 
 
 def test_an_excerpt_prefers_the_remedy_when_room_is_short():
-    assert excerpt(REPORT, 100) == (
-        "Uploads hang behind the proxy. The workaround is to raise proxy_timeout, see the guide."
+    assert excerpt(REPORT, 125) == (
+        "Uploads hang behind the proxy. "
+        "The **workaround** is to raise `proxy_timeout`, see [the guide](https://example.org)."
     )
     assert "second floor" in excerpt(REPORT, 500)
 
@@ -110,8 +146,15 @@ def test_a_text_with_no_prose_is_its_own_excerpt():
 @given(st.lists(AWKWARD_TEXT, min_size=2, max_size=4), st.lists(AWKWARD_TEXT, min_size=1, max_size=6))
 def test_it_is_one_paragraph_whose_only_citations_are_its_sources(texts, projects):
     text = insight(*texts, projects=projects)
-    assert re.findall(r"\[\s*#(.{0,9})", text) == [f"{n + 1}" * 8 + "]" for n in range(len(texts))]
+    assert set(re.findall(r"\[\s*#(.{0,9})", text)) == {f"{n + 1}" * 8 + "]" for n in range(len(texts))}
     assert text.splitlines() == [text]
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.lists(st.lists(MARKED_UP, min_size=3, max_size=70).map(" ".join), min_size=2, max_size=4))
+def test_what_stands_between_quotation_marks_is_the_cited_sources_own_text(texts):
+    for quoted, cited in re.findall(r"“([^”]*)”…? \[#(\d)", insight(*texts)):
+        assert quoted in " ".join(texts[int(cited) - 1].split())
 
 
 @settings(derandomize=True, deadline=None)

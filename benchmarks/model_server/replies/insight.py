@@ -17,4 +17,4 @@ def reply(item: dict[str, Any]) -> dict[str, Any]:
     text = f"The same thing came up more than once: {', and '.join(quotes)}."
     if others := " ".join(f"[#{memory['id']}]" for memory in memories[2:]):
         text += f" It also shows in {others}."
-    return {"key": item["key"], "text": text}
+    return {"key": item["key"], "verdict": "connected", "outliers": [], "change": False, "text": text}

@@ -22,6 +22,7 @@ def heading(insight: "Insight") -> str:
     projects = insight.projects[:_MOST_PROJECTS] + ["…"] * (len(insight.projects) > _MOST_PROJECTS)
     parts = (
         insight.id.hex[:8],
+        insight.kind,
         " ".join(", ".join(projects).split()),
         f"{len(insight.source_memory_ids)} sources",
         f"confidence {insight.confidence:.2f}",

@@ -1,11 +1,11 @@
 """Commands that show what Rumen found, and why."""
 
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from rumen.cli.output import AsJson, print_json, print_table, report, say
+from rumen.cli.output import AsJson, counted, print_json, print_table, report, say
 
 if TYPE_CHECKING:
     from rumen.store.database import Connection
@@ -15,6 +15,8 @@ app = typer.Typer()
 Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Ids or their first 8 digits; - reads stdin.")]
 
 _SHOWN_BY_DEFAULT = 20
+_NO_INSIGHTS = "No insights yet. They come when a memory connects with an earlier one; see `rumen status`."
+_NO_SUCH_INSIGHT = "No insight fits. Check the spelling and case of --project and --category, or leave out a filter."
 
 
 @app.command(epilog="Example: rumen insights --follow --project checkout")
@@ -26,6 +28,12 @@ def insights(
     ] = None,
     project: Annotated[str | None, typer.Option(help="Only those with a source in this project.")] = None,
     category: Annotated[str | None, typer.Option(help="Only those with a source in this category.")] = None,
+    kind: Annotated[
+        Literal["lesson", "duplicate", "change"] | None, typer.Option(help="Only those of this kind.")
+    ] = None,
+    dismissed: Annotated[
+        bool, typer.Option("--dismissed", help="Only the dismissed. Without it, only --json lists those.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Show insights, newest first."""
@@ -39,20 +47,47 @@ def insights(
 
     async def run(conn: "Connection") -> None:
         revision = await table.latest_revision(conn)
-        found = await table.newest(conn, limit=most, project=project, category=category)
+        wanted = dismissed or (None if as_json and not follow else False)
+        found = await table.newest(conn, limit=most, project=project, category=category, kind=kind, dismissed=wanted)
         for insight in reversed(found) if follow else found:
             show(insight)
         if follow:
             async for insight in shelf.follow(lambda: nullcontext(conn), revision, project=project, category=category):
-                show(insight)
-        elif as_json or most == 0:
-            return
-        elif not found and (project or category):
-            say("No insight has such a source. Check the spelling and case, or leave out --project and --category.")
-        elif not found:
-            say("No insights yet. They come when a memory connects with an earlier one; see `rumen status`.")
+                if kind in (None, insight.kind):
+                    show(insight)
+        elif not found and not as_json and most != 0:
+            say(_NO_SUCH_INSIGHT if project or category or kind or dismissed else _NO_INSIGHTS)
         elif len(found) == most and limit is None:
             say(f"These are the newest {most}. Use --limit for more.")
+
+    on_store(run)
+
+
+@app.command(epilog="Example: rumen dismiss 1a2b3c4d")
+def dismiss(
+    insight_id: Annotated[str, typer.Argument(metavar="ID", help="An insight's id, or its first 8 digits.")],
+    undo: Annotated[bool, typer.Option("--undo", help="Bring it back, with those that were like it.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Hide an insight for good, and others like it. None of them costs a model call again."""
+    from rumen.cli.running import on_store
+    from rumen.errors import BadInputError
+    from rumen.passes import marking
+    from rumen.store.ids import resolve_id
+
+    async def run(conn: "Connection") -> None:
+        key = await resolve_id(conn, insight_id)
+        async with conn.transaction():
+            alike = await marking.mark(conn, key, "unseen" if undo else "dismissed")
+        if alike is None:
+            raise BadInputError(f"No insight has the id {key.hex[:8]}. Check it against `rumen insights`.")
+        if as_json:
+            print_json({"id": key, "dismissed": not undo, "alike": alike})
+        elif undo:
+            say(f"Restored {key.hex[:8]}.")
+        else:
+            others = f", and {counted(len(alike), 'insight')} like it" if alike else ""
+            say(f"Dismissed {key.hex[:8]}{others}. `rumen dismiss --undo {key.hex[:8]}` reverses that.")
 
     on_store(run)
 

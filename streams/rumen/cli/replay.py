@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Final
 
 import typer
 
+from rumen.cli.cards import wrapped
 from rumen.cli.output import AsJson, counted, print_json, print_table, report, say, warn
 from rumen.errors import BadInputError
 
 if TYPE_CHECKING:
     from rumen.passes.redo import Report
+    from rumen.passes.redo_others import Difference
     from rumen.store.database import Connection
 
 app = typer.Typer()
@@ -91,6 +93,8 @@ def _describe(result: "Report", *, redo: bool) -> None:
                 for each in result.differences[:_LISTED]
             ),
         )
+        for each in result.differences[:_LISTED]:
+            _show_texts(each)
         if len(result.differences) > _LISTED:
             say(f"These are the first {_LISTED}. --json lists them all.")
     if redo:
@@ -105,6 +109,13 @@ def _describe(result: "Report", *, redo: bool) -> None:
         say(note)
     if result.dry_run:
         say("This was a dry run: nothing was changed.")
+
+
+def _show_texts(difference: "Difference") -> None:
+    texts = {"- ": difference.before, "+ ": difference.after}
+    if difference.before != difference.after:
+        lines = (wrapped(sign + text) for sign, text in texts.items() if text)
+        say("\n".join(["", f"{difference.id.hex[:8]} {difference.action}", *lines]))
 
 
 @app.command(epilog="Example: rumen failed --retry")

@@ -107,8 +107,8 @@ def show(doctrine_id: Id, as_json: AsJson = False) -> None:
     """Show one doctrine with its evidence and its memories."""
     from rumen.cli.cards import wrapped
     from rumen.cli.running import on_store
+    from rumen.insights.quotes import excerpt
     from rumen.passes import rulings
-    from rumen.passes.extractive import excerpt
     from rumen.store import documents
     from rumen.store.ids import resolve_id
 

@@ -5,10 +5,12 @@ from datetime import timedelta
 from itertools import combinations
 from uuid import uuid5
 
+from rumen.insights.extractive import Quoted, Span, lesson_text
+from rumen.insights.quotes import quotation
 from rumen.passes import stances
-from rumen.passes.extractive import Quoted, excerpt, extractive_text
 from rumen.store.documents import Document
 from rumen.store.questions import Asking, Kind
+from rumen.text.sentences import collapsed, sentences
 
 _LEAST_RETURNS = 3
 # Anything briefer is work in progress, which needs no prompting.
@@ -40,7 +42,7 @@ def _recurring(notes: Sequence[Document]) -> Asking | None:
     ):
         return None
     earlier = "".join(_citation(note) for note in problems[:-1])
-    latest = _quote(problems[-1].text, problems[-1])
+    latest = _quote((sentences(problems[-1].text) or [collapsed(problems[-1].text)])[0], problems[-1])
     return _asking("recurring", problems, f"This keeps coming back {earlier}: {latest}. What would stop it for good?")
 
 
@@ -63,17 +65,12 @@ def _citation(note: Document) -> str:
     return f"[#{note.id.hex[:8]}]"
 
 
-def _quote(text: str, note: Document) -> str:
-    return f"“{excerpt(text, _QUOTE_CHARACTERS).rstrip('.')}” {_citation(note)}"
+def _quote(sentence: str, note: Document) -> str:
+    return f"{quotation(sentence, _QUOTE_CHARACTERS)} {_citation(note)}"
 
 
 def _asking(kind: Kind, sources: Sequence[Document], question: str) -> Asking:
     projects = list(dict.fromkeys(note.project for note in sources))
-    context = extractive_text(
-        [Quoted(note.id, note.project, note.created_at, note.text) for note in sources],
-        total=len(sources),
-        projects=projects,
-        first=sources[0].created_at,
-        last=sources[-1].created_at,
-    )
+    span = Span(len(sources), projects, sources[0].created_at, sources[-1].created_at)
+    context = lesson_text([Quoted.of(note, note.text) for note in sources], span)
     return Asking(uuid5(sources[0].id, kind), kind, question, context, projects, [note.id for note in sources])

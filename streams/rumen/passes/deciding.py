@@ -154,7 +154,8 @@ class Decision:
         matches = await inbox.nearest_unindexed(conn, vector, candidate.project, embedder) if vector else []
         [words] = await weigh(conn, [document_weights(candidate.text)], postings=_POSTINGS)
         scope = Scope(["memory"], 3, _EXACT_BELOW, project=safe_name(candidate.project))
-        [found] = await neighbours.find(conn, embedder, [Query(words.weights, words.entry_terms, vector)], scope)
+        query = Query(words.weights, words.entry_terms, vector, safe_name(candidate.project))
+        [found] = await neighbours.find(conn, embedder, [query], scope)
         return matches + [
             Match(hit.id, hit.score if hit.similarity is None else hit.similarity) for hit in ranked(found)
         ]

@@ -1,10 +1,10 @@
 """Makes insights and doctrine searchable, and embeds the documents that no feed does."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from uuid import UUID
 
+from rumen.insights.extractive import quotations
 from rumen.passes.context import Context, Deferred, Duty, Pass
 from rumen.passes.index import embed
 from rumen.passes.spending import NoVectorsError
@@ -18,16 +18,12 @@ from rumen.store.pool import lock_derived
 from rumen.text.redaction import redact
 
 _BATCH = 32
-_EXTRACTIVE = re.compile(r"(?:This|“[^\n]*?”) came up (?:once|twice|[\d,]+ times)\b")
-# A quotation may hold quotation marks of its own. It ends where the next source's label begins.
-_QUOTATION = re.compile(r": “(.+?)”(?: \[#[0-9a-f]{8}\])?\.(?= (?:In|On|Then)\b|$)")
 
 
 def substance(document: Document) -> Document:
     """What it is found by. Of an extractive insight only the quotations, since all have the same words around them."""
-    if document.kind == "insight" and _EXTRACTIVE.match(document.text):
-        return replace(document, text=". ".join(_QUOTATION.findall(document.text)) or document.text)
-    return document
+    quoted = quotations(document.text) if document.kind == "insight" else []
+    return replace(document, text=". ".join(quoted)) if quoted else document
 
 
 def _entry(document: Document) -> Entry:

@@ -74,7 +74,10 @@ def shown_of(members: Sequence[Document]) -> list[Document]:
 def prompt_for(clusters: Sequence[Sequence[Document]]) -> Prompt:
     """Each item's key is its position."""
     items = [
-        {"key": str(position), "memories": [memory_for_prompt(each, _EXCERPT_CHARACTERS) for each in cluster]}
+        {
+            "key": str(position),
+            "memories": [memory_for_prompt(each, each.text, _EXCERPT_CHARACTERS) for each in cluster],
+        }
         for position, cluster in enumerate(clusters)
     ]
     return Prompt("doctrine", _INSTRUCTIONS, items, _TOKENS_PER_ITEM * len(items))
@@ -88,7 +91,7 @@ def checked(reply: Reply, shown: Sequence[Document]) -> Verdict | None:
     if reply.verdict == "kitchen":
         text = _text(reply, by_id)
         return Verdict(text) if text else None
-    groups = ([by_id[key].id for key in map(_short, group) if key in by_id] for group in reply.groups)
+    groups = ([by_id[key].id for key in map(citations.short_id, group) if key in by_id] for group in reply.groups)
     parts = [group for group in groups if group]
     each_once = sorted(member for part in parts for member in part) == sorted(each.id for each in shown)
     return Verdict(parts=parts) if each_once and len(parts) > 1 else None
@@ -96,7 +99,9 @@ def checked(reply: Reply, shown: Sequence[Document]) -> Verdict | None:
 
 def _text(reply: Reply, by_id: dict[str, Document]) -> Text | None:
     title, text = _tidy(reply.title, _TITLE_CHARACTERS), _tidy(reply.doctrine_text, _TEXT_CHARACTERS)
-    gists = {_short(each.id): _tidy(each.gist, _GIST_CHARACTERS - len(" [#1a2b3c4d]")) for each in reply.evidence}
+    gists = {
+        citations.short_id(each.id): _tidy(each.gist, _GIST_CHARACTERS - len(" [#1a2b3c4d]")) for each in reply.evidence
+    }
     # Dates come from the memories, so the model cannot invent one.
     evidence = [
         {"date": source.created_at.date().isoformat(), "gist": f"{gist} [#{key}]"}
@@ -107,10 +112,6 @@ def _text(reply: Reply, by_id: dict[str, Document]) -> Text | None:
         return None
     hints = dict.fromkeys(filter(None, (_tidy(hint, _HINT_CHARACTERS) for hint in reply.trigger_hints)))
     return Text(title, text, evidence, list(hints)[:_MOST_HINTS])
-
-
-def _short(given_id: str) -> str:
-    return given_id.strip("[#] ").lower()[:8]
 
 
 def _tidy(text: str, limit: int) -> str:

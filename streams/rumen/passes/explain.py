@@ -46,11 +46,12 @@ async def trails(conn: Connection, ids: Sequence[UUID]) -> list[Step]:
     told = {(step.id, step.stage) for step in steps if step.outcome == "parked"}
     queued = [each for each in await queue.read(conn, ids) if (each.id, each.kind) not in told]
     steps += [Step(each.id, each.kind, "parked", each.reason) for each in queued]
-    homes = await patterns.containing(conn, [s.id for s in steps if (s.stage, s.outcome) == ("relate", "done")])
+    homes = await patterns.containing(conn, ids)
     found = {pattern.id: pattern for pattern in await patterns.read(conn, {*homes.values(), *ids})}
     waiting = {task.key: task for task in await tasks.read(conn, {*found, *ids})}
     for row_id in dict.fromkeys(ids):
         if pattern := found.get(homes.get(row_id, row_id)):
+            steps = [_as_member(step) if step.id == row_id else step for step in steps]
             steps += _insight_steps(row_id, pattern, waiting.get(pattern.id))
         elif task := waiting.get(row_id):
             steps = [step for step in steps if (step.id, step.stage) != (row_id, task.pass_name)]
@@ -67,15 +68,29 @@ async def trails(conn: Connection, ids: Sequence[UUID]) -> list[Step]:
     return sorted(steps, key=lambda step: position[step.id])
 
 
+def _as_member(step: Step) -> Step:
+    if (step.stage, step.outcome) != ("relate", "skipped"):
+        return step
+    return Step(step.id, "relate", "done", f"another memory has since connected to it; when it landed, {step.reason}")
+
+
 def _task_step(row_id: UUID, task: Task) -> Step:
     reason = task.reason if task.state in ("parked", "failed") else "waiting for the model"
     return Step(row_id, task.pass_name, "failed" if task.state == "failed" else "parked", reason)
 
 
 def _insight_steps(row_id: UUID, pattern: Pattern, task: Task | None) -> list[Step]:
-    steps = [_task_step(row_id, task) if task else Step(row_id, "synthesize", "done", "written by the model")]
+    if task:
+        steps = [_task_step(row_id, task)]
+    elif pattern.method == "model":
+        steps = [Step(row_id, "synthesize", "done", "written by the model")]
+    else:
+        steps = [
+            Step(row_id, "synthesize", "skipped", "its insight is dismissed, or like one that is")
+        ] * pattern.dismissed
     if pattern.method:
-        verb = "created" if row_id in (pattern.signal_id, pattern.id) else "strengthened"
+        is_first = row_id in pattern.members[:1]
+        verb = "created" if row_id in (pattern.signal_id, pattern.id) else "cited by" if is_first else "strengthened"
         steps.append(Step(row_id, "surface", "done", f"{verb} the {pattern.method} insight {pattern.id.hex[:8]}"))
     return steps
 

@@ -2,10 +2,11 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from uuid import UUID
 
 from rumen.logs import logger
-from rumen.passes import sweep
+from rumen.passes import routine, sweep
 from rumen.passes.context import Context
 from rumen.passes.withdraw import withdraw
 from rumen.search.entries import entry_for
@@ -81,9 +82,13 @@ async def extract(ctx: Context, ids: Sequence[UUID], *, live: bool) -> set[UUID]
         verdicts = await _judge_all([item for item in rows if item.id in changed])
 
         entries = [verdict for verdict in verdicts.values() if isinstance(verdict, Entry)]
-        change = await documents.replace(conn, changed, entries)
+        learned = await routine.learn(conn, [each.document for each in entries if each.document.kind == "memory"])
+        change = await documents.replace(conn, changed, [_shaped(each, learned) for each in entries])
         await documents.await_vectors(conn, [each.document.id for each in entries if each.document.kind != "memory"])
-        again = await withdraw(ctx, conn, change.removed) if change.removed else []
+        gone = list({*change.removed, *learned.misjudged})
+        again = await withdraw(ctx, conn, gone) if gone else []
+        if learned.misjudged:
+            again += await outcomes.clear(conn, learned.misjudged, "relate")
         if stale := [row_id for row_id in changed if row_id in handled]:
             await outcomes.clear(conn, stale)
         results = [
@@ -106,6 +111,11 @@ async def extract(ctx: Context, ids: Sequence[UUID], *, live: bool) -> set[UUID]
     skipped = {result.id for result in results if result.outcome == "skipped"} | undecided
     log.info("extracted", kept=len(results) - len(skipped), skipped=len(skipped), withdrawn=len(change.removed))
     return skipped
+
+
+def _shaped(entry: Entry, learned: routine.Learned) -> Entry:
+    key = entry.document.id
+    return replace(entry, shapes=learned.shapes.get(key, frozenset()), routine=key in learned.routine)
 
 
 async def _judge_all(rows: Sequence[Item]) -> dict[UUID, Entry | str]:

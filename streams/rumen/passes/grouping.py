@@ -1,28 +1,87 @@
-"""Which pattern a signal and its hits go into."""
+"""Applies the rule of `insights/judging.py` to signals, fetching what it has to compare. It writes nothing."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from uuid import UUID, uuid5
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+from uuid import UUID
 
-from rumen.passes import worth
-from rumen.search.ranking import Ranked
+from rumen.insights.groups import Groups
+from rumen.insights.judging import Judgement, judge, shortlist
+from rumen.insights.similarity import Profile, keys_of, profile
+from rumen.insights.thresholds import Thresholds
+from rumen.search.related import Finding
+from rumen.settings import EmbedderName
+from rumen.store import documents, items, neighbours, sessions
+from rumen.store.database import Connection
+from rumen.store.neighbours import Note
+from rumen.store.outcomes import Outcome
 
 
 @dataclass(frozen=True)
-class Placement:
-    pattern_id: UUID
-    is_new: bool
-    joining: dict[UUID, float]
-    """Those that are in no pattern yet, each with its strength."""
+class Decided:
+    outcome: Outcome
+    """The signal's."""
+    strengths: dict[UUID, float]
+    """Those that belong together, if any do."""
+    hashes: dict[UUID, str]
+    """The version of each of them that was compared."""
+    founder: UUID
+    """The latest of them."""
+    like: UUID | None
 
 
-def home_of_best(hits: Sequence[Ranked], homes: Mapping[UUID, UUID]) -> UUID | None:
-    return next((homes[hit.id] for hit in hits if hit.id in homes), None)
+@dataclass
+class Notes:
+    """Memories as they are compared, each fetched once."""
+
+    conn: Connection
+    embedder: EmbedderName
+    read: dict[UUID, Note] = field(default_factory=dict)
+    profiles: dict[UUID, Profile] = field(default_factory=dict)
+
+    async def fetch(self, ids: Collection[UUID]) -> None:
+        if missing := [key for key in ids if key not in self.read]:
+            found = await neighbours.notes(self.conn, self.embedder, missing)
+            statistics = await documents.statistics(self.conn, {key for each in found for key in keys_of(each.text)})
+            self.read |= {each.id: each for each in found}
+            self.profiles |= {each.id: profile(each.text, each.project, each.vector, statistics) for each in found}
+
+    def apart(self, ids: Collection[UUID]) -> list[tuple[UUID, UUID]]:
+        judged = [note for key in ids if (note := self.read.get(key)) and note.sides]
+        return [
+            (one.id, other.id)
+            for one, other in combinations(judged, 2)
+            if any(other.sides.get(verdict, side) != side for verdict, side in one.sides.items())
+        ]
 
 
-def place(signal: UUID, hits: Sequence[Ranked], homes: Mapping[UUID, UUID]) -> Placement:
-    """In the signal's own pattern, or else in that of its best hit that has one, or else in a new one."""
-    home = homes.get(signal) or home_of_best(hits, homes)
-    strengths = {signal: worth.strength(hits[0])} | {hit.id: worth.strength(hit) for hit in hits}
-    joining = {member: strength for member, strength in strengths.items() if member not in homes}
-    return Placement(home or uuid5(signal, "insight"), home is None, joining)
+async def decide(
+    conn: Connection, embedder: EmbedderName, thresholds: Thresholds, findings: Sequence[Finding], groups: Groups
+) -> list[Decided]:
+    """Judges each signal in turn, and changes `groups` to match."""
+    notes, decided = Notes(conn, embedder), []
+    for found in findings:
+        signal, judgement = found.signal, await _judge(notes, found, groups, thresholds)
+        together = [notes.read[key] for key in judgement.strengths]
+        founder = max(together, key=lambda each: each.place).id if together else signal.id
+        if together:
+            groups.unite(judgement.strengths, founder)
+        feed = sessions.FEED if signal.kind == sessions.KIND else items.FEED
+        outcome = Outcome(signal.id, "relate", feed, signal.hash, "done" if together else "skipped", judgement.reason)
+        decided.append(
+            Decided(outcome, judgement.strengths, {each.id: each.hash for each in together}, founder, judgement.like)
+        )
+    return decided
+
+
+async def _judge(notes: Notes, found: Finding, groups: Groups, thresholds: Thresholds) -> Judgement:
+    signal = found.signal
+    if signal.routine:
+        return Judgement("routine: it holds nothing to learn from but its template or its headline")
+    # A session and its summary are one event.
+    if summary := next((each for each in found.summaries if each in groups.homes), None):
+        insight = groups.homes[summary]
+        return Judgement(f"its summary, memory {summary.hex[:8]}, already speaks for it in insight {insight.hex[:8]}")
+    listed = shortlist(signal.id, signal.project, found.matches, groups, thresholds, found.keywords.documents)
+    await notes.fetch(listed.compared)
+    return judge(listed, notes.profiles, groups, thresholds, notes.apart(listed.compared))

@@ -35,7 +35,7 @@ async def link(ctx: Context, conn: Connection, embedder: EmbedderName, found: Ma
     for signal, hits in found.items():
         close = [hit for hit in hits if is_close(hit, embedder, ctx.settings.link_threshold)]
         for hit in close[: ctx.settings.links_per_memory]:
-            weights[min(signal, hit.id), max(signal, hit.id)] = min(hit.similarity or hit.score, 1)
+            weights[min(signal, hit.id), max(signal, hit.id)] = min(hit.similarity or hit.score, 1.0)
     if not weights:
         return
     ends = {end for pair in weights for end in pair}

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from uuid import UUID
 
-from rumen.passes import rules
-from rumen.passes.context import Context, Deferred, Feed, Pass
+from rumen.passes import routine, rules
+from rumen.passes.context import Context, Deferred, Duty, Feed, Pass
 from rumen.passes.extract import extract
 from rumen.passes.index import index, retry_parked
 from rumen.passes.relate import relate
@@ -40,6 +40,5 @@ async def _unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UU
 PASS = Pass(
     feeds=[Feed(items.FEED, handle, _unfinished)],
     deferred=[Deferred("index", retry_parked)],
-    duties=[rules.ANNOUNCE],
-    on_related=rules.record,
+    duties=[Duty("count shapes", 30, routine.catch_up), rules.ANNOUNCE],
 )

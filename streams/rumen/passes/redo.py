@@ -10,14 +10,15 @@ from uuid import UUID
 from rumen.errors import BadInputError, RumenError
 from rumen.models.prices import likely_embedding_usd, likely_usd
 from rumen.models.prompts import Prompt
-from rumen.passes import budget, redo_index, redo_others, redo_relate, redo_texts
+from rumen.passes import budget, redo_index, redo_others, redo_relate, redo_texts, routine
 from rumen.passes.context import Context
-from rumen.passes.redo_others import Difference
+from rumen.passes.redo_others import Action, Difference
 from rumen.passes.redo_relate import Index, Regrouped, Show
+from rumen.passes.redo_texts import Texts
 from rumen.passes.regrouping import Move
 from rumen.passes.rules import InForce
 from rumen.settings import EmbedderName, Settings
-from rumen.store import generations, items, ledger, tasks
+from rumen.store import generations, items, ledger, tasks, templates
 from rumen.store.outcomes import Row
 
 # Live work may overtake part of a plan, which is then made again.
@@ -57,12 +58,13 @@ class Redo:
     async def run(self) -> None:
         if "extract" in self.passes:
             await self._extract()
+        await self._know_templates()
         async with self._index() as index:
             if index:
                 await self._insights(index)
                 for name in (each for each in redo_others.PLANNERS if each in self.passes):
                     await self._other(name, index)
-        if self.report.differences and not self.report.dry_run:
+        if (self.report.differences or self.report.calls) and not self.report.dry_run:
             await self._hand_over()
 
     async def _extract(self) -> None:
@@ -74,6 +76,15 @@ class Redo:
         if not self.report.dry_run:
             await redo_index.read_again(self.ctx, ids, self.show)
             await self.watch([Row(items.FEED, key) for key in ids])
+
+    async def _know_templates(self) -> None:
+        """Just after an upgrade the workers may still be counting them, and this helps."""
+        while True:
+            async with self.ctx.store.transaction() as conn:
+                if not await templates.any_unshaped(conn):
+                    return
+            await routine.catch_up(self.ctx)
+            await asyncio.sleep(_POLL_SECONDS)
 
     @asynccontextmanager
     async def _index(self) -> AsyncIterator[Index | None]:
@@ -133,12 +144,12 @@ class Redo:
         if "relate" in self.passes:
             planned = await redo_relate.plan(self.ctx, index, self.within, self.show)
         texts = await redo_texts.plan(self.ctx, planned.moves, self.within, rewrite="synthesize" in self.passes)
-        await self._price(redo_texts.prompts(texts.unwritten), soft=True)
+        await self._price(texts.prompts, soft=True)
         moves = planned.moves if self.report.dry_run else await self._regroup(index, planned)
-        regrouped = [each for move in moves for each in _differences(move)]
+        regrouped = [each for move in moves for each in _differences(move, texts)]
         listed = {each.id for each in regrouped}
         self.report.differences += regrouped + [
-            Difference("synthesize", "changed", each.pattern.id, sorted(each.pattern.members))
+            _difference("synthesize", "changed", each.pattern.id, each.pattern.members, texts)
             for each in texts.outdated
             if each.pattern.id not in listed
         ]
@@ -192,15 +203,16 @@ def _likely_usd(settings: Settings, prompt: Prompt) -> Decimal:
     return likely_usd(settings, len(prompt.instructions + prompt.document()), output_tokens)
 
 
-def _differences(move: Move) -> list[Difference]:
-    return [
-        *(
-            Difference("relate", "withdrawn", key, sorted(old))
-            for key, old in move.before.items()
-            if key not in move.after
-        ),
-        *(
-            Difference("relate", "changed" if key in move.before else "added", key, sorted(group))
-            for key, group in move.after.items()
-        ),
+def _differences(move: Move, texts: Texts) -> list[Difference]:
+    withdrawn = [
+        _difference("relate", "withdrawn", key, old, texts) for key, old in move.before.items() if key not in move.after
     ]
+    return withdrawn + [
+        _difference("relate", "changed" if key in move.before else "added", key, group, texts)
+        for key, group in move.after.items()
+        if group.keys() != move.before.get(key, {}).keys() or texts.after.get(key) not in (None, texts.before.get(key))
+    ]
+
+
+def _difference(stage: str, action: Action, key: UUID, members: Collection[UUID], texts: Texts) -> Difference:
+    return Difference(stage, action, key, sorted(members), texts.before.get(key), texts.after.get(key))

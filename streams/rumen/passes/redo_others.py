@@ -7,7 +7,7 @@ from typing import Literal
 from uuid import UUID
 
 from rumen.models.prompts import Prompt
-from rumen.passes import doctrine, doctrine_prompt, links, rules
+from rumen.passes import doctrine, doctrine_prompt, links
 from rumen.passes.boosting import Use, boost_for
 from rumen.passes.calls import reply_key
 from rumen.passes.context import Context
@@ -15,6 +15,7 @@ from rumen.passes.graph import prompt as graph_prompt
 from rumen.passes.graph import reading
 from rumen.passes.index import index as give_vectors
 from rumen.passes.redo_relate import Index, Show, findings, in_batches
+from rumen.passes.relate import rules_for
 from rumen.search.ranking import Ranked
 from rumen.store import boosts, documents, episodes, facts, items, observations, queue, redo, replies, tasks
 from rumen.store import links as link_table
@@ -23,13 +24,19 @@ from rumen.store.observations import Passage
 from rumen.store.pool import lock_derived
 from rumen.store.tasks import Lane
 
+Action = Literal["added", "changed", "withdrawn"]
+
 
 @dataclass(frozen=True)
 class Difference:
     stage: str
-    action: Literal["added", "changed", "withdrawn"]
+    action: Action
     id: UUID
     sources: Sequence[UUID] = ()
+    before: str | None = None
+    """An insight's present text."""
+    after: str | None = None
+    """Its coming text. Where the model has yet to write that, this is the extractive one."""
 
 
 @dataclass
@@ -51,7 +58,7 @@ def _covers(within: Within, *ids: UUID) -> bool:
 
 async def plan_links(ctx: Context, index: Index, within: Within, show: Show) -> Plan:
     settings, plan = ctx.settings, Plan()
-    today = rules.for_links(settings, index.embedder)
+    _, today = rules_for(settings, index.embedder)
     async with ctx.store.transaction() as conn:
         signals = await redo.signals(conn)
     stale = [s.id for s in signals if s.feed == items.FEED and s.links != today and _covers(within, s.id)]
@@ -76,10 +83,10 @@ async def plan_links(ctx: Context, index: Index, within: Within, show: Show) -> 
         close, hashes = {}, {}
         for found in batch:
             key = found.signal.id
-            hits = [hit for hit in found.hits if links.is_close(hit, index.embedder, settings.link_threshold)]
+            hits = [hit for hit in found.citable if links.is_close(hit, index.embedder, settings.link_threshold)]
             close[key] = hits[: settings.links_per_memory]
             wanted, had = {hit.id for hit in close[key]}, linked.get(key, set())
-            hashes.update({key: found.signal.hash} | {other: found.hashes[other] for other in wanted})
+            hashes.update({key: found.signal.hash} | {other: found.neighbours[other].hash for other in wanted})
             plan.differences += [Difference("links", "added", key, [other]) for other in sorted(wanted - had)]
             plan.differences += [Difference("links", "withdrawn", key, [other]) for other in sorted(had - wanted)]
         plan.commits.append(partial(commit, close, hashes))

@@ -2,13 +2,16 @@
 
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TypeVar
 from uuid import UUID
 
-from rumen.passes import relate, rules
+from rumen.insights.groups import Groups
+from rumen.insights.thresholds import thresholds_for
 from rumen.passes.context import Context
+from rumen.passes.grouping import Decided, decide
 from rumen.passes.regrouping import Move, Regrouping
+from rumen.passes.relate import rules_for
 from rumen.passes.surface import surface
 from rumen.passes.withdraw import dissolve
 from rumen.search.related import Finding, earlier
@@ -59,26 +62,25 @@ async def findings(index: Index, ids: Sequence[UUID], step: str, show: Show) -> 
 
 
 async def plan(ctx: Context, index: Index, within: Collection[UUID] | None, show: Show) -> Regrouped:
-    today = rules.for_relate(ctx.settings, index.embedder)
+    today, _ = rules_for(ctx.settings, index.embedder)
     async with ctx.store.transaction() as conn:
-        signals = {each.id: each for each in await redo.signals(conn)}
-        stale = {key for key, each in signals.items() if each.relate != today and (within is None or key in within)}
+        signals = await redo.signals(conn)
+        stale = {each.id for each in signals if each.relate != today and (within is None or each.id in within)}
         if not stale:
             return Regrouped(today)
-        groups, written = await redo.groups(conn), await redo.insights(conn)
-    regrouping = Regrouping({key: group for key, group in groups.items() if key in written}, stale)
-    thresholds = relate.thresholds_for(ctx.settings, index.embedder)
-    results, hashes = {}, {}
-    async for batch in findings(index, [key for key in signals if key in regrouping.signals], "Relating", show):
-        for found in batch:
-            key = found.signal.id
-            spoken_for = regrouping.spoken_for(found.summaries)
-            told = regrouping.judge(key, [] if spoken_for else found.hits, thresholds)
-            results[key] = relate.outcome_for(found, told, signals[key].feed)
-            if spoken_for:
-                results[key] = replace(results[key], reason="its summary, a memory, already speaks for it")
-            hashes.update({key: found.signal.hash} | {hit.id: found.hashes[hit.id] for hit in told})
-    return Regrouped(today, regrouping.moves(written), results, hashes)
+        regrouping = Regrouping(await patterns.memberships(conn, await redo.members(conn)), stale)
+    thresholds = thresholds_for(index.embedder, ctx.settings.relate_lead)
+    decided: list[Decided] = []
+    async for batch in findings(
+        index, [each.id for each in signals if each.id in regrouping.signals], "Relating", show
+    ):
+        async with index.transaction() as conn:
+            decided += await decide(conn, index.embedder, thresholds, batch, regrouping.groups)
+    hashes = {key: version for each in decided for key, version in each.hashes.items()}
+    results = {each.outcome.id: each.outcome for each in decided}
+    return Regrouped(
+        today, regrouping.moves(decided), results, hashes | {key: each.hash for key, each in results.items()}
+    )
 
 
 async def apply(ctx: Context, planned: Regrouped, show: Show) -> list[Move]:
@@ -121,14 +123,16 @@ def _involved(move: Move) -> set[UUID]:
 async def _still_valid(conn: Connection, moves: Sequence[Move], hashes: Mapping[UUID, str]) -> list[Move]:
     involved = {key for move in moves for key in _involved(move)}
     versions = await documents.hashes(conn, involved)
+    now = Groups.of(
+        await patterns.memberships(conn, await redo.members(conn, [k for move in moves for k in move.before]))
+    )
     homes = await patterns.containing(conn, involved)
-    now = await redo.groups(conn, [key for move in moves for key in move.before])
 
     def is_valid(move: Move) -> bool:
         grouped = (member for group in move.after.values() for member in group)
         return (
             all(key in versions and versions[key] == hashes.get(key, versions[key]) for key in _involved(move))
-            and all(now.get(key) == group for key, group in move.before.items())
+            and all(now.members.get(key) == group for key, group in move.before.items())
             and all(member not in homes or homes[member] in move.before for member in grouped)
         )
 
@@ -138,11 +142,10 @@ async def _still_valid(conn: Connection, moves: Sequence[Move], hashes: Mapping[
 async def _move(ctx: Context, conn: Connection, move: Move) -> None:
     if not move.before and not move.after:
         return
-    for key, signal in move.founders.items():
-        await redo.keep_seen(conn, key, list(move.after[key]))
-        await patterns.create(conn, key, signal)
+    await patterns.remove_members(conn, move.before)
     await dissolve(ctx, conn, move.before.keys() - move.after.keys())
-    await redo.clear_members(conn, move.before)
+    for key, began in move.founders.items():
+        await patterns.create(conn, key, began.founder, move.after[key], began.like)
     for key, group in move.after.items():
         await patterns.join(conn, key, group)
-        await redo.drop_text_unless_among(conn, key, list(group))
+    await patterns.follow_members(conn, move.after)

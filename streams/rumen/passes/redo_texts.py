@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from rumen.models.prompts import Prompt
-from rumen.passes import insight_prompt, surface, synthesize
+from rumen.passes import insight_prompt, routine, surface, synthesize
 from rumen.passes.context import Context
 from rumen.passes.redo_relate import Show, in_batches
 from rumen.passes.regrouping import Move, Strengths
 from rumen.passes.surface import Subject
-from rumen.store import documents, patterns, redo, replies, tasks
+from rumen.store import documents, insights, patterns, redo, tasks
 from rumen.store.database import Connection
 from rumen.store.patterns import Pattern
 from rumen.store.pool import lock_derived
@@ -19,34 +19,42 @@ from rumen.store.tasks import Lane
 
 @dataclass
 class Texts:
+    before: dict[UUID, str] = field(default_factory=dict)
+    after: dict[UUID, str] = field(default_factory=dict)
+    """Of each insight that the redo touches, as far as it is known without a call."""
     outdated: list[Subject] = field(default_factory=list)
     """Written by another model or prompt. Each keeps its text until the new one is there."""
-    unwritten: list[Subject] = field(default_factory=list)
-    """All that the model will be asked for, since no cached reply fits."""
+    prompts: list[Prompt] = field(default_factory=list)
+    """All that the model will be asked, since no cached reply fits."""
 
 
 async def plan(ctx: Context, moves: Sequence[Move], within: Collection[UUID] | None, *, rewrite: bool) -> Texts:
     """For the patterns as they will be after these moves."""
     texts = Texts()
+    opened = {key: group for move in moves for key, group in move.before.items()}
     async with ctx.store.transaction() as conn:
-        written = await redo.insights(conn)
-        moved = {key: await _moved(conn, key, group) for move in moves for key, group in move.after.items()}
-        opened = {key for move in moves for key in move.before}
-        standing = await patterns.read(conn, written.keys() - opened) if rewrite else []
-    candidates = [each for each in moved.values() if each] + [
-        each for each in standing if each.method == "model" and not written[each.id].waiting
-    ]
-    for batch in in_batches(candidates, "", lambda *_: None):
+        waiting = await redo.waiting_patterns(conn)
+    moved = {key: group for move in moves for key, group in move.after.items()}
+    standing = [key for key, waits in waiting.items() if rewrite and not waits and key not in opened]
+    unwritten: list[Subject] = []
+    for batch in in_batches(list(dict.fromkeys([*moved, *opened, *standing])), "", lambda *_: None):
         async with ctx.store.transaction() as conn:
-            subjects = await surface.subjects_of(ctx, conn, batch)
-            cached = await replies.read(conn, [each.reply_key for each in subjects])
+            texts.before |= {each.id: each.text for each in await insights.newest(conn, ids=batch)}
+            old = {each.id: each for each in await patterns.read(conn, batch)}
+            coming = [await _moved(conn, key, moved[key], old.get(key)) for key in batch if key in moved]
+            coming += [each for key, each in old.items() if key not in opened and each.method == "model"]
+            subjects = await surface.unchanged(conn, await surface.subjects_of(ctx, conn, list(filter(None, coming))))
+            cached = await surface.cached_texts(conn, subjects)
+            texts.after |= {each.id: each.text for each in await surface.drafts(conn, subjects, cached) if each.text}
         for each in subjects:
-            pattern, reply = each.pattern, cached.get(each.reply_key)
+            pattern, reply = each.pattern, cached.get(each.pattern.id)
             if pattern.id in moved and surface.outgrown(pattern):
-                texts.unwritten += [] if reply else [each]
-            elif rewrite and _touches(pattern, within) and (not reply or reply["text"] != written[pattern.id].text):
-                texts.outdated.append(each)
-                texts.unwritten += [] if reply else [each]
+                is_asked = waiting.get(pattern.id) and opened[pattern.id].keys() == moved[pattern.id].keys()
+                unwritten += [each] if surface.needs_model(pattern, cached) and not is_asked else []
+            elif rewrite and _touches(pattern, within) and (not reply or reply.text != texts.before.get(pattern.id)):
+                texts.outdated += [each] if reply or not pattern.dismissed else []
+                unwritten += [] if reply or pattern.dismissed else [each]
+    texts.prompts = await _prompts(ctx, unwritten)
     return texts
 
 
@@ -54,16 +62,17 @@ def _touches(pattern: Pattern, within: Collection[UUID] | None) -> bool:
     return within is None or any(member in within for member in pattern.members)
 
 
-async def _moved(conn: Connection, key: UUID, group: Strengths) -> Pattern | None:
+async def _moved(conn: Connection, key: UUID, group: Strengths, old: Pattern | None) -> Pattern | None:
     members = await documents.read(conn, group)
     if len(members) < len(group):
         return None
-    old = next(iter(await patterns.read(conn, [key])), None)
     kept = old if old and group.keys() >= set(old.shown) else None
     return Pattern(
         id=key,
         signal_id=old.signal_id if old else members[-1].id,
         method=kept.method if kept else None,
+        kind=old.kind if old else "lesson",
+        dismissed=bool(old and old.dismissed),
         shown=kept.shown if kept else [],
         written_for=kept.written_for if kept else 0,
         members=[each.id for each in members],
@@ -74,12 +83,14 @@ async def _moved(conn: Connection, key: UUID, group: Strengths) -> Pattern | Non
     )
 
 
-def prompts(unwritten: Sequence[Subject]) -> list[Prompt]:
-    per_call = synthesize.PASS.paid[0].per_call
-    return [
-        insight_prompt.prompt_for([each.shown for each in unwritten[start : start + per_call]])
-        for start in range(0, len(unwritten), per_call)
-    ]
+async def _prompts(ctx: Context, unwritten: Sequence[Subject]) -> list[Prompt]:
+    per_call, prompts = synthesize.PASS.paid[0].per_call, []
+    for start in range(0, len(unwritten), per_call):
+        groups = [each.shown for each in unwritten[start : start + per_call]]
+        async with ctx.store.transaction() as conn:
+            own = await routine.own_words(conn, [source for group in groups for source in group])
+        prompts.append(insight_prompt.prompt_for(groups, own))
+    return prompts
 
 
 async def apply(ctx: Context, outdated: Sequence[Subject], show: Show) -> None:
@@ -87,8 +98,7 @@ async def apply(ctx: Context, outdated: Sequence[Subject], show: Show) -> None:
         async with ctx.store.transaction() as conn:
             await lock_derived(conn)
             found = await surface.subjects(ctx, conn, [each.pattern.id for each in batch])
-            cached = await replies.read(conn, [each.reply_key for each in found])
-            texts = {each.pattern.id: cached[each.reply_key]["text"] for each in found if each.reply_key in cached}
+            texts = await surface.cached_texts(conn, found)
             await surface.write(ctx, conn, [each for each in found if each.pattern.id in texts], texts)
             # Below every insight that has no text from a model yet.
             wanted = {each.pattern.id: 0.0 for each in found if each.pattern.id not in texts}

@@ -1,12 +1,13 @@
 """Works out, with no I/O, how patterns change when some signals are judged again."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
-from rumen.passes import grouping, worth
-from rumen.search.ranking import Ranked
-from rumen.store.redo import Written
+from rumen.insights.groups import Groups, first_id
+from rumen.passes.grouping import Decided
+from rumen.store.patterns import Membership
 
 Strengths = dict[UUID, float]
 
@@ -18,46 +19,27 @@ class Move:
     signals: list[UUID] = field(default_factory=list)
     before: dict[UUID, Strengths] = field(default_factory=dict)
     after: dict[UUID, Strengths] = field(default_factory=dict)
-    """A pattern that stays as it is appears in neither."""
-    founders: dict[UUID, UUID] = field(default_factory=dict)
-    """The signal of each pattern that is new."""
+    founders: dict[UUID, Decided] = field(default_factory=dict)
+    """How each pattern that is new began."""
 
 
 class Regrouping:
-    """Follows relate's rule for signals that come in order of time."""
+    """Opens each pattern with a stale signal. Judge `signals` on `groups`, oldest first, then ask for the moves."""
 
-    def __init__(self, existing: Mapping[UUID, Strengths], stale: Collection[UUID]) -> None:
-        self._existing = existing
+    def __init__(self, memberships: Sequence[Membership], stale: Collection[UUID]) -> None:
+        self._existing = Groups.of(memberships)
         # A pattern is judged whole, since any member may be what holds it together.
-        self._opened = {key for key, group in existing.items() if any(member in stale for member in group)}
-        self.signals = {*stale, *(member for key in self._opened for member in existing[key])}
-        self._groups = {key: dict(group) for key, group in existing.items() if key not in self._opened}
-        self._homes = {member: home for home, group in self._groups.items() for member in group}
-        self._founders: dict[UUID, UUID] = {}
-        self._judged: list[UUID] = []
+        self._opened = {each.pattern_id for each in memberships if each.id in stale}
+        self.signals = {*stale, *(member for key in self._opened for member in self._existing.members[key])}
+        self.groups = Groups.of([each for each in memberships if each.pattern_id not in self._opened])
+        self._closed = set(self.groups.members)
 
-    def spoken_for(self, summaries: Sequence[UUID]) -> bool:
-        """Whether a memory that holds a session's summary is in a pattern."""
-        return any(each in self._homes for each in summaries)
-
-    def judge(self, signal: UUID, ranked: Sequence[Ranked], thresholds: worth.Thresholds) -> list[Ranked]:
-        """Returns the hits that are worth telling."""
-        self._judged.append(signal)
-        hits = worth.worth_telling(ranked, thresholds, self._homes)
-        if not hits:
-            return hits
-        placed = grouping.place(signal, hits, self._homes)
-        if placed.is_new:
-            self._founders[placed.pattern_id], self._groups[placed.pattern_id] = signal, {}
-        self._groups[placed.pattern_id] |= placed.joining
-        self._homes |= dict.fromkeys(placed.joining, placed.pattern_id)
-        return hits
-
-    def moves(self, insights: Mapping[UUID, Written]) -> list[Move]:
-        after = self._named_groups(insights)
-        before = dict(self._existing)
-        for key in before.keys() & after.keys():
-            if before[key].keys() == after[key].keys():
+    def moves(self, decided: Sequence[Decided]) -> list[Move]:
+        names = self._names()
+        after = {names.get(home, home): group for home, group in self.groups.members.items()}
+        before = dict(self._existing.members)
+        for key in self._closed:
+            if before[key] == after.get(key):
                 del before[key], after[key]
         leaders = _leaders([*before.values(), *after.values()])
         moves: dict[UUID, Move] = {}
@@ -65,25 +47,38 @@ class Regrouping:
         def move_of(member: UUID) -> Move:
             return moves.setdefault(leaders.get(member, member), Move())
 
-        for signal in self._judged:
-            move_of(signal).signals.append(signal)
         for key, group in before.items():
             move_of(next(iter(group))).before[key] = group
         for key, group in after.items():
-            move = move_of(next(iter(group)))
-            move.after[key] = group
-            if key not in before:
-                move.founders[key] = self._founders[key]
+            move_of(next(iter(group))).after[key] = group
+        for each in decided:
+            move = move_of(each.outcome.id)
+            move.signals.append(each.outcome.id)
+            if each.strengths and (name := names.get(self.groups.homes[each.founder])) and name not in before:
+                move.founders.setdefault(name, each)
         return list(moves.values())
 
-    def _named_groups(self, insights: Mapping[UUID, Written]) -> dict[UUID, Strengths]:
-        """A group that holds an old pattern's signal carries that insight on, with its id and its marks."""
-        heirs = {
-            home: key
-            for key in sorted(self._opened, key=lambda key: (insights[key].seen, len(self._existing[key]), key))
-            if (home := self._homes.get(insights[key].signal_id)) in self._founders
-        }
-        return {heirs.get(home, home): group for home, group in self._groups.items()}
+    def _names(self) -> dict[UUID, UUID]:
+        """A new group carries on the insight that it shares the most with, and so its id, its date and its marks."""
+        old, new = self._existing, self.groups
+        shared = Counter(
+            (home, old.homes[member]) for member, home in new.homes.items() if old.homes.get(member) in self._opened
+        )
+        heirs: dict[UUID, UUID] = {}
+        taken: set[UUID] = set()
+        for home, key in sorted(
+            shared, key=lambda pair: (pair[1] not in old.dismissed, pair[1] not in old.seen, -shared[pair], pair)
+        ):
+            if shared[home, key] > 1 and home not in self._closed and home not in heirs and key not in taken:
+                heirs[home] = key
+                taken.add(key)
+        for home in new.members.keys() - self._closed - heirs.keys():
+            key = home
+            while key in taken or key in old.members or (key != home and key in new.members):
+                key = first_id(key)
+            heirs[home] = key
+            taken.add(key)
+        return heirs
 
 
 def _leaders(groups: Iterable[Collection[UUID]]) -> Mapping[UUID, UUID]:

@@ -1,122 +1,131 @@
-"""Finds the earlier memories that a signal belongs with, and groups them into patterns."""
+"""Finds the memories that a signal belongs with, and groups them into patterns."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from uuid import UUID
 
+from rumen.insights.groups import Groups, first_id
+from rumen.insights.judging import FOUNDERS, VERSION
+from rumen.insights.thresholds import Thresholds, might_stand_out, thresholds_for
 from rumen.logs import logger
-from rumen.passes import grouping, worth
 from rumen.passes.context import Context
+from rumen.passes.grouping import Decided, decide
 from rumen.passes.surface import surface
 from rumen.passes.withdraw import dissolve
-from rumen.search.ranking import Ranked
 from rumen.search.related import Finding, earlier, later
 from rumen.settings import EmbedderName, Settings
-from rumen.store import documents, items, outcomes, patterns, sessions, vectors
+from rumen.store import documents, outcomes, patterns, redo, sessions, vectors
 from rumen.store.database import Connection
-from rumen.store.neighbours import overtook
-from rumen.store.outcomes import Outcome
+from rumen.store.neighbours import Neighbour, overtook
 from rumen.store.pool import lock_derived
 
 log = logger("relate")
 
-
-def thresholds_for(settings: Settings, embedder: EmbedderName) -> worth.Thresholds:
-    usual = worth.THRESHOLDS[embedder]
-    return usual if settings.relate_lead is None else replace(usual, lead=settings.relate_lead)
+_OVERTAKEN = "what it belongs with has just been changed or withdrawn"
 
 
 async def relate(ctx: Context, ids: Sequence[UUID], *, live: bool) -> None:
     async with ctx.store.transaction(live=live) as conn:
         embedder = await vectors.embedder_in_use(conn) or "none"
-        thresholds = thresholds_for(ctx.settings, embedder)
-        findings = await earlier(conn, embedder, ids)
-        # A later memory may have been related before these were indexed, so it is related again.
-        overtakers = {
-            hit.id
-            for hits in await later(conn, embedder, findings)
-            for hit in hits
-            if worth.might_connect(hit.similarity, hit.keyword, thresholds)
-        }
-        if overtakers and (overtakers := await overtook(conn, overtakers, ids)):
-            findings += await earlier(conn, embedder, overtakers)
+        thresholds = thresholds_for(embedder, ctx.settings.relate_lead)
+        findings, ahead = await _search(conn, embedder, ids, thresholds)
+        around = [found.with_more(ahead.get(found.signal.id, ())) for found in findings]
+        involved = {key for found in around for key in (found.signal.id, *found.neighbours, *found.summaries)}
+        groups = Groups.of(await patterns.memberships(conn, involved, FOUNDERS))
+        decided = await decide(conn, embedder, thresholds, around, groups)
 
     async with ctx.store.transaction(live=live) as conn:
         await lock_derived(conn)
-        changed = await commit_findings(ctx, conn, embedder, findings, items.FEED)
+        changed = await _commit(ctx, conn, embedder, findings, decided)
+        await redo.judged(conn, [found.signal.id for found in findings], *rules_for(ctx.settings, embedder))
         queued = await surface(ctx, conn, changed, live=live) if changed else False
     if queued:
         await ctx.outbox.wake_gate()
     log.info("related", signals=len(findings), insights=len(changed))
 
 
-async def commit_findings(
-    ctx: Context, conn: Connection, embedder: EmbedderName, findings: Sequence[Finding], feed: str
+def rules_for(settings: Settings, embedder: EmbedderName) -> tuple[str, str]:
+    """Names the rules that insights and links are made by, so that a redo can tell what is out of date."""
+    return (
+        f"{VERSION} {embedder} {thresholds_for(embedder, settings.relate_lead)}",
+        f"{VERSION} {embedder} {settings.link_threshold} {settings.links_per_memory}",
+    )
+
+
+async def _search(
+    conn: Connection, embedder: EmbedderName, ids: Sequence[UUID], thresholds: Thresholds
+) -> tuple[list[Finding], dict[UUID, list[Neighbour]]]:
+    """Each signal's earlier neighbours, and the later ones that were indexed ahead of it."""
+    findings = await earlier(conn, embedder, ids)
+    ahead = await later(conn, embedder, findings)
+    # A close one was related without seeing these, so it is related again.
+    close = {
+        each.id for found in ahead.values() for each in found if might_stand_out(each.cosine, each.keyword, thresholds)
+    }
+    if close and (overtakers := await overtook(conn, close, ids)):
+        findings += await earlier(conn, embedder, overtakers)
+    return findings, ahead
+
+
+async def _commit(
+    ctx: Context, conn: Connection, embedder: EmbedderName, findings: Sequence[Finding], decided: Sequence[Decided]
 ) -> set[UUID]:
-    """Records each finding, under `lock_derived`. Returns the patterns that gained members."""
-    findings = await _still_true(conn, findings)
-    homes = await patterns.containing(conn, _involved(findings))
-    results: list[Outcome] = []
-    changed: set[UUID] = set()
-    for found in findings:
-        if summary := next((each for each in found.summaries if each in homes), None):
-            # One happening gives one insight.
-            reason = f"its summary, memory {summary.hex[:8]}, already speaks for it in insight {homes[summary].hex[:8]}"
-            results.append(Outcome(found.signal.id, "relate", sessions.FEED, found.signal.hash, "skipped", reason))
-            continue
-        hits = worth.worth_telling(found.hits, thresholds_for(ctx.settings, embedder), homes)
-        results.append(outcome_for(found, hits, sessions.FEED if found.signal.kind == sessions.KIND else feed))
-        if hits and (pattern_id := await _connect(ctx, conn, found.signal.id, hits, homes)):
-            changed.add(pattern_id)
-    await outcomes.record(conn, results)
-    ended = {each.id: each.hash for each in results if each.feed == sessions.FEED}
-    await sessions.finish(conn, ended)
-    of_memories = {found.signal.id: found.hits for found in findings if found.signal.id not in ended}
+    """Leaves out whatever has changed since the search. Returns the patterns that gained members."""
+    involved = {key for each in decided for key in (each.outcome.id, *each.hashes)}
+    involved.update(key for found in findings for key in found.neighbours)
+    now = await documents.versions(conn, involved)
+
+    def stands(key: UUID, version: str) -> bool:
+        return now.get(key) == (version, False)
+
+    decided = [
+        _among(each, {key for key, version in each.hashes.items() if stands(key, version)})
+        for each in decided
+        if now.get(each.outcome.id, ("",))[0] == each.outcome.hash
+    ]
+    changed = await _place(ctx, conn, [each for each in decided if each.strengths])
+    results = {each.outcome.id: each.outcome for each in decided}
+    await outcomes.record(conn, list(results.values()))
+    await sessions.finish(conn, {key: each.hash for key, each in results.items() if each.feed == sessions.FEED})
+    of_memories = {
+        found.signal.id: [hit for hit in found.citable if stands(hit.id, found.neighbours[hit.id].hash)]
+        for found in findings
+        if found.signal.kind != sessions.KIND and stands(found.signal.id, found.signal.hash)
+    }
     for each in ctx.passes:
         if each.on_related:
             await each.on_related(ctx, conn, embedder, of_memories)
-    return changed & set(homes.values())
+    return changed
 
 
-def _involved(findings: Sequence[Finding]) -> set[UUID]:
-    return {key for found in findings for key in (found.signal.id, *found.hashes, *found.summaries)}
+def _among(decided: Decided, standing: set[UUID]) -> Decided:
+    strengths = {key: strength for key, strength in decided.strengths.items() if key in standing}
+    if len(strengths) == len(decided.strengths):
+        return decided
+    signal = decided.outcome.id
+    if len(strengths) < 2 or signal not in strengths:
+        return replace(decided, outcome=replace(decided.outcome, outcome="skipped", reason=_OVERTAKEN), strengths={})
+    founder = decided.founder if decided.founder in strengths else signal
+    return replace(decided, strengths=strengths, founder=founder)
 
 
-async def _still_true(conn: Connection, findings: Sequence[Finding]) -> list[Finding]:
-    """Drops the signals and hits that were edited or withdrawn since the search."""
-    now = await documents.hashes(conn, _involved(findings))
-    return [
-        replace(found, hits=[hit for hit in found.hits if now.get(hit.id) == found.hashes[hit.id]])
-        for found in findings
-        if now.get(found.signal.id) == found.signal.hash
-    ]
-
-
-async def _connect(
-    ctx: Context, conn: Connection, signal: UUID, hits: Sequence[Ranked], homes: dict[UUID, UUID]
-) -> UUID | None:
-    """Puts the signal and its hits in one pattern, keeping `homes` in step. None if they were already."""
-    own, best = homes.get(signal), grouping.home_of_best(hits, homes)
-    # Only out of order can a signal be in a pattern before the memory that it belongs with is.
-    if own and best and all(homes.get(hit.id) != own for hit in hits):
-        await patterns.move_members(conn, own, best)
-        await dissolve(ctx, conn, [own])
-        homes.update({member: best for member, home in homes.items() if home == own})
-    placed = grouping.place(signal, hits, homes)
-    if placed.is_new:
-        await patterns.create(conn, placed.pattern_id, signal)
-    if placed.joining:
-        await patterns.join(conn, placed.pattern_id, placed.joining)
-        homes.update(dict.fromkeys(placed.joining, placed.pattern_id))
-    return placed.pattern_id if placed.joining or placed.pattern_id != own else None
-
-
-def outcome_for(finding: Finding, told: Sequence[Ranked], feed: str) -> Outcome:
-    signal = finding.signal
-    if told:
-        reason = "connected to " + ", ".join(f"{hit.id.hex[:8]} ({hit.score:.2f})" for hit in told)
-        return Outcome(signal.id, "relate", feed, signal.hash, "done", reason)
-    reason = "no earlier memory is close enough to be worth telling"
-    if finding.hits:
-        reason += f"; the closest is {finding.hits[0].id.hex[:8]} ({finding.hits[0].score:.2f})"
-    return Outcome(signal.id, "relate", feed, signal.hash, "skipped", reason)
+async def _place(ctx: Context, conn: Connection, decided: Sequence[Decided]) -> set[UUID]:
+    if not decided:
+        return set()
+    # Other handlers may have changed these patterns since they were read.
+    groups = Groups.of(await patterns.memberships(conn, {key for each in decided for key in each.strengths}))
+    changed = set()
+    for each in decided:
+        strengths, new_id = each.strengths, first_id(each.founder)
+        if groups.homes.keys().isdisjoint(strengths):
+            while not await patterns.create(conn, new_id, each.founder, strengths, each.like):
+                new_id = first_id(new_id)
+        placed = groups.unite(strengths, each.founder, new_id)
+        if placed.absorbed:
+            await patterns.move_members(conn, placed.absorbed, placed.pattern_id)
+            await dissolve(ctx, conn, placed.absorbed)
+        if placed.joining:
+            await patterns.join(conn, placed.pattern_id, placed.joining)
+        if placed.joining or placed.absorbed:
+            changed.add(placed.pattern_id)
+    return changed & groups.members.keys()

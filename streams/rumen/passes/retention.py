@@ -16,6 +16,7 @@ _DAYS_KEPT = {
     "outcomes_of_deleted_rows": 30,
     "rules_of_removed_documents": 0,
     "rules_of_removed_results": 0,
+    "marks_of_removed_documents": 0,
     "unused_terms": 0,
     "dead_letters": 30,
     "ledger_days": 400,

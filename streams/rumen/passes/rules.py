@@ -1,22 +1,21 @@
 """The settings that decide what is derived: which ones each result was made under, and whose count."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
-from uuid import UUID
 
 from pydantic import TypeAdapter
 
 from rumen.errors import RumenError
+from rumen.insights import judging
+from rumen.insights.thresholds import THRESHOLDS
 from rumen.logs import logger
 from rumen.models.providers import can_embed
-from rumen.passes import doctrine_prompt, insight_prompt, worth
+from rumen.passes import doctrine_prompt, insight_prompt
 from rumen.passes.context import Context, Duty
 from rumen.passes.graph import prompt as graph_prompt
-from rumen.passes.relate import thresholds_for
-from rumen.settings import EmbedderName, Settings, variable_of
+from rumen.settings import Settings, variable_of
 from rumen.store import generations, redo
-from rumen.store.database import Connection
 
 log = logger("index")
 
@@ -32,21 +31,10 @@ _PRICING = ("model_price", "max_llm_calls_soft", "max_llm_calls_hard", "max_usd_
 _BUILT_IN = "the version of Rumen"
 
 
-def for_relate(settings: Settings, embedder: EmbedderName) -> str:
-    return " ".join(map(str, (embedder, *vars(thresholds_for(settings, embedder)).values())))
-
-
-def for_links(settings: Settings, embedder: EmbedderName) -> str:
-    return f"{embedder} {settings.link_threshold} {settings.links_per_memory}"
-
-
-async def record(ctx: Context, conn: Connection, embedder: EmbedderName, memories: Collection[UUID]) -> None:
-    signals = [*memories, *await redo.sessions_just_related(conn)]
-    await redo.judged(conn, signals, for_relate(ctx.settings, embedder), for_links(ctx.settings, embedder))
-
-
 def _of(settings: Settings) -> dict[str, Any]:
-    built_in = f"{insight_prompt.VERSION} {doctrine_prompt.VERSION} {graph_prompt.VERSION} {worth.THRESHOLDS}"
+    built_in = (
+        f"{insight_prompt.VERSION} {doctrine_prompt.VERSION} {graph_prompt.VERSION} {judging.VERSION} {THRESHOLDS}"
+    )
     return settings.model_dump(mode="json", include={*_DECIDING, *_PRICING}) | {_BUILT_IN: built_in}
 
 

@@ -6,18 +6,20 @@ from dataclasses import replace
 from uuid import UUID
 
 from rumen.errors import BadInputError, ConflictError
+from rumen.insights.extractive import Quoted, principle
+from rumen.insights.quotes import uncited
 from rumen.passes.borrowings import keep_only_used, take_back
 from rumen.passes.context import Context
 from rumen.passes.decisions import typed_text, write_memories
 from rumen.passes.doctrine import drop_lost_members
 from rumen.passes.doctrine_prompt import PAID_PASS, shown_of
-from rumen.passes.extractive import excerpt
+from rumen.passes.routine import own_words
 from rumen.store import borrowings, decisions, doctrine, documents, tasks
 from rumen.store.database import Connection
 from rumen.store.decisions import Decision
 from rumen.store.doctrine import Doctrine, Row, Status, Surface, Text
 from rumen.store.pool import lock_derived
-from rumen.text.terms import terms
+from rumen.text.sentences import shorten
 
 TO_REVIEW: tuple[Status, ...] = ("proposed", "drafted", "candidate")
 _QUOTE_CHARACTERS = 400
@@ -128,14 +130,13 @@ async def _readable(conn: Connection, found: Doctrine) -> Doctrine:
 
 
 async def _quotation(conn: Connection, members: Collection[UUID]) -> tuple[UUID, str] | None:
-    """The member that shares the most words with the others, and its cited excerpt."""
+    """The best remedy among the members, cited, and its source."""
     shown = await documents.current(conn, shown_of(await documents.read(conn, members)))
-    excerpts = {each.id: excerpt(each.text, _QUOTE_CHARACTERS) for each in shown}
-    words = {key: set(terms(text)) for key, text in excerpts.items()}
-    if not words:
-        return None
-    typical = max(words, key=lambda key: sum(len(words[key] & words[other]) for other in words if other != key))
-    return typical, f"{excerpts[typical]} [#{typical.hex[:8]}]"
+    own = await own_words(conn, shown)
+    if found := principle([Quoted.of(each, own[each.id]) for each in shown]):
+        source, remedy = found
+        return source.id, f"{shorten(uncited(remedy), _QUOTE_CHARACTERS)}{source.citation}"
+    return None
 
 
 async def shown(conn: Connection, surface: Surface, found: list[Doctrine]) -> list[Doctrine]:

@@ -2,14 +2,18 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
 from uuid import UUID
 
+from rumen.insights import appraisal
+from rumen.insights.extractive import Quoted, Span, change_text, lesson_text
 from rumen.logs import logger
-from rumen.passes import insight_prompt, worth
+from rumen.passes import insight_prompt, routine, stances
 from rumen.passes.calls import reply_key
 from rumen.passes.context import Context
-from rumen.passes.extractive import Quoted, extractive_text
-from rumen.store import documents, insights, patterns, replies, sessions, tasks
+from rumen.passes.insight_prompt import Written
+from rumen.store import documents, insights, patterns, replies, tasks
 from rumen.store.database import Connection
 from rumen.store.documents import Document
 from rumen.store.insights import Draft
@@ -72,27 +76,42 @@ def outgrown(pattern: Pattern) -> bool:
     return pattern.method != "model" or len(pattern.members) >= 2 * pattern.written_for
 
 
-async def surface(ctx: Context, conn: Connection, pattern_ids: Collection[UUID], *, live: bool) -> bool:
-    """Brings the insights up to date as far as that is free. True if the rest was queued for the gate."""
-    found = await subjects(ctx, conn, pattern_ids)
+def as_cached(written: Written) -> dict[str, Any]:
+    return {"text": written.text} | ({"change": True} if written.change else {})
+
+
+async def cached_texts(conn: Connection, found: Sequence[Subject]) -> dict[UUID, Written]:
     cached = await replies.read(conn, [subject.reply_key for subject in found])
-    texts = {each.pattern.id: cached[each.reply_key]["text"] for each in found if each.reply_key in cached}
+    return {each.pattern.id: Written(**cached[each.reply_key]) for each in found if each.reply_key in cached}
+
+
+def needs_model(pattern: Pattern, texts: Collection[UUID]) -> bool:
+    return pattern.id not in texts and outgrown(pattern) and not pattern.dismissed
+
+
+async def surface(
+    ctx: Context, conn: Connection, pattern_ids: Collection[UUID], *, live: bool, must_write: bool = False
+) -> bool:
+    """Brings the insights up to date as far as that is free. True if the rest was queued for the gate.
+
+    With `must_write` their present text has to go, and the caller has checked their sources.
+    """
+    found = await subjects(ctx, conn, pattern_ids)
+    texts = await cached_texts(conn, found)
     unwritten = {
-        subject.pattern.id: _confidence(subject.pattern)
-        for subject in found
-        if subject.pattern.id not in texts and outgrown(subject.pattern)
+        each.pattern.id: _confidence(each.pattern, "lesson") for each in found if needs_model(each.pattern, texts)
     }
     # A new insight waits for the gate's answer, so that readers do not see it change a moment later.
-    ready = [each for each in found if not ctx.writer or each.pattern.method or each.pattern.id in texts]
+    ready = [each for each in found if not ctx.writer or each.pattern.method or each.pattern.id not in unwritten]
     if ready:
-        await write(ctx, conn, await unchanged(conn, ready), texts)
+        await write(ctx, conn, ready if must_write else await unchanged(conn, ready), texts)
     if unwritten:
         parked = ctx.why_no_writer
         await tasks.enqueue(conn, Lane(PAID_PASS, live and not parked), unwritten, parked=parked)
     return bool(unwritten and ctx.writer)
 
 
-async def write(ctx: Context, conn: Connection, found: Sequence[Subject], texts: Mapping[UUID, str]) -> None:
+async def write(ctx: Context, conn: Connection, found: Sequence[Subject], texts: Mapping[UUID, Written]) -> None:
     """Writes each insight with the model's text if given or already there, and otherwise by quoting."""
     if not found:
         return
@@ -100,32 +119,45 @@ async def write(ctx: Context, conn: Connection, found: Sequence[Subject], texts:
         pattern, shown = subject.pattern, [document.id for document in subject.shown]
         if pattern.id in texts and outgrown(pattern):
             await patterns.choose_sources(conn, pattern.id, shown, len(pattern.members))
-    await insights.write(conn, [_draft(subject, texts.get(subject.pattern.id)) for subject in found])
+    await insights.write(conn, await drafts(conn, found, texts))
     for each in ctx.passes:
         if each.on_surfaced:
             await each.on_surfaced(ctx, conn, [subject.pattern.id for subject in found])
     log.info("surfaced", insights=len(found), by_model=len(texts))
 
 
-def _draft(subject: Subject, text: str | None) -> Draft:
+async def drafts(conn: Connection, found: Sequence[Subject], texts: Mapping[UUID, Written]) -> list[Draft]:
+    """What `write` would store."""
+    to_quote = [each for each in found if each.pattern.id not in texts and each.pattern.method != "model"]
+    own = await routine.own_words(conn, [source for each in to_quote for source in each.shown])
+    return [_draft(subject, texts.get(subject.pattern.id), own) for subject in found]
+
+
+def _draft(subject: Subject, written: Written | None, own: Mapping[UUID, str]) -> Draft:
     pattern = subject.pattern
     projects = list(dict.fromkeys(pattern.projects))
-    by_model = text is not None or pattern.method == "model"
-    if not by_model:
-        text = extractive_text(
-            [
-                Quoted(each.id, each.project, each.created_at, each.text, each.kind == sessions.KIND)
-                for each in subject.shown
-            ],
-            total=len(pattern.members),
-            projects=projects,
-            first=pattern.dates[0],
-            last=pattern.dates[-1],
-        )
-    method: patterns.Method = "model" if by_model else "extractive"
-    return Draft(pattern.id, text, method, _confidence(pattern), projects, pattern.memories)
+    titles = [each.text.partition("\n")[0] for each in subject.shown]
+    method: patterns.Method = "model"
+    if written or pattern.method == "model":
+        text = written.text if written else None
+        kind = appraisal.kind_of(pattern, titles, contradicts=written.change if written else pattern.kind == "change")
+    else:
+        quoted = {each: Quoted.of(each, own[each.id]) for each in subject.shown}
+        change = _change(quoted)
+        method, kind = "extractive", appraisal.kind_of(pattern, titles, contradicts=change is not None)
+        span = Span(len(pattern.members), projects, pattern.dates[0], pattern.dates[-1], kind == "duplicate")
+        text = change_text(list(quoted.values()), span, *change) if change else lesson_text(list(quoted.values()), span)
+    return Draft(pattern.id, text, method, kind, _confidence(pattern, kind), projects, pattern.memories)
 
 
-def _confidence(pattern: Pattern) -> float:
-    days = (pattern.dates[-1] - pattern.dates[0]).total_seconds() / 86_400
-    return round(worth.confidence(pattern.strengths, len(set(pattern.projects)), days), 3)
+def _change(quoted: Mapping[Document, Quoted]) -> tuple[tuple[Quoted, str], tuple[Quoted, str]] | None:
+    """The latest position that contradicts an earlier one, then that one, each with its sentence."""
+    positions = [each for source, each in quoted.items() if source.source_type in stances.STANCE_TYPES]
+    for later, earlier in combinations(reversed(positions), 2):
+        if said := stances.disagreement(later.own, earlier.own):
+            return (later, said[0]), (earlier, said[1])
+    return None
+
+
+def _confidence(pattern: Pattern, kind: patterns.Kind) -> float:
+    return appraisal.confidence(pattern.strengths, len(set(pattern.projects)), kind)

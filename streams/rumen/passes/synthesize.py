@@ -1,50 +1,82 @@
-"""Has the model write insights, several to a call."""
+"""Has the model judge patterns and write their insights, several to a call."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from uuid import UUID
 
-from rumen.passes import insight_prompt, surface
-from rumen.passes.calls import Call, Input
+from rumen.passes import insight_prompt, routine, surface
+from rumen.passes.calls import Call, Input, reply_key
 from rumen.passes.context import Context, Duty, PaidWork, Pass
+from rumen.passes.insight_prompt import Verdict
 from rumen.passes.surface import Subject
-from rumen.store import insights, patterns, replies, sessions
+from rumen.passes.withdraw import dissolve, withdraw
+from rumen.store import insights, outcomes, patterns, replies, templates
 from rumen.store.database import Connection
-from rumen.text import citations
 
 # Outside readers take Rumen for dead when no job has finished for half an hour.
 _IDLE_JOB_SECONDS = 600
 
+# Each subject goes with its sources' texts, less their templates.
+_Asked = Mapping[UUID, tuple[Subject, Mapping[UUID, str]]]
 
-async def _load(call: Call, conn: Connection) -> dict[UUID, Input[Subject]]:
-    return {each.pattern.id: Input(each, each.shown) for each in await surface.subjects(call.ctx, conn, call.keys)}
+
+async def _load(call: Call, conn: Connection) -> dict[UUID, Input[tuple[Subject, Mapping[UUID, str]]]]:
+    found = await surface.subjects(call.ctx, conn, call.keys)
+    if dismissed := [each for each in found if each.pattern.dismissed]:
+        await surface.write(call.ctx, conn, await surface.unchanged(conn, dismissed), {})
+    own = await routine.own_words(conn, [source for each in found for source in each.shown])
+    return {each.pattern.id: Input((each, own), each.shown) for each in found if not each.pattern.dismissed}
 
 
-async def _ask(call: Call, asked: Mapping[UUID, Subject]) -> dict[UUID, str]:
-    prompt = insight_prompt.prompt_for([subject.shown for subject in asked.values()])
-    answers = {reply.key: reply.text for reply in await call.ask(prompt, insight_prompt.Reply)}
+async def _ask(call: Call, asked: _Asked) -> dict[UUID, Verdict]:
+    subjects, [own, *_] = zip(*asked.values(), strict=True)
+    prompt = insight_prompt.prompt_for([subject.shown for subject in subjects], own)
+    answers = {reply.key: reply for reply in await call.ask(prompt, insight_prompt.Reply)}
     return {
-        key: text
-        for position, (key, subject) in enumerate(asked.items())
-        if (text := citations.checked(answers.get(str(position), ""), _citable(subject)))
+        subject.pattern.id: verdict
+        for position, subject in enumerate(subjects)
+        if (reply := answers.get(str(position))) and (verdict := insight_prompt.checked(reply, subject.shown))
     }
 
 
-async def _commit(call: Call, conn: Connection, asked: Mapping[UUID, Subject], texts: Mapping[UUID, str]) -> list[UUID]:
-    # Members may have joined meanwhile, and the pattern may even have been dissolved and formed anew.
-    now = {each.id: each for each in await patterns.read(conn, texts)}
-    written = [
-        Subject(now[key], each.shown, each.reply_key)
-        for key, each in asked.items()
+async def _commit(call: Call, conn: Connection, asked: _Asked, verdicts: Mapping[UUID, Verdict]) -> list[UUID]:
+    # Members may have joined or left meanwhile, and the pattern may even have been dissolved and formed anew.
+    now = {each.id: each for each in await patterns.read(conn, verdicts)}
+    judged = [
+        replace(each, pattern=now[key])
+        for key, (each, _) in asked.items()
         if key in now and all(source.id in now[key].members for source in each.shown)
     ]
-    for each in written:
-        await replies.keep(conn, each.reply_key, [s.id for s in each.shown], {"text": texts[each.pattern.id]})
-    await surface.write(call.ctx, conn, written, texts)
-    return [each.pattern.id for each in written]
+    written = [kept for each in judged if (kept := await _follow(call.ctx, conn, each, verdicts[each.pattern.id]))]
+    await surface.write(call.ctx, conn, written, {key: each.written for key, each in verdicts.items() if each.written})
+    return [each.pattern.id for each in judged]
 
 
-def _citable(subject: Subject) -> list[UUID]:
-    return [each.id for each in subject.shown if each.kind != sessions.KIND]
+async def _follow(ctx: Context, conn: Connection, subject: Subject, verdict: Verdict) -> Subject | None:
+    """Acts on a verdict. Returns what is left to write an insight for."""
+    pattern = subject.pattern
+    if verdict.written is None:
+        await dissolve(ctx, conn, [pattern.id])
+        if verdict.finding == "routine":
+            await templates.mark_routine(conn, pattern.members)
+            # Its copies have no outcome now, and the sweep finds them.
+            await withdraw(ctx, conn, pattern.members)
+        await _refuse(conn, pattern.members, [], f"the model found it {verdict.finding}; that is final")
+        return None
+    if verdict.outliers:
+        await patterns.leave(conn, verdict.outliers)
+        [pattern] = await patterns.read(conn, [pattern.id])
+        reason = f"the model found that it does not belong in insight {pattern.id.hex[:8]}; that is final"
+        await _refuse(conn, verdict.outliers, pattern.members, reason)
+        shown = [each for each in subject.shown if each.id not in verdict.outliers]
+        subject = Subject(pattern, shown, reply_key(ctx, insight_prompt.VERSION, shown))
+    await replies.keep(conn, subject.reply_key, [each.id for each in subject.shown], surface.as_cached(verdict.written))
+    return subject
+
+
+async def _refuse(conn: Connection, loners: Collection[UUID], rest: Collection[UUID], reason: str) -> None:
+    await patterns.keep_apart(conn, loners, rest)
+    await outcomes.skip_after(conn, loners, surface.PAID_PASS, reason)
 
 
 async def _quote_instead(ctx: Context, conn: Connection, pattern_ids: Sequence[UUID]) -> None:

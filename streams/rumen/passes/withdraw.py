@@ -1,9 +1,10 @@
-"""Removes what was derived from documents that have left the index."""
+"""Removes what was derived from documents that have left the index, or that no longer count."""
 
 from collections.abc import Collection, Sequence
 from uuid import UUID
 
 from rumen.passes.context import Context
+from rumen.passes.surface import surface
 from rumen.store import outcomes, patterns, replies
 from rumen.store.database import Connection
 from rumen.store.outcomes import Row
@@ -14,11 +15,27 @@ async def withdraw(ctx: Context, conn: Connection, removed: Sequence[UUID]) -> l
     """Returns the rows to handle again, after the commit, so as to derive from what is left."""
     await lock_derived(conn)
     await replies.drop_derived_from(conn, removed)
-    # What is left of a pattern may have been held together by the member that went.
-    members = await dissolve(ctx, conn, set((await patterns.containing(conn, removed)).values()))
     await _tell_passes(ctx, conn, removed)
-    again = await outcomes.clear(conn, set(members) - set(removed), "relate")
+    loose = await _take_out(ctx, conn, removed)
+    again = await outcomes.clear(conn, loose - set(removed), "relate")
     return again + await outcomes.clear_resting_on(conn, removed)
+
+
+async def _take_out(ctx: Context, conn: Connection, removed: Sequence[UUID]) -> set[UUID]:
+    """An insight goes on with its other members. Returns all that are now in none."""
+    touched = set((await patterns.containing(conn, removed)).values())
+    if not touched:
+        return set()
+    # The rest of a large forget is still to come, and must not be quoted meanwhile.
+    leaving = {*removed, *await patterns.changed_members(conn, touched)}
+    reworded = await patterns.leave(conn, leaving)
+    too_small = {each.id for each in await patterns.read(conn, touched) if len(each.members) < 2 or not each.memories}
+    loose = await dissolve(ctx, conn, too_small)
+    if reworded := [key for key in reworded if key not in too_small]:
+        await _tell_passes(ctx, conn, reworded)
+    if touched - too_small:
+        await surface(ctx, conn, touched - too_small, live=False, must_write=True)
+    return leaving.union(loose)
 
 
 async def dissolve(ctx: Context, conn: Connection, pattern_ids: Collection[UUID]) -> list[UUID]:

@@ -6,7 +6,7 @@ Document weights are stored, so a change to them or to `terms` needs a new gener
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from rumen.store.documents import TERM_SPACE
@@ -26,12 +26,19 @@ _UNSEEN_DOCUMENTS = 1_000
 
 
 def document_weights(text: str) -> dict[int, float]:
-    """Each term's number, from 1 to `TERM_SPACE`, with its saturated, length-normalised frequency."""
-    counts = Counter(terms(text))
+    """Each term's number, from 1 to `TERM_SPACE`, with its saturated, length-normalised frequency.
+
+    A title counts twice.
+    """
+    return saturated(Counter(terms(text)), terms(title_of(text)))
+
+
+def saturated(counts: Counter[str], stressed: Iterable[str]) -> dict[int, float]:
+    """The `stressed` terms count once more, without making the text longer."""
     damping = _K1 * (1 - _B + _B * counts.total() / _PIVOT_TERMS)
-    counts.update(terms(title_of(text)))  # A title counts twice.
+    counts.update(stressed)
     return {
-        _term_number(term): (_WEAK_WEIGHT if is_weak(term) else 1) * count * (_K1 + 1) / (count + damping)
+        term_number(term): (_WEAK_WEIGHT if is_weak(term) else 1) * count * (_K1 + 1) / (count + damping)
         for term, count in counts.most_common(MOST_TERMS)
     }
 
@@ -53,5 +60,5 @@ def _rarity(frequency: int, documents: int) -> float:
 
 
 @lru_cache(maxsize=20_000)
-def _term_number(term: str) -> int:
+def term_number(term: str) -> int:
     return int.from_bytes(hashlib.blake2b(term.encode(), digest_size=8).digest()) % TERM_SPACE + 1

@@ -17,15 +17,18 @@ _MOST_ENTRY_TERMS = 24
 class Keywords:
     weights: Weights
     entry_terms: Sequence[int]
+    documents: int
+    """The size of the index that it was weighed against."""
 
 
 async def weigh(conn: Connection, texts: Sequence[Weights], *, postings: int, indexed: bool = False) -> list[Keywords]:
     """Turns each text's term weights into a query, whose entry terms lead to about `postings` documents."""
-    frequencies, total = await documents.frequencies(conn, {term for weights in texts for term in weights})
+    statistics = await documents.statistics(conn, {term for weights in texts for term in weights})
+    frequencies, total = statistics.counts, statistics.documents
     weighed = (query_weights(weights, frequencies, total) for weights in texts)
     # A term of an indexed text that only that text holds leads nowhere.
     others = {term: count - 1 for term, count in frequencies.items()} if indexed else frequencies
-    return [Keywords(weights, entry_terms(weights, others, postings)) for weights in weighed]
+    return [Keywords(weights, entry_terms(weights, others, postings), total) for weights in weighed]
 
 
 def entry_terms(weights: Weights, frequencies: Mapping[int, int], postings: int) -> list[int]:

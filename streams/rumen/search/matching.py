@@ -38,7 +38,8 @@ class Meaning:
 
 async def find(conn: Connection, request: Request, meaning: Meaning, scope: Scope) -> list[Match]:
     counted = document_weights(request.text)
-    frequencies, total = await documents.frequencies(conn, counted)
+    statistics = await documents.statistics(conn, counted)
+    frequencies, total = statistics.counts, statistics.documents
     weights = dict(sorted(query_weights(counted, frequencies, total).items(), key=lambda term: -term[1])[:_MOST_TERMS])
     await search.prefer_indexes(conn)
     filtered = bool(scope.projects or scope.as_of or len(scope.kinds) == 1)

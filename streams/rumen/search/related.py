@@ -1,7 +1,8 @@
 """The memories before and after an indexed document that are most like it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 from uuid import UUID
 
 from rumen.search.hybrid import Keywords, ranked, weigh
@@ -12,10 +13,18 @@ from rumen.store.database import Connection
 from rumen.store.neighbours import Neighbour, Probe, Query, Scope
 
 _PER_ARM = 20
-_PER_ARM_FORWARD = 5
+_PER_ARM_FORWARD = 20
 _POSTINGS = 400
 _EXACT_BELOW = 200
 _EXACT_BELOW_FORWARD = 80
+
+
+class Match(NamedTuple):
+    """A memory that a signal could share an insight with."""
+
+    id: UUID
+    project: str
+    score: float
 
 
 @dataclass(frozen=True)
@@ -24,22 +33,35 @@ class Finding:
     keywords: Keywords
     hits: Sequence[Ranked]
     """Best first."""
-    hashes: Mapping[UUID, str]
-    """The version of each hit that was scored."""
+    neighbours: Mapping[UUID, Neighbour]
+    """Each hit as it was when it was scored."""
     summaries: Sequence[UUID] = ()
     """For a session, the memories that hold its summary."""
 
+    @property
+    def citable(self) -> list[Ranked]:
+        """Routine is found, but connects nothing."""
+        return [] if self.signal.routine else [hit for hit in self.hits if self.neighbours[hit.id].citable]
 
-async def earlier(
-    conn: Connection, embedder: EmbedderName, ids: Collection[UUID], without: Collection[UUID] = ()
-) -> list[Finding]:
+    @property
+    def matches(self) -> list[Match]:
+        return [Match(hit.id, self.neighbours[hit.id].project, hit.score) for hit in self.citable]
+
+    def with_more(self, found: Sequence[Neighbour]) -> "Finding":
+        if not found:
+            return self
+        together = {**self.neighbours, **{each.id: each for each in found}}
+        return replace(self, hits=ranked(list(together.values())), neighbours=together)
+
+
+async def earlier(conn: Connection, embedder: EmbedderName, ids: Collection[UUID]) -> list[Finding]:
     """Oldest signal first. An id that is not in the index has no finding."""
     signals = await neighbours.probes(conn, embedder, ids)
     if not signals:
         return []
     keywords = await weigh(conn, [signal.weights for signal in signals], postings=_POSTINGS, indexed=True)
     queries = [
-        Query(words.weights, words.entry_terms, signal.vector, before=signal.place)
+        Query(words.weights, words.entry_terms, signal.vector, signal.project, before=signal.place)
         for signal, words in zip(signals, keywords, strict=True)
     ]
     # A session's own memories are left out before the best are taken, so it needs a search to itself.
@@ -49,30 +71,45 @@ async def earlier(
         searches.setdefault(frozenset(own.get(signal.id, ())), {})[signal.id] = query
     found: dict[UUID, list[Neighbour]] = {}
     for left_out, asked in searches.items():
-        scope = Scope(["memory"], _PER_ARM, _EXACT_BELOW, without=[*without, *left_out])
+        scope = Scope(["memory"], _PER_ARM, _EXACT_BELOW, without=left_out)
         found.update(zip(asked, await neighbours.find(conn, embedder, list(asked.values()), scope), strict=True))
     return [
         Finding(
             signal,
             words,
             ranked(found[signal.id]),
-            {each.id: each.hash for each in found[signal.id]},
+            {each.id: each for each in found[signal.id]},
             [key for key, is_summary in own.get(signal.id, {}).items() if is_summary and signal.kind == sessions.KIND],
         )
         for signal, words in zip(signals, keywords, strict=True)
     ]
 
 
-async def later(conn: Connection, embedder: EmbedderName, findings: Sequence[Finding]) -> list[list[Ranked]]:
+async def later(conn: Connection, embedder: EmbedderName, findings: Sequence[Finding]) -> dict[UUID, list[Neighbour]]:
     """For each memory, later memories and sessions outside this batch; none if the batch came in order."""
     batch = [finding.signal.id for finding in findings]
-    findings = [finding for finding in findings if finding.signal.kind != sessions.KIND]
-    if not findings or not await neighbours.maybe_overtaken(conn, findings[0].signal.place, batch):
-        return []
+    signals = {
+        each.signal.id: each for each in findings if each.signal.kind != sessions.KIND and not each.signal.routine
+    }
+    if not signals or not await neighbours.maybe_overtaken(conn, next(iter(signals.values())).signal.place, batch):
+        return {}
     queries = [
-        Query(each.keywords.weights, each.keywords.entry_terms, each.signal.vector, after=each.signal.place)
-        for each in findings
+        Query(each.keywords.weights, each.keywords.entry_terms, probe.vector, probe.project, after=probe.place)
+        for each in signals.values()
+        for probe in [each.signal]
     ]
     # Only a close one matters. To find a few distant ones, each old memory of an import would walk the whole graph.
     scope = Scope(["memory", sessions.KIND], _PER_ARM_FORWARD, _EXACT_BELOW_FORWARD, without=batch, thorough=False)
-    return [ranked(found) for found in await neighbours.find(conn, embedder, queries, scope)]
+    return dict(zip(signals, await neighbours.find(conn, embedder, queries, scope), strict=True))
+
+
+async def around(conn: Connection, embedder: EmbedderName, ids: Collection[UUID]) -> set[UUID]:
+    """The memories that are near any of these, earlier or later."""
+    signals = await neighbours.probes(conn, embedder, ids)
+    keywords = await weigh(conn, [signal.weights for signal in signals], postings=_POSTINGS, indexed=True)
+    queries = [
+        Query(words.weights, words.entry_terms, signal.vector, signal.project)
+        for signal, words in zip(signals, keywords, strict=True)
+    ]
+    found = await neighbours.find(conn, embedder, queries, Scope(["memory"], _PER_ARM, _EXACT_BELOW, without=ids))
+    return {each.id for near in found for each in near}

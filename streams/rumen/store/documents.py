@@ -1,5 +1,6 @@
 """The index's documents: redacted text with its BM25 weights."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ _SQL = queries("documents")
 TERM_SPACE = 1_000_000_000
 """The most dimensions that a sparsevec may have."""
 _ALL_DOCUMENTS = 0
+_SEVERAL_PROJECTS = 0
 # These repeat their sources' words. Were they counted, relate's ranking would depend on Rumen's own output.
 _UNCOUNTED = ("insight", "doctrine", "summary")
 
@@ -42,6 +44,22 @@ class Entry:
     document: Document
     copy_key: UUID
     weights: Weights
+    shapes: frozenset[int] = frozenset()
+    """Of a memory's lines. They are counted and found as terms are, but weigh nothing."""
+    routine: bool = False
+
+    @property
+    def terms(self) -> set[int]:
+        return self.weights.keys() | self.shapes
+
+
+@dataclass(frozen=True)
+class Statistics:
+    counts: dict[int, int]
+    """How many documents hold each term."""
+    shared: set[int]
+    """The terms that more than one project has used."""
+    documents: int
 
 
 @dataclass(frozen=True)
@@ -52,6 +70,8 @@ class Change:
     """For each entry that was left out as a copy, what it copies in its project, if that is still there."""
     frequencies: Counter[int]
     """To be passed to `count_terms` at the end of the transaction."""
+    projects: dict[int, int]
+    """For each term that was added, a number for the project that used it."""
 
 
 def sparse_literal(weights: Weights) -> str:
@@ -70,10 +90,19 @@ async def replace(conn: Connection, ids: Collection[UUID], entries: Sequence[Ent
     former = {row["id"]: row for row in removed}
     added = await _add(conn, entries, former) if entries else set()
     copies = {entry.document.id: entry for entry in entries if entry.document.id not in added}
+    projects: dict[int, int] = {}
     for entry in entries:
         if entry.document.id in added and entry.document.kind not in _UNCOUNTED:
-            frequencies.update([_ALL_DOCUMENTS, *entry.weights])
-    return Change(list(former), set(copies), await _originals(conn, copies) if copies else {}, frequencies)
+            frequencies.update([_ALL_DOCUMENTS, *entry.terms])
+            project = _project_number(entry.document.project)
+            projects |= {
+                term: project if projects.get(term, project) == project else _SEVERAL_PROJECTS for term in entry.weights
+            }
+    return Change(list(former), set(copies), await _originals(conn, copies) if copies else {}, frequencies, projects)
+
+
+def _project_number(project: str) -> int:
+    return int.from_bytes(hashlib.md5(project.encode(), usedforsecurity=False).digest()[:4], signed=True)
 
 
 async def _add(conn: Connection, entries: Sequence[Entry], former: Mapping[UUID, Mapping[str, object]]) -> set[UUID]:
@@ -85,12 +114,13 @@ async def _add(conn: Connection, entries: Sequence[Entry], former: Mapping[UUID,
         "copy_key": [entry.copy_key for entry in entries],
         "edited": [edited(entry) for entry in entries],
         "weights": [sparse_literal(entry.weights) for entry in entries],
-        "terms": [integers_literal(entry.weights) for entry in entries],
+        "terms": [integers_literal(entry.terms) for entry in entries],
+        "routine": [entry.routine for entry in entries],
     }
     return set(await fetch_column(conn, _SQL["add"], values))
 
 
-def integers_literal(numbers: Collection[int]) -> str:
+def integers_literal(numbers: Collection[int | None]) -> str:
     # Several times quicker than the driver's own conversion of a list.
     return "{" + orjson.dumps(list(numbers))[1:-1].decode() + "}"
 
@@ -109,15 +139,18 @@ async def count_terms(conn: Connection, change: Change) -> None:
     """Locks rows that every writer needs, so it comes last in its transaction."""
     terms = sorted(term for term, delta in change.frequencies.items() if delta)
     if terms:
-        deltas = [change.frequencies[term] for term in terms]
-        await conn.execute(_SQL["count"], {"terms": integers_literal(terms), "deltas": integers_literal(deltas)})
+        values = {
+            "terms": integers_literal(terms),
+            "deltas": integers_literal([change.frequencies[term] for term in terms]),
+            "projects": integers_literal([change.projects.get(term) for term in terms]),
+        }
+        await conn.execute(_SQL["count"], values)
 
 
-async def frequencies(conn: Connection, terms: Collection[int]) -> tuple[dict[int, int], int]:
-    """How many documents hold each term, and how many there are."""
-    [row] = await fetch(conn, _SQL["frequencies"], {"terms": integers_literal([_ALL_DOCUMENTS, *terms])})
-    found = dict(zip(orjson.loads(row["terms"]), orjson.loads(row["counts"]), strict=True))
-    return found, found.get(_ALL_DOCUMENTS, 0)
+async def statistics(conn: Connection, terms: Collection[int]) -> Statistics:
+    [row] = await fetch(conn, _SQL["statistics"], {"terms": integers_literal([_ALL_DOCUMENTS, *terms])})
+    counts = dict(zip(orjson.loads(row["terms"]), orjson.loads(row["counts"]), strict=True))
+    return Statistics(counts, set(orjson.loads(row["shared"])), counts.get(_ALL_DOCUMENTS, 0))
 
 
 async def read(conn: Connection, ids: Collection[UUID]) -> list[Document]:
@@ -127,6 +160,11 @@ async def read(conn: Connection, ids: Collection[UUID]) -> list[Document]:
 
 async def hashes(conn: Connection, ids: Collection[UUID]) -> dict[UUID, str]:
     return {row["id"]: row["hash"] for row in await fetch(conn, _SQL["hashes"], {"ids": list(ids)})}
+
+
+async def versions(conn: Connection, ids: Collection[UUID]) -> dict[UUID, tuple[str, bool]]:
+    """Each one's hash, and whether it is routine."""
+    return {row["id"]: (row["hash"], row["routine"]) for row in await fetch(conn, _SQL["hashes"], {"ids": list(ids)})}
 
 
 async def current(conn: Connection, shown: Sequence[Document]) -> list[Document]:

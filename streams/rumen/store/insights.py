@@ -8,7 +8,7 @@ from uuid import UUID
 import orjson
 
 from rumen.store.database import Connection, fetch_as, fetch_column, queries
-from rumen.store.patterns import Method
+from rumen.store.patterns import Kind, Method
 
 _SQL = queries("insights")
 
@@ -19,6 +19,7 @@ class Draft:
     text: str | None
     """None keeps the text that the insight has."""
     method: Method
+    kind: Kind
     confidence: float
     projects: list[str]
     source_memory_ids: list[UUID]
@@ -33,8 +34,10 @@ class Insight:
     signal_id: UUID | None
     source_memory_ids: list[UUID]
     method: Method
+    kind: Kind
     created_at: datetime
     seen: bool
+    dismissed: bool
     revision: int
 
 
@@ -59,6 +62,8 @@ async def newest(
     limit: int | None = None,
     project: str | None = None,
     category: str | None = None,
+    kind: Kind | None = None,
+    dismissed: bool | None = None,
     ids: Collection[UUID] | None = None,
 ) -> list[Insight]:
     """Only those whose sources the store still holds as they were."""
@@ -66,6 +71,8 @@ async def newest(
         "limit": limit,
         "project": project,
         "category": category,
+        "kind": kind,
+        "dismissed": dismissed,
         "ids": None if ids is None else list(ids),
     }
     return await fetch_as(conn, Insight, _SQL["newest"], values)

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 import orjson
-from pgvector import SparseVector
+from pgvector import HalfVector, SparseVector
 
 from rumen.settings import EmbedderName
 from rumen.store.database import Connection, fetch, fetch_column, queries
 from rumen.store.documents import Weights, integers_literal, sparse_literal
-from rumen.store.vectors import on_table_of
+from rumen.store.vectors import Vector, on_table_of
 
 _SQL = queries("neighbours")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Place:
     """A document's position in time."""
 
@@ -32,6 +32,8 @@ class Probe:
     id: UUID
     hash: str
     kind: str
+    project: str
+    routine: bool
     place: Place
     weights: Weights
     vector: str | None
@@ -43,6 +45,8 @@ class Query:
     entry_terms: Sequence[int]
     """A keyword candidate has to hold one of these."""
     vector: str | None
+    home: str
+    """Its own project. The others get as many candidates again."""
     before: Place | None = None
     after: Place | None = None
 
@@ -64,8 +68,25 @@ class Scope:
 class Neighbour(NamedTuple):
     id: UUID
     hash: str
+    project: str
+    citable: bool
+    """It is a memory, and not routine."""
     cosine: float | None
     keyword: float
+
+
+@dataclass(frozen=True)
+class Note:
+    """What a closer comparison needs of a document."""
+
+    id: UUID
+    hash: str
+    project: str
+    place: Place
+    text: str
+    vector: "Vector | None"
+    sides: dict[UUID, int]
+    """In each verdict of the model that has parted it from others."""
 
 
 async def probes(conn: Connection, embedder: EmbedderName, ids: Collection[UUID]) -> list[Probe]:
@@ -78,6 +99,8 @@ async def probes(conn: Connection, embedder: EmbedderName, ids: Collection[UUID]
             row["id"],
             row["hash"],
             row["kind"],
+            row["project"],
+            row["routine"],
             Place(row["created_at"], row["arrival"]),
             _weights(row["weights"]),
             row["vector"],
@@ -98,6 +121,7 @@ async def find(conn: Connection, embedder: EmbedderName, asked: Sequence[Query],
         "weights": [sparse_literal(query.weights) for query in asked],
         "terms": [integers_literal(query.entry_terms) for query in asked],
         "vectors": [query.vector for query in asked],
+        "homes": [query.home for query in asked],
         "kinds": list(scope.kinds),
         "project": scope.project,
         "without": list(scope.without),
@@ -112,6 +136,25 @@ async def find(conn: Connection, embedder: EmbedderName, asked: Sequence[Query],
     await conn.execute(_SQL["prefer_indexes"], {"walk": "relaxed_order" if scope.thorough else "off"})
     rows = await fetch(conn, on_table_of(embedder, _SQL["find"]), values)
     return [[Neighbour(UUID(key), *rest) for key, *rest in orjson.loads(row["found"])] for row in rows]
+
+
+async def notes(conn: Connection, embedder: EmbedderName, ids: Collection[UUID]) -> list[Note]:
+    """Leaves out those that are routine."""
+    async with conn.cursor(binary=True) as cursor:
+        values = {"ids": list(ids), "vectors": embedder != "none"}
+        rows = await (await cursor.execute(on_table_of(embedder, _SQL["notes"]), values)).fetchall()
+    return [
+        Note(
+            row["id"],
+            row["hash"],
+            row["project"],
+            Place(row["created_at"], row["arrival"]),
+            row["text"],
+            HalfVector.from_binary(row["vector"]).to_numpy().astype("float32") if row["vector"] else None,
+            dict(zip(row["verdicts"], row["sides"], strict=True)),
+        )
+        for row in rows
+    ]
 
 
 async def maybe_overtaken(conn: Connection, oldest: Place, batch: Collection[UUID]) -> bool:

@@ -34,6 +34,11 @@ async def record(conn: Connection, outcomes: Sequence[Outcome]) -> None:
         await conn.execute(_SQL["record"], columns(sorted(outcomes, key=lambda each: (each.id, each.stage))))
 
 
+async def skip_after(conn: Connection, ids: Collection[UUID], stage: str, reason: str) -> None:
+    """Records that a later stage has skipped these rows, in the versions that were extracted."""
+    await conn.execute(_SQL["skip_after"], {"ids": list(ids), "stage": stage, "reason": reason})
+
+
 async def read(conn: Connection, ids: Collection[UUID]) -> list[Outcome]:
     """Oldest first."""
     return await fetch_as(conn, Outcome, _SQL["read"], {"ids": list(ids)})

@@ -44,18 +44,6 @@ class Signal:
 
 
 @dataclass(frozen=True)
-class Written:
-    """A pattern's insight."""
-
-    id: UUID
-    signal_id: UUID
-    text: str | None
-    seen: bool
-    waiting: bool
-    """It has a task for the model already."""
-
-
-@dataclass(frozen=True)
 class Answered:
     """A doctrine or a passage that the model has answered for."""
 
@@ -86,17 +74,8 @@ async def judged(conn: Connection, ids: Collection[UUID], relate: str | None, li
         await conn.execute(_SQL["judged"], {"ids": list(ids), "relate": relate, "links": links})
 
 
-async def sessions_just_related(conn: Connection) -> list[UUID]:
-    """Since this transaction began."""
-    return await fetch_column(conn, _SQL["sessions_just_related"])
-
-
-async def groups(conn: Connection, pattern_ids: Collection[UUID] | None = None) -> dict[UUID, dict[UUID, float]]:
-    """Each pattern's members with their strengths, those that its insight leaves out included."""
-    found: dict[UUID, dict[UUID, float]] = {}
-    for row in await fetch(conn, _SQL["groups"], {"ids": None if pattern_ids is None else list(pattern_ids)}):
-        found.setdefault(row["pattern_id"], {})[row["id"]] = row["strength"]
-    return found
+async def members(conn: Connection, pattern_ids: Collection[UUID] | None = None) -> list[UUID]:
+    return await fetch_column(conn, _SQL["members"], {"ids": None if pattern_ids is None else list(pattern_ids)})
 
 
 async def signals(conn: Connection) -> list[Signal]:
@@ -104,22 +83,9 @@ async def signals(conn: Connection) -> list[Signal]:
     return await fetch_as(conn, Signal, _SQL["signals"])
 
 
-async def insights(conn: Connection) -> dict[UUID, Written]:
-    return {each.id: each for each in await fetch_as(conn, Written, _SQL["insights"])}
-
-
-async def clear_members(conn: Connection, pattern_ids: Collection[UUID]) -> None:
-    await conn.execute(_SQL["clear_members"], {"ids": list(pattern_ids)})
-
-
-async def drop_text_unless_among(conn: Connection, pattern_id: UUID, members: list[UUID]) -> None:
-    """A model's text cannot stand once a memory that it was written from has left the pattern."""
-    await conn.execute(_SQL["drop_text"], {"id": pattern_id, "members": members})
-
-
-async def keep_seen(conn: Connection, pattern_id: UUID, members: list[UUID]) -> None:
-    """A new insight counts as seen if a person has seen all its members in one insight."""
-    await conn.execute(_SQL["keep_seen"], {"id": pattern_id, "members": members})
+async def waiting_patterns(conn: Connection) -> dict[UUID, bool]:
+    """Every pattern, and whether it has a task for the model already."""
+    return {row["id"]: row["waiting"] for row in await fetch(conn, _SQL["waiting_patterns"])}
 
 
 async def links_back(conn: Connection, ids: Collection[UUID]) -> dict[UUID, set[UUID]]:

@@ -65,10 +65,11 @@ async def follow(
                     yield insight
 
 
-async def mark(conn: Connection, insight_id: UUID, mark: Mark) -> bool:
-    """False if there is no such insight."""
+async def mark(conn: Connection, insight_id: UUID, mark: Mark, alike: Collection[UUID] = ()) -> list[UUID] | None:
+    """Returns the extractive insights that are no longer dismissed, or None if there is no such insight."""
     await lock_derived(conn)  # Or a withdrawal could carry the old mark over to the next derivation.
-    return bool(await fetch_column(conn, _SQL["mark"], {"id": insight_id, "mark": mark}))
+    found = await fetch_column(conn, _SQL["mark"], {"id": insight_id, "mark": mark, "alike": list(alike)})
+    return found[0] if found else None
 
 
 async def projects(conn: Connection, limit: int) -> list[str]:

@@ -18,15 +18,20 @@ def cited(text: str) -> list[str]:
     return list(dict.fromkeys(_CITATION.findall(text)))
 
 
+def short_id(given: str) -> str:
+    """Of an id as a model writes it."""
+    return given.strip("[#] ").lower()[:8]
+
+
 def checked(text: str, shown: Collection[UUID]) -> str | None:
     """A model's text, tidied and redacted; None unless it says something and cites only what it was shown."""
     short_ids = {source.hex[:8] for source in shown}
     named: list[str] = []
 
     def normalise(marker: re.Match[str]) -> str:
-        ids = [part.lstrip("#").lower()[:8] for part in re.split(r"[,;\s]+", marker[1].strip())]
+        ids = [short_id(part) for part in re.split(r"[,;\s]+", marker[1].strip())]
         named.extend(ids)
-        return "".join(f"[#{short_id}]" for short_id in ids)
+        return "".join(f"[#{each}]" for each in ids)
 
     tidy = redact(_BRACKETED.sub(normalise, " ".join(text.replace("\0", "").split())))
     says_something = any(character.isalpha() for character in _CITATION.sub("", tidy))

@@ -1,4 +1,4 @@
-"""The sentences that a person wrote in a memory, as plain text that can be quoted."""
+"""The sentences that a person wrote in a memory, word for word."""
 
 import regex
 
@@ -11,32 +11,20 @@ _WRAPPED_WIDTHS = range(55, 121)
 _LONGEST_LINE = 4_000
 """Characters that are read of one line, which bounds the cost of the patterns."""
 
-_MARKUP = [
-    (regex.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"\x1b\[[\d;]*[A-Za-z]|[\p{Cc}\p{Bidi_Control}\u200b\ufeff]", " "),
-        (r"^\s*(?:#{1,6}|h[1-6]\.|bq\.|[-*>]|[a-z]\))\s+", ""),
-        (r"!\[[^\]]{0,200}\]\([^)]{0,500}\)|![\w -]{1,100}\.(?:png|jpe?g|gif)[^!]{0,60}!", ""),
-        (r"\[([^\]]{1,200})\]\([^)\s]{1,500}\)", r"\1"),
-        (r"\[([^\]|]{1,200})\|\w+://[^\]]{1,500}\]", r"\1"),
-        (r"\[?\bhttps?://([^/\s\]]+)(?:/[^\s\]]*[^\s\].,;:)]|/)?\]?", r"\1"),
-        (r"\{(?:code|noformat|quote|color|panel)\b[^}]{0,60}\}|\{[*_]?\}", ""),
-        (r"</?(?:a|b|i|p|br|em|code|pre|strong|details|summary)(?: [^<>]{0,200})?/?>", ""),
-        (r"\{\{(.{1,200}?)\}\}", r"\1"),
-        (r"`+|~~", ""),
-        (r"(?<![\w*])(\*{1,3}|_)(?=[^\s_*])(.{1,200}?)(?<=\S)\1(?![\w*])", r"\2"),
-    )
-]
+_INVISIBLE = regex.compile(r"\x1b\[[\d;]*[A-Za-z]|[\p{Cc}\p{Bidi_Control}\u200b\ufeff]")
+_LINE_MARKER = regex.compile(r"^(?:#{1,6}|h[1-6]\.|bq\.|[-*>]|[a-z]\))\s+")
+_LINK_PATH = regex.compile(r"(?<=\bhttps?://[^/\s\]]{1,100})/[^\s\])]*[^\s\].,;:)]")
 # A form's fields are the same in every report, and say nothing about this one.
 _FORM_FIELD = regex.compile(
-    r"(?i)(?:user[ -]?agent|build[ -]?(?:id|identifier)|environment|(?:\w+ )?version|os"
+    r"(?i)\W{0,3}(?:user[ -]?agent|build[ -]?(?:id|identifier)|environment|(?:\w+ )?version|os"
     r"|operating system|url) ?:|Created attachment \d|Mozilla/\d"
 )
 _FORM_LABEL = regex.compile(
-    r"(?i)^(?:steps to reproduce|(?:actual|expected) (?:results?|behaviou?r)|description|summary) ?:\s*"
+    r"(?i)^\**(?:steps to reproduce|(?:actual|expected) (?:results?|behaviou?r)|description|summary)\** ?:\**\s*"
 )
 _SENTENCE_END = regex.compile(
-    r"""(?<=[.!?][)"”]?)(?<!\b(?:e\.g|i\.e|eg|ie|vs|etc|cf|z\. ?B|\p{L})\.|\.\.)\s+
+    r"""`[^`]{1,300}`(*SKIP)(*FAIL)  # Code has stops of its own.
+    | (?<=[.!?][)"”*]{0,2})(?<!\b(?:e\.g|i\.e|eg|ie|vs|etc|cf|z\. ?B|\p{L})\.|\.\.)\s+
     | (?<=[。！？।؟])(?![。！？」』”）])\s*""",
     regex.VERBOSE,
 )
@@ -51,15 +39,15 @@ def title_of(text: str) -> str:
 
 
 def sentences(text: str) -> list[str]:
-    """In order, each once, without traces, logs, code, form headings or markup. A title stays whole."""
+    """In order, each once, without traces, logs, code or form headings. A title stays whole."""
     title = title_of(text)
     lines = prose_lines(text)
     found = []
     if _is_headline(title):
-        found.append(plain(title))
+        found.append(_bare(title))
         lines = lines[len(prose_lines(title)) :]
     for line in _unwrapped(lines):
-        line = _FORM_LABEL.sub("", plain(line))
+        line = _FORM_LABEL.sub("", _bare(line))
         if not _FORM_FIELD.match(line):
             found += _SENTENCE_END.split(line)
     return list(dict.fromkeys(each for each in found if any(map(str.isalpha, each))))
@@ -85,12 +73,18 @@ def _unwrapped(lines: list[str]) -> list[str]:
     return joined
 
 
-def plain(text: str) -> str:
-    """One line, without control characters or Markdown, Jira and HTML markup. A link becomes its host."""
-    text = text[:_LONGEST_LINE]
-    for pattern, replacement in _MARKUP:
-        text = pattern.sub(replacement, text)
-    return " ".join(text.split())
+def collapsed(text: str) -> str:
+    """One line, with a space for each run of white space, colour codes and control characters."""
+    return " ".join(_INVISIBLE.sub(" ", text).split())
+
+
+def without_links(text: str) -> str:
+    """Each link is cut to its host."""
+    return _LINK_PATH.sub("", text)
+
+
+def _bare(line: str) -> str:
+    return _LINE_MARKER.sub("", collapsed(line[:_LONGEST_LINE]))
 
 
 def shorten(text: str, limit: int) -> str:

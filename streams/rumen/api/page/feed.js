@@ -10,16 +10,13 @@ const MOST_ARRIVALS = 50;
 const IDS_AT_ONCE = 50;
 const MARKS = { "": "All", unseen: "Unseen", dismissed: "Dismissed" };
 
-/** An extractive insight is an opening sentence and then a quotation for each source. */
+/** An extractive insight is the lesson, then where and when it came up, then a line for each source. */
 function paragraphs({ method, text }) {
-  const [, opening, quotations] = (method === "extractive" && text.match(/^(.*? came up .*?\.) ((?:In|On|First)\b.*)$/s)) || [];
-  return opening ? [opening, ...quotations.split(/(?<=\[#\w{8}\])\.(?: |$)/).filter(Boolean)] : [text];
+  return method === "extractive" ? text.split(/(?<=\[#\w{8}\]\.|\d{4}\.) (?=(?:In|On|First|Then|Seen|Noted|That)\b)/) : [text];
 }
 
-/** Of an extractive insight, its fullest quotation. */
 export function gist(insight) {
-  const quotations = paragraphs(insight).slice(1).flatMap((part) => part.match(/“.*”/s) ?? []);
-  return quotations.sort((one, other) => other.length - one.length)[0] ?? uncited(insight.text);
+  return uncited(paragraphs(insight)[0]);
 }
 
 export function feed(params, signal, changed) {
@@ -146,6 +143,7 @@ function insightCard(insight, isDismissed, mark) {
     h(
       "div.meta",
       sourcesButton(insight.source_memory_ids, sources),
+      h("span", insight.kind),
       h("span", `confidence ${insight.confidence.toFixed(2)}`),
       h("span", insight.method === "model" ? "model-written" : "extractive"),
       trailLink(insight.id),

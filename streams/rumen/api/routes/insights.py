@@ -12,6 +12,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from rumen.api.fields import Ids, Limit, Name
 from rumen.api.inputs import Follower, Rumen
 from rumen.errors import BadInputError
+from rumen.passes import marking
 from rumen.store import insights, shelf
 from rumen.store.insights import Insight
 from rumen.store.shelf import Mark
@@ -84,7 +85,7 @@ async def list_projects(rumen: Rumen) -> list[str]:
 
 @router.put("/{id}/mark", status_code=204, summary="Mark an insight seen, dismissed or unseen")
 async def mark_insight(rumen: Rumen, id: UUID, mark: Annotated[Mark, Body(embed=True)]) -> None:
-    """The mark stays when the insight is derived again."""
+    """The mark stays when the insight is derived again. A dismissal also covers the insights that are like it."""
     async with rumen.transaction() as conn:
-        if not await shelf.mark(conn, id, mark):
+        if await marking.mark(conn, id, mark) is None:
             raise HTTPException(404, "No insight has this id. It may have been withdrawn.")

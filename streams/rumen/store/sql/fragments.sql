@@ -239,3 +239,12 @@ ARRAY(SELECT id FROM unnest(r.cluster_member_ids, r.member_content_hashes) origi
 EXISTS (SELECT FROM rumen.borrowings b
         WHERE holder = coalesce(held.metadata ->> 'rumen_doctrine_registry_id', held.metadata ->> 'rumen_insight_id')
           AND NOT @borrowing_stands OFFSET 0)
+
+-- name: is_dismissed
+-- Over an insight `i`: a person has dismissed it, or one that it is like.
+EXISTS (SELECT FROM rumen.dismissed WHERE id IN (i.id, (SELECT like_id FROM rumen.patterns WHERE id = i.id)))
+
+-- name: is_news
+-- Over an insight `i`: it belongs in the briefing.
+(NOT i.acted_upon AND NOT @is_dismissed
+ AND NOT EXISTS (SELECT FROM rumen.patterns WHERE id = i.id AND kind = 'duplicate'))

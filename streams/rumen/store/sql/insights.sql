@@ -5,7 +5,8 @@ WITH draft AS (
            (SELECT j.id FROM rumen.patterns p JOIN rumen.documents s ON s.id = p.signal_id AND s.kind = 'session'
             JOIN public.rumen_jobs j ON j.id = md5(s.id::text || s.hash)::uuid WHERE p.id = d.id) AS session_job
     FROM json_to_recordset(%(drafts)s::json)
-         d (id uuid, text text, method text, confidence numeric, projects text[], source_memory_ids uuid[])),
+         d (id uuid, text text, method text, kind text, confidence numeric, projects text[],
+            source_memory_ids uuid[])),
 job AS (
     INSERT INTO public.rumen_jobs (triggered_by, status, insights_generated, started_at, completed_at)
     SELECT 'schedule', 'done', count(*), now(), clock_timestamp() FROM draft
@@ -26,7 +27,8 @@ updated AS (
     SET source_memory_ids = d.source_memory_ids, projects = d.projects, confidence = d.confidence,
         insight_text = coalesce(d.text, i.insight_text)
     FROM draft d WHERE i.id = d.id)
-UPDATE rumen.patterns p SET method = d.method, revision = nextval('rumen.revisions') FROM draft d WHERE p.id = d.id
+UPDATE rumen.patterns p SET method = d.method, kind = d.kind, revision = nextval('rumen.revisions')
+FROM draft d WHERE p.id = d.id
 
 -- name: idle_job
 INSERT INTO public.rumen_jobs (triggered_by, status, started_at, completed_at) VALUES ('schedule', 'done', now(), now())
@@ -37,11 +39,13 @@ INSERT INTO public.rumen_jobs (triggered_by, status, started_at, completed_at) V
 SELECT i.id, i.insight_text AS text, i.confidence::float8, i.projects, i.signal_id, i.source_memory_ids,
        coalesce(i.method, CASE WHEN i.insight_text ~ '^Found \d+ related ' THEN 'extractive' ELSE 'model' END)
            AS method,
-       i.created_at, i.acted_upon AS seen, coalesce(i.revision, 0) AS revision
-FROM (SELECT i.*, p.signal_id, p.method, p.revision
+       i.kind, i.created_at, i.acted_upon AS seen, @is_dismissed AS dismissed, coalesce(i.revision, 0) AS revision
+FROM (SELECT i.*, p.signal_id, p.method, coalesce(p.kind, 'lesson') AS kind, p.revision
       FROM public.rumen_insights i LEFT JOIN rumen.patterns p USING (id)
       WHERE (%(project)s::text IS NULL OR i.projects @> ARRAY[%(project)s::text])
         AND (%(ids)s::uuid[] IS NULL OR i.id = ANY (%(ids)s))
+        AND (%(kind)s::text IS NULL OR coalesce(p.kind, 'lesson') = %(kind)s)
+        AND (%(dismissed)s::boolean IS NULL OR @is_dismissed = %(dismissed)s)
         AND (%(category)s::text IS NULL OR EXISTS (
             SELECT FROM rumen.documents d WHERE d.id = ANY (i.source_memory_ids) AND d.category = %(category)s))
       ORDER BY i.created_at DESC, i.id OFFSET 0) i

@@ -84,7 +84,8 @@ SELECT low, high, coalesce(l.weight, o.weight, '-infinity') AS weight,
 FROM (SELECT * FROM rumen.links WHERE low = ANY (%(ids)s) OR high = ANY (%(ids)s)) l
 FULL JOIN (SELECT * FROM rumen.owner_links WHERE low = ANY (%(ids)s) OR high = ANY (%(ids)s)) o USING (low, high)
 WHERE (o.state IN ('related', 'opposed') OR l.opposed OR (l.low IS NOT NULL AND o.state IS DISTINCT FROM 'removed'))
-  AND (SELECT count(*) FROM rumen.documents WHERE id IN (low, high) AND source_type = ANY (%(pool)s)) = 2
+  AND (SELECT count(*) FROM rumen.documents
+       WHERE id IN (low, high) AND source_type = ANY (%(pool)s) AND routine IS NOT TRUE) = 2
 
 -- name: fates
 SELECT asked.id, CASE WHEN low = asked.id THEN high ELSE low END AS other,

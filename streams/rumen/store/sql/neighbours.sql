@@ -1,5 +1,6 @@
 -- name: probes
-SELECT d.id, d.hash, d.kind, d.created_at, d.arrival, sparsevec_send(d.weights) AS weights,
+SELECT d.id, d.hash, d.kind, d.project, d.routine IS TRUE AS routine,
+       d.created_at, d.arrival, sparsevec_send(d.weights) AS weights,
        (SELECT embedding::text FROM rumen.vectors v WHERE %(vectors)s AND v.id = d.id) AS vector
 FROM rumen.documents d WHERE d.id = ANY (%(ids)s) ORDER BY d.created_at, d.arrival
 
@@ -9,13 +10,14 @@ SELECT set_config('enable_seqscan', 'off', true), set_config('hnsw.iterative_sca
 
 -- name: find
 WITH q AS MATERIALIZED (
-    SELECT n, weights::sparsevec AS weights, terms::integer[] AS terms, vector::halfvec AS vector,
+    SELECT n, weights::sparsevec AS weights, terms::integer[] AS terms, vector::halfvec AS vector, home,
            coalesce(before_at, 'infinity') AS before_at, coalesce(before_arrival, 0) AS before_arrival,
            coalesce(after_at, '-infinity') AS after_at, coalesce(after_arrival, 0) AS after_arrival
-    FROM unnest(%(weights)b::text[], %(terms)b::text[], %(vectors)s::text[],
+    FROM unnest(%(weights)b::text[], %(terms)b::text[], %(vectors)s::text[], %(homes)s::text[],
                 %(before_at)s::timestamptz[], %(before_arrival)s::bigint[],
                 %(after_at)s::timestamptz[], %(after_arrival)s::bigint[])
-         WITH ORDINALITY AS asked (weights, terms, vector, before_at, before_arrival, after_at, after_arrival, n)),
+         WITH ORDINALITY
+             AS asked (weights, terms, vector, home, before_at, before_arrival, after_at, after_arrival, n)),
 -- A graph walk gives up after 20,000 vectors, too few to meet enough of a very small share of them.
 exact_below AS MATERIALIZED (
     SELECT greatest(%(exact_below)s, (SELECT documents / 500 FROM rumen.frequencies WHERE term = 0 AND %(thorough)s)))
@@ -23,31 +25,39 @@ SELECT (
     WITH reach AS MATERIALIZED (
         SELECT d.id FROM rumen.documents d WHERE @in_scope LIMIT (TABLE exact_below)),
     small AS MATERIALIZED (SELECT count(*) < (TABLE exact_below) AS exact FROM reach),
-    candidates AS (
-        SELECT id FROM reach WHERE (SELECT exact FROM small)
-        UNION
-        (SELECT d.id FROM rumen.vectors d
-         WHERE q.vector IS NOT NULL AND NOT (SELECT exact FROM small) AND @in_scope
-         ORDER BY d.embedding <#> q.vector LIMIT %(per_arm)s)
-        UNION
-        -- The inner LIMIT bounds a query whose every term is common, and keeps the plan on the term index.
-        (SELECT d.id FROM (
+    -- The graph's walk meets twice as many as are wanted anyway. Those from other projects are kept.
+    nearest AS (
+        SELECT id, project, row_number() OVER () AS place FROM (
+            SELECT d.id, d.project FROM rumen.vectors d
+            WHERE q.vector IS NOT NULL AND NOT (SELECT exact FROM small) AND @in_scope
+            ORDER BY d.embedding <#> q.vector LIMIT 2 * %(per_arm)s) walked),
+    -- The inner LIMIT bounds a query whose every term is common, and keeps the plan on the term index.
+    sharing AS MATERIALIZED (
+        SELECT d.id, d.project, d.weights <#> q.weights AS distance FROM (
             SELECT id, kind, project, created_at, arrival, weights FROM rumen.documents
             WHERE NOT (SELECT exact FROM small) AND terms && q.terms LIMIT 20000) d
-         WHERE @in_scope ORDER BY d.weights <#> q.weights LIMIT %(per_arm)s)),
+        WHERE @in_scope),
+    candidates AS (
+        SELECT id FROM reach WHERE (SELECT exact FROM small)
+        UNION SELECT id FROM nearest WHERE place <= %(per_arm)s OR project <> q.home
+        UNION (SELECT id FROM sharing ORDER BY distance LIMIT %(per_arm)s)
+        UNION (SELECT id FROM sharing WHERE project <> q.home ORDER BY distance LIMIT %(per_arm)s)),
     scored AS MATERIALIZED (
-        SELECT c.id, d.hash, -(d.weights <#> q.weights) AS keyword,
+        SELECT c.id, d.hash, d.project, d.kind = 'memory' AND d.routine IS NOT TRUE AS citable,
+               -(d.weights <#> q.weights) AS keyword,
                (SELECT -(v.embedding <#> q.vector) FROM rumen.vectors v
                 WHERE q.vector IS NOT NULL AND v.id = c.id) AS cosine
-        FROM candidates c, LATERAL (SELECT hash, weights FROM rumen.documents WHERE id = c.id OFFSET 0) d)
-    SELECT coalesce(json_agg(json_build_array(id, hash, cosine, keyword)), '[]')::text FROM (
-        (SELECT * FROM scored WHERE cosine IS NOT NULL ORDER BY cosine DESC LIMIT %(per_arm)s)
-        UNION
-        (SELECT * FROM scored WHERE keyword > 0
-           -- One that is about to get its vector would be misjudged now. It will look forward itself.
-           AND (cosine IS NOT NULL OR q.vector IS NULL OR EXISTS (
-               SELECT FROM rumen.outcomes o WHERE o.id = scored.id AND o.stage = 'index' OFFSET 0))
-         ORDER BY keyword DESC LIMIT %(per_arm)s)) best
+        FROM candidates c,
+             LATERAL (SELECT hash, kind, project, routine, weights FROM rumen.documents WHERE id = c.id OFFSET 0) d),
+    placed AS (
+        SELECT *, row_number() OVER (PARTITION BY project = q.home ORDER BY cosine DESC NULLS LAST) AS by_cosine,
+               row_number() OVER (PARTITION BY project = q.home ORDER BY keyword DESC) AS by_keyword
+        FROM scored
+        -- One that is about to get its vector would be misjudged now. It will look forward itself.
+        WHERE cosine IS NOT NULL OR q.vector IS NULL OR EXISTS (
+            SELECT FROM rumen.outcomes o WHERE o.id = scored.id AND o.stage = 'index' OFFSET 0))
+    SELECT coalesce(json_agg(json_build_array(id, hash, project, citable, cosine, keyword)), '[]')::text FROM placed
+    WHERE (cosine IS NOT NULL AND by_cosine <= %(per_arm)s) OR (keyword > 0 AND by_keyword <= %(per_arm)s)
 ) AS found
 FROM q ORDER BY n
 
@@ -62,3 +72,10 @@ FROM unnest('{memory,session}'::text[]) signal (kind), LATERAL (
 
 -- name: overtook
 SELECT id FROM rumen.outcomes WHERE id = ANY (%(later)s) AND stage = 'index' AND at <= @batch_indexed_at
+
+-- name: notes
+SELECT d.id, d.hash, d.project, d.created_at, d.arrival, d.text,
+       (SELECT halfvec_send(embedding) FROM rumen.vectors v WHERE %(vectors)s AND v.id = d.id) AS vector,
+       ARRAY(SELECT verdict FROM rumen.apart WHERE id = d.id ORDER BY verdict) AS verdicts,
+       ARRAY(SELECT side FROM rumen.apart WHERE id = d.id ORDER BY verdict) AS sides
+FROM rumen.documents d WHERE d.id = ANY (%(ids)s) AND d.routine IS NOT TRUE

@@ -13,10 +13,10 @@ SELECT id FROM rumen.passages WHERE owner IN (SELECT owner FROM rumen.passages W
 
 -- name: memories_without_passage
 -- Two branches, so that one plan suits both.
-SELECT id FROM (SELECT id, kind FROM rumen.documents WHERE id = ANY (%(ids)s::uuid[])
+SELECT id FROM (SELECT id, kind, routine FROM rumen.documents WHERE id = ANY (%(ids)s::uuid[])
                 UNION ALL
-                SELECT id, kind FROM rumen.documents WHERE %(ids)s::uuid[] IS NULL) d
-WHERE kind = 'memory' AND NOT EXISTS (SELECT FROM rumen.passages p WHERE p.id = d.id)
+                SELECT id, kind, routine FROM rumen.documents WHERE %(ids)s::uuid[] IS NULL) d
+WHERE kind = 'memory' AND routine IS NOT TRUE AND NOT EXISTS (SELECT FROM rumen.passages p WHERE p.id = d.id)
 LIMIT %(limit)s
 
 -- name: clear

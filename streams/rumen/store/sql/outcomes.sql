@@ -8,6 +8,11 @@ SET hash = excluded.hash, outcome = excluded.outcome, reason = excluded.reason, 
     at = excluded.at
 WHERE old.hash <> excluded.hash OR old.outcome <> 'done'
 
+-- name: skip_after
+INSERT INTO rumen.outcomes (id, stage, feed, hash, outcome, reason)
+SELECT id, %(stage)s, feed, hash, 'skipped', %(reason)s FROM rumen.outcomes WHERE id = ANY (%(ids)s) AND stage = 'extract'
+ON CONFLICT (id, stage) DO UPDATE SET reason = excluded.reason, at = excluded.at
+
 -- name: read
 SELECT id, stage, feed, hash, outcome, reason, about FROM rumen.outcomes WHERE id = ANY (%(ids)s) ORDER BY at
 

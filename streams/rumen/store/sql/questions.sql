@@ -5,7 +5,7 @@ FROM unnest(%(ids)s::uuid[]) p (id), LATERAL (
     SELECT d.id, d.kind, d.hash, d.project, d.created_at, left(d.text, %(characters)s) AS text, d.category,
            d.source_type, d.arrival
     FROM rumen.members m JOIN rumen.documents d USING (id)
-    WHERE m.pattern_id = p.id AND d.kind = 'memory' AND NOT EXISTS (
+    WHERE m.pattern_id = p.id AND d.kind = 'memory' AND NOT (SELECT @is_dismissed FROM (SELECT p.id) i) AND NOT EXISTS (
         SELECT FROM rumen.questions q JOIN public.rumen_questions r USING (id)
         WHERE q.sources @> ARRAY[d.id] AND r.answered_at IS NOT NULL)
     ORDER BY d.created_at DESC, d.arrival DESC LIMIT %(latest)s) n

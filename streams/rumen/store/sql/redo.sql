@@ -9,11 +9,8 @@ INSERT INTO rumen.judged AS old SELECT id, coalesce(%(relate)s::text, ''), coale
 FROM unnest(%(ids)s::uuid[]) id
 ON CONFLICT (id) DO UPDATE SET relate = coalesce(%(relate)s, old.relate), links = coalesce(%(links)s, old.links)
 
--- name: sessions_just_related
-SELECT id FROM rumen.outcomes WHERE stage = 'relate' AND feed = 'memory_sessions' AND at >= now()
-
--- name: groups
-SELECT pattern_id, id, strength FROM rumen.members WHERE %(ids)s::uuid[] IS NULL OR pattern_id = ANY (%(ids)s)
+-- name: members
+SELECT id FROM rumen.members WHERE %(ids)s::uuid[] IS NULL OR pattern_id = ANY (%(ids)s)
 
 -- name: signals
 SELECT d.id, o.feed, coalesce(j.relate, '') AS relate, coalesce(j.links, '') AS links
@@ -21,23 +18,9 @@ FROM rumen.documents d JOIN rumen.outcomes o ON o.id = d.id AND o.stage = 'relat
 LEFT JOIN rumen.judged j ON j.id = d.id
 ORDER BY d.created_at, d.arrival
 
--- name: insights
-SELECT p.id, p.signal_id, i.insight_text AS text, coalesce(i.acted_upon, false) AS seen,
-       EXISTS (SELECT FROM rumen.tasks t WHERE t.pass = 'synthesize' AND t.key = p.id) AS waiting
-FROM rumen.patterns p LEFT JOIN public.rumen_insights i USING (id)
-
--- name: clear_members
-DELETE FROM rumen.members WHERE pattern_id = ANY (%(ids)s)
-
--- name: drop_text
-UPDATE rumen.patterns SET method = 'extractive', shown = '{}', written_for = 0
-WHERE id = %(id)s AND NOT shown <@ %(members)s
-
--- name: keep_seen
-INSERT INTO rumen.seen SELECT %(id)s
-WHERE EXISTS (SELECT FROM public.rumen_insights i JOIN rumen.patterns USING (id)
-              WHERE i.acted_upon AND i.source_memory_ids @> %(members)s)
-ON CONFLICT DO NOTHING
+-- name: waiting_patterns
+SELECT id, EXISTS (SELECT FROM rumen.tasks t WHERE t.pass = 'synthesize' AND t.key = p.id) AS waiting
+FROM rumen.patterns p
 
 -- name: links_back
 -- A link is made by the later of its two memories.

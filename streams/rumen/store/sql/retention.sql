@@ -51,6 +51,11 @@ DELETE FROM rumen.judged WHERE id IN (
 DELETE FROM rumen.asked_again a
 WHERE NOT EXISTS (SELECT FROM rumen.passages WHERE id = a.id) AND NOT EXISTS (SELECT FROM rumen.doctrines WHERE id = a.id)
 
+-- name: marks_of_removed_documents
+DELETE FROM rumen.former_marks WHERE id IN (
+    SELECT id FROM rumen.former_marks m WHERE NOT EXISTS (SELECT FROM rumen.outcomes o WHERE o.id = m.id)
+    LIMIT %(limit)s FOR UPDATE SKIP LOCKED)
+
 -- name: unused_terms
 DELETE FROM rumen.frequencies WHERE term IN (
     SELECT term FROM rumen.frequencies WHERE documents = 0 LIMIT %(limit)s FOR UPDATE SKIP LOCKED)
@@ -68,11 +73,11 @@ DELETE FROM rumen.ledger WHERE day < @today - %(age)s
 -- Only an insight's reply is a bare text. A later one from the same sources came from another model or prompt.
 DELETE FROM rumen.replies WHERE key IN (
     SELECT key FROM rumen.replies r
-    WHERE reply = jsonb_build_object('text', reply -> 'text')
+    WHERE reply - 'change' = jsonb_build_object('text', reply -> 'text')
       AND EXISTS (
           SELECT FROM rumen.replies later
           WHERE later.sources = r.sources AND later.at > r.at AND later.at < now() - %(age)s
-            AND later.reply = jsonb_build_object('text', later.reply -> 'text'))
+            AND later.reply - 'change' = jsonb_build_object('text', later.reply -> 'text'))
       AND NOT EXISTS (
           SELECT FROM rumen.members m JOIN public.rumen_insights i ON i.id = m.pattern_id
           WHERE m.id = r.sources[1] AND i.insight_text = r.reply ->> 'text')

@@ -4,23 +4,28 @@ SELECT id FROM (
     SELECT id, created_at, projects, source_memory_ids FROM public.rumen_insights i
     WHERE (%(project)s::text IS NULL OR projects @> ARRAY[%(project)s::text])
       AND (%(at)s::timestamptz IS NULL OR (created_at <= %(at)s AND (created_at < %(at)s OR id > %(id)s::uuid)))
-      AND CASE WHEN EXISTS (SELECT FROM rumen.dismissed WHERE id = i.id) THEN 'dismissed'
+      AND CASE WHEN @is_dismissed THEN 'dismissed'
                WHEN acted_upon THEN 'seen' ELSE 'unseen' END = ANY (%(marks)s::text[])
     ORDER BY created_at DESC, id OFFSET 0) i
 WHERE @insight_stands
 ORDER BY created_at DESC, id LIMIT %(limit)s
 
 -- name: changed
-SELECT id, revision FROM rumen.patterns p
-WHERE revision > %(after)s AND NOT EXISTS (SELECT FROM rumen.dismissed WHERE id = p.id)
+SELECT id, revision FROM rumen.patterns i WHERE revision > %(after)s AND NOT @is_dismissed
 ORDER BY revision LIMIT %(limit)s
 
 -- name: mark
 -- A dismissed insight counts as seen, which keeps it out of the briefing.
 WITH marked AS (UPDATE public.rumen_insights SET acted_upon = %(mark)s <> 'unseen' WHERE id = %(id)s RETURNING id),
 dismissed AS (INSERT INTO rumen.dismissed SELECT id FROM marked WHERE %(mark)s = 'dismissed' ON CONFLICT DO NOTHING),
-restored AS (DELETE FROM rumen.dismissed WHERE id IN (SELECT id FROM marked) AND %(mark)s <> 'dismissed')
-SELECT id FROM marked
+restored AS (
+    DELETE FROM rumen.dismissed WHERE id IN (SELECT id FROM marked) AND %(mark)s <> 'dismissed' RETURNING id),
+alike AS (UPDATE rumen.patterns SET like_id = %(id)s WHERE id = ANY (%(alike)s)),
+unlike AS (UPDATE rumen.patterns SET like_id = NULL WHERE id = %(id)s AND like_id IS NOT NULL RETURNING id)
+SELECT ARRAY(SELECT id FROM rumen.patterns
+             WHERE %(mark)s <> 'dismissed' AND method = 'extractive'
+               AND (id IN (TABLE restored UNION TABLE unlike) OR like_id IN (TABLE restored)))
+FROM marked
 
 -- name: projects
 -- One insight that stands is enough for a project.

@@ -1,0 +1,1 @@
+"""The pure rules behind an insight: which memories belong together, and what to say of them."""

@@ -1,5 +1,6 @@
 """Routine, kinds, the model's verdict, dismissals, and the loss of a source. The notes here are model-written."""
 
+import json
 from itertools import product
 
 import pytest
@@ -232,3 +233,9 @@ async def test_a_redo_brings_a_store_with_no_shapes_to_the_rules_and_its_dry_run
     await redo(keyless, passes=["relate"])
     assert [(each["insight_text"], each["acted_upon"]) for each in keyless.insights()] == [(changed.after, True)]
     assert changed.after.startswith("“")
+
+
+def test_an_import_hands_its_memories_over_oldest_first(site):
+    lines = [json.dumps({"content": text, "created_at": f"2026-0{9 - n}-01"}) for n, text in enumerate(UNRELATED)]
+    site.ok("import", "-", stdin="\n".join(lines))
+    assert [row["content"] for row in site.sql("SELECT content FROM memory_items ORDER BY ctid")] == [*UNRELATED[::-1]]

@@ -91,11 +91,10 @@ async def test_a_session_is_quoted_without_a_key_and_is_never_a_match(keyless):
 
 
 async def test_a_session_never_matches_its_summary_its_items_or_equal_text(keyless, site):
-    await add_summary(keyless, source_session_id="s1")
     own_item = await keyless.add(LESSON, project="billing", source_session_id="s1", created_at=ago(hours=2))
-    before = keyless.insights()
+    await add_summary(keyless, source_session_id="s1")
     session = await end_session(keyless)
-    assert keyless.insights() == before
+    assert keyless.insights() == []
     assert keyless.outcome(session, "relate") == ("skipped", "there is no other memory like it")
     assert stamp(site, session)
 

@@ -1,4 +1,4 @@
-"""Loads records in file order, a chunk to a transaction, so that an import can be stopped and run again."""
+"""Loads records a chunk to a transaction, so that an import can be stopped and run again."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence

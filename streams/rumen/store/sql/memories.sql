@@ -103,7 +103,8 @@ INSERT INTO public.memory_items ({given_columns}, embedding, created_at, updated
 SELECT {given_columns}, embedding, dated.at, coalesce(updated_at, dated.at)
 FROM unseen, LATERAL (SELECT coalesce(created_at, now() + position * interval '1 microsecond') AS at) dated
 WHERE occurrence = 1 OR NOT is_active
-ORDER BY position
+-- Workers get the rows in this order, and relate them best when the oldest comes first.
+ORDER BY dated.at, position
 ON CONFLICT DO NOTHING
 RETURNING id
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from benchmarks.lab import CAPS_LIFTED, Figure, Lab, Running, milliseconds
 
-_OTHER_THRESHOLD = {"RUMEN_RELATE_LEAD": "0.2"}
+_OTHER_THRESHOLD = {"RUMEN_RELATE_LEAD": "0.15"}
 
 
 def _insights(stack: Running) -> dict[str, dict[str, Any]]:

@@ -20,7 +20,7 @@ _ACTIONS: Final = ("added", "changed", "withdrawn")
 _LISTED = 20
 
 
-@app.command(epilog="Example: RUMEN_RELATE_LEAD=0.2 rumen replay --redo --dry-run --since 7d")
+@app.command(epilog="Example: RUMEN_RELATE_LEAD=0.15 rumen replay --redo --dry-run --since 7d")
 def replay(
     since: Annotated[
         str | None, typer.Option(metavar="WHEN", help="Only rows made or changed from then: a date, or an age like 7d.")

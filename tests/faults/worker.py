@@ -5,11 +5,12 @@ With --stock-recovery it also goes without Rumen's corrections to Faust's recove
 
 import asyncio
 import sys
+from dataclasses import replace
 
 from faust.tables.recovery import Recovery
 
 from rumen.cli.pipeline import worker
-from rumen.passes import forgotten, registry, sweep
+from rumen.passes import registry, sweep
 from rumen.passes.context import Duty
 from rumen.pipeline import faust_fixes
 from rumen.store import items
@@ -28,15 +29,12 @@ def unmask():
         unseen -= set(await fetch_column(conn, "SELECT id FROM public.excused"))
         return [row for row in rows if row.feed != items.FEED or row.id not in unseen]
 
-    find = forgotten.find
-
-    async def named_or_excused(conn, feed, ids):
+    async def named_or_excused(conn, ids):
         """The duty that hastens forgets compares too."""
-        if feed == items.FEED and ids is None:
-            ids = await fetch_column(conn, "SELECT id FROM public.excused")
-        return await find(conn, feed, ids)
+        excused = await fetch_column(conn, "SELECT id FROM public.excused") if ids is None else ids
+        return await items.forgotten(conn, excused)
 
-    forgotten.find = named_or_excused
+    registry.FEEDS[items.FEED] = replace(registry.FEEDS[items.FEED], forgotten=named_or_excused)
     sweep.outstanding = noticed_or_excused
     registry.DUTIES[:] = [
         Duty(duty.name, _NEVER, duty.run) if duty.name == sweep.NAME else duty for duty in registry.DUTIES

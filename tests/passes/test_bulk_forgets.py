@@ -4,7 +4,7 @@ from uuid import UUID
 
 import pytest
 
-from rumen.passes import forgotten, memories, sweep
+from rumen.passes import memories, sweep
 from rumen.passes.registry import FEEDS
 from rumen.pipeline import forgets, handlers
 from rumen.pipeline.notices import Change
@@ -24,7 +24,7 @@ class Lanes:
 
 async def claim(bench):
     async with bench.ctx.store.transaction() as conn:
-        return bool(await workers.claim_duties(conn, UUID(int=1), {forgotten.DUTY: 600}))
+        return bool(await workers.claim_duties(conn, UUID(int=1), {sweep.WITHDRAW_FORGOTTEN: 600}))
 
 
 async def route_in_bulk(bench, ids, op="u", feed="memory_items"):

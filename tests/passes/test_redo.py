@@ -9,6 +9,7 @@ from rumen.errors import RumenError
 from rumen.insights import thresholds
 from rumen.passes import extract, insight_prompt, redo_relate, rules
 from rumen.passes.grouping import Decided
+from rumen.passes.registry import PASSES
 from rumen.passes.regrouping import Regrouping
 from rumen.store.outcomes import Outcome
 from rumen.store.patterns import Membership
@@ -214,13 +215,13 @@ async def test_the_workers_settings_count_unless_the_command_names_its_own(site,
 
     workers = await announced(EAGER | {"RUMEN_MAX_USD_PER_DAY": "0.5", "RUMEN_MODEL_PRICE": "1,2"})
 
-    adopted = rules.in_force(settings_from(site.env | {"RUMEN_MAX_USD_PER_DAY": "9"}), workers)
+    adopted = rules.in_force(settings_from(site.env | {"RUMEN_MAX_USD_PER_DAY": "9"}), PASSES, workers)
     assert (adopted.conflicts, adopted.settings.relate_lead) == ([], 0.02)
     assert (adopted.settings.max_usd_per_day, adopted.settings.model_price) == (Decimal("0.5"), (1, 2))
-    own = rules.in_force(settings_from(site.env | RETICENT), workers)
+    own = rules.in_force(settings_from(site.env | RETICENT), PASSES, workers)
     assert own.conflicts == ["RUMEN_RELATE_LEAD is 0.7 here and 0.02 in the workers"]
     with pytest.raises(RumenError, match="workers differ in RUMEN_RELATE_LEAD"):
-        rules.in_force(site.settings, workers + await announced({}))
+        rules.in_force(site.settings, PASSES, workers + await announced({}))
 
 
 @pytest.mark.parametrize("seed", range(50))

@@ -7,7 +7,7 @@ import pytest
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import NewTopic
 
-from rumen.passes import forgotten
+from rumen.passes.sweep import WITHDRAW_FORGOTTEN
 from rumen.pipeline.broker import admin_client, client_options, create_topics
 from rumen.pipeline.connector import Connector
 from rumen.pipeline.healing import heal
@@ -126,7 +126,7 @@ def test_a_large_forget_is_withdrawn_while_the_bulk_lane_is_held(streaming):
 
     # Neither lane moves, and no sweep finds anything.
     site.await_worker(spawn(site, "handlers.work = never; import rumen.passes.sweep as w; w.outstanding = nothing"))
-    site.sql("INSERT INTO rumen.duties VALUES (%s, 'infinity') ON CONFLICT DO NOTHING", [forgotten.DUTY])
+    site.sql("INSERT INTO rumen.duties VALUES (%s, 'infinity') ON CONFLICT DO NOTHING", [WITHDRAW_FORGOTTEN])
     site.sql("UPDATE memory_items SET archived = true")
     eventually(lambda: not site.value("SELECT count(*) FROM rumen_insights"))
 

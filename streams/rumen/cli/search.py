@@ -73,11 +73,11 @@ def add(
     """Index a vault and have the workers watch it. Rumen never writes to it."""
     from rumen.cli.running import on_store
     from rumen.passes import vault_index
-    from rumen.passes.extract import safe_name
     from rumen.settings import load_settings
     from rumen.store import workers
     from rumen.store.pool import open_store
     from rumen.text.records import storable
+    from rumen.text.redaction import safe_name
 
     settings = load_settings()
     found, listing = vault_index.survey(folder, safe_name(storable(project)))

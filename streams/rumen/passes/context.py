@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 # Unusable replies after which a task fails.
 MAX_ATTEMPTS = 5
 
+Show = Callable[[str, int, int], None]
+"""Is told a step's name, how much of it is done, and of how much."""
+
 
 class Outbox(Protocol):
     """Wake-up calls, sent after a commit. Postgres holds the work itself, so a lost one only delays it."""
@@ -91,6 +94,10 @@ class Feed:
     schema: str = "public"
     subject: str = "id"
     """The column whose value the handler is given. A delete carries only `id`."""
+    forgotten: Callable[[Connection, Collection[UUID] | None], Awaitable[list[UUID]]] | None = None
+    """Which of these ids, or of all, are gone, edited or private and not yet withdrawn. They overtake a backfill."""
+    withdraw: Callable[[Context, Sequence[UUID], bool], Awaitable[None]] | None = None
+    """A quicker `handle` for those."""
 
     @property
     def table(self) -> str:
@@ -148,6 +155,8 @@ class Deferred:
 class Pass:
     """The hooks run under `lock_derived`, inside the transaction that they are told about."""
 
+    version: str = ""
+    """Of its prompt and rules. A redo needs workers that have the same."""
     feeds: Sequence[Feed] = ()
     paid: Sequence[PaidWork] = ()
     duties: Sequence[Duty] = ()

@@ -10,7 +10,6 @@ import orjson
 from rumen.logs import logger
 from rumen.passes.adding import add_memory
 from rumen.passes.context import Context
-from rumen.passes.extract import safe_name
 from rumen.passes.screening import Candidate, Rejection, duplicate_among, screen
 from rumen.search.bm25 import document_weights
 from rumen.search.hybrid import ranked, weigh
@@ -21,6 +20,7 @@ from rumen.store.inbox import FEED, SETTLED, Match, Proposal
 from rumen.store.neighbours import Query, Scope
 from rumen.store.outcomes import Outcome, Result
 from rumen.store.tasks import Lane
+from rumen.text.redaction import safe_name
 
 log = logger("promote")
 

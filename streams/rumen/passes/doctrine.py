@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from uuid import UUID
 
 from rumen.passes.context import Context, Duty, Pass
-from rumen.passes.doctrine_prompt import PAID_PASS
+from rumen.passes.doctrine_prompt import PAID_PASS, VERSION
 from rumen.passes.drafting import paid_work
 from rumen.store import decisions, doctrine, documents, links
 from rumen.store.database import Connection
@@ -64,6 +64,7 @@ async def _says_nothing_more(conn: Connection, title: str, members: Collection[U
 
 
 PASS = Pass(
+    version=VERSION,
     paid=[paid_work(PAID_PASS)],
     duties=[Duty("idle doctrine scan", 3_600, _scan_if_idle)],
     on_sweep=_resend_marks,

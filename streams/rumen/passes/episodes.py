@@ -138,4 +138,4 @@ async def _unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UU
     return [each.id for each in await episodes.unfinished(conn, ids)]
 
 
-PASS = Pass(feeds=[Feed(FEED, handle, _unfinished, schema="rumen")])
+PASS = Pass(feeds=[Feed(FEED, handle, _unfinished, schema="rumen", forgotten=episodes.forgotten)])

@@ -17,7 +17,7 @@ from rumen.store.outcomes import Outcome, Row
 from rumen.store.pool import lock_rows
 from rumen.text import reasons
 from rumen.text.noise import noise_reason
-from rumen.text.redaction import is_blank_after_redaction, redact
+from rumen.text.redaction import is_blank_after_redaction, redact, safe_name
 
 log = logger("extract")
 
@@ -34,8 +34,6 @@ _OWN_OUTPUT = ("insight", "rumen_insight")
 _DERIVED_KINDS = {"doctrine": "doctrine", "consolidation_summary": "summary"}
 # Past this much text in a batch, reading it on the event loop would hold up live work.
 _THREAD_CHARACTERS = 10_000
-# Names are free text in the store, and here they are index keys.
-_NAME_CHARACTERS = 200
 
 
 def judge(item: Item) -> Entry | str:
@@ -64,10 +62,6 @@ def judge(item: Item) -> Entry | str:
             session=item.session,
         )
     )
-
-
-def safe_name(name: str) -> str:
-    return redact(name)[:_NAME_CHARACTERS]
 
 
 async def extract(ctx: Context, ids: Sequence[UUID], *, live: bool) -> set[UUID]:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from uuid import UUID
 
-from rumen.passes import routine, rules
+from rumen.passes import routine
 from rumen.passes.context import Context, Deferred, Duty, Feed, Pass
 from rumen.passes.extract import extract
 from rumen.passes.index import index, retry_parked
@@ -26,7 +26,7 @@ async def handle(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
         await relate(ctx, signals, live=live)
 
 
-async def only_extract(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
+async def _only_extract(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
     """Withdraws what came from earlier versions, and leaves the slow stages to the rows' own notices."""
     await extract(ctx, ids, live=live)
 
@@ -38,7 +38,7 @@ async def _unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UU
 
 
 PASS = Pass(
-    feeds=[Feed(items.FEED, handle, _unfinished)],
+    feeds=[Feed(items.FEED, handle, _unfinished, forgotten=items.forgotten, withdraw=_only_extract)],
     deferred=[Deferred("index", retry_parked)],
-    duties=[Duty("count shapes", 30, routine.catch_up), rules.ANNOUNCE],
+    duties=[Duty("count shapes", 30, routine.catch_up)],
 )

@@ -11,9 +11,9 @@ from rumen.errors import BadInputError, RumenError
 from rumen.models.prices import likely_embedding_usd, likely_usd
 from rumen.models.prompts import Prompt
 from rumen.passes import budget, redo_index, redo_others, redo_relate, redo_texts, routine
-from rumen.passes.context import Context
+from rumen.passes.context import Context, Show
 from rumen.passes.redo_others import Action, Difference
-from rumen.passes.redo_relate import Index, Regrouped, Show
+from rumen.passes.redo_relate import Index, Regrouped
 from rumen.passes.redo_texts import Texts
 from rumen.passes.regrouping import Move
 from rumen.passes.rules import InForce

@@ -5,9 +5,9 @@ from contextlib import asynccontextmanager, nullcontext
 from uuid import UUID
 
 from rumen.models.openai_embedder import OpenAIEmbedder
-from rumen.passes.context import Context
+from rumen.passes.context import Context, Show
 from rumen.passes.extract import judge
-from rumen.passes.redo_relate import Index, Show, in_batches
+from rumen.passes.redo_relate import Index, in_batches
 from rumen.passes.spending import LedgerMeter
 from rumen.settings import EmbedderName
 from rumen.store import documents, items, outcomes, redo, vectors

@@ -10,11 +10,11 @@ from rumen.models.prompts import Prompt
 from rumen.passes import doctrine, doctrine_prompt, links
 from rumen.passes.boosting import Use, boost_for
 from rumen.passes.calls import reply_key
-from rumen.passes.context import Context
+from rumen.passes.context import Context, Show
 from rumen.passes.graph import prompt as graph_prompt
 from rumen.passes.graph import reading
 from rumen.passes.index import index as give_vectors
-from rumen.passes.redo_relate import Index, Show, findings, in_batches
+from rumen.passes.redo_relate import Index, findings, in_batches
 from rumen.passes.relate import rules_for
 from rumen.search.ranking import Ranked
 from rumen.store import boosts, documents, episodes, facts, items, observations, queue, redo, replies, tasks

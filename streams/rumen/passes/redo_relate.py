@@ -8,7 +8,7 @@ from uuid import UUID
 
 from rumen.insights.groups import Groups
 from rumen.insights.thresholds import thresholds_for
-from rumen.passes.context import Context
+from rumen.passes.context import Context, Show
 from rumen.passes.grouping import Decided, decide
 from rumen.passes.regrouping import Move, Regrouping
 from rumen.passes.relate import rules_for
@@ -22,8 +22,6 @@ from rumen.store.outcomes import Outcome
 from rumen.store.pool import lock_derived
 
 Item = TypeVar("Item")
-Show = Callable[[str, int, int], None]
-"""Is told a step's name, how much of it is done, and of how much."""
 
 _BATCH = 64
 # Each transaction holds `lock_derived`, which live memories wait for.

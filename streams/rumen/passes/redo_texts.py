@@ -6,8 +6,8 @@ from uuid import UUID
 
 from rumen.models.prompts import Prompt
 from rumen.passes import insight_prompt, routine, surface, synthesize
-from rumen.passes.context import Context
-from rumen.passes.redo_relate import Show, in_batches
+from rumen.passes.context import Context, Show
+from rumen.passes.redo_relate import in_batches
 from rumen.passes.regrouping import Move, Strengths
 from rumen.passes.surface import Subject
 from rumen.store import documents, insights, patterns, redo, tasks

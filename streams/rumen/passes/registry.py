@@ -15,6 +15,7 @@ from rumen.passes import (
     reinforce,
     remasking,
     retention,
+    rules,
     sessions,
     sweep,
     synthesize,
@@ -43,6 +44,7 @@ PASSES: tuple[Pass, ...] = (
     vault.PASS,
     generations.PASS,
     retention.PASS,
+    rules.PASS,
     remasking.PASS,
 )
 

@@ -7,13 +7,9 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from rumen.errors import RumenError
-from rumen.insights import judging
-from rumen.insights.thresholds import THRESHOLDS
 from rumen.logs import logger
 from rumen.models.providers import can_embed
-from rumen.passes import doctrine_prompt, insight_prompt
-from rumen.passes.context import Context, Duty
-from rumen.passes.graph import prompt as graph_prompt
+from rumen.passes.context import Context, Duty, Pass
 from rumen.settings import Settings, variable_of
 from rumen.store import generations, redo
 
@@ -31,17 +27,15 @@ _PRICING = ("model_price", "max_llm_calls_soft", "max_llm_calls_hard", "max_usd_
 _BUILT_IN = "the version of Rumen"
 
 
-def _of(settings: Settings) -> dict[str, Any]:
-    built_in = (
-        f"{insight_prompt.VERSION} {doctrine_prompt.VERSION} {graph_prompt.VERSION} {judging.VERSION} {THRESHOLDS}"
-    )
+def _of(settings: Settings, passes: Sequence[Pass]) -> dict[str, Any]:
+    built_in = " ".join(each.version for each in passes if each.version)
     return settings.model_dump(mode="json", include={*_DECIDING, *_PRICING}) | {_BUILT_IN: built_in}
 
 
 async def _announce(ctx: Context) -> None:
     abilities = {"writes": ctx.writer is not None, "has_openai_key": can_embed(ctx.settings)}
     async with ctx.store.transaction(durable=False) as conn:
-        if not await redo.announce(conn, ctx.worker_id, _of(ctx.settings) | abilities):
+        if not await redo.announce(conn, ctx.worker_id, _of(ctx.settings, ctx.passes) | abilities):
             return
         embedders = await generations.embedders(conn)
     if (wanted := ctx.settings.embedder) and wanted not in embedders:
@@ -52,6 +46,7 @@ async def _announce(ctx: Context) -> None:
 
 
 ANNOUNCE = Duty("announce rules", 0, _announce)
+PASS = Pass(duties=[ANNOUNCE])
 
 
 @dataclass(frozen=True)
@@ -64,9 +59,9 @@ class InForce:
     has_openai_key: bool
 
 
-def in_force(own: Settings, workers: Sequence[Mapping[str, Any]]) -> InForce:
+def in_force(own: Settings, passes: Sequence[Pass], workers: Sequence[Mapping[str, Any]]) -> InForce:
     """Workers go on with their own settings, so a result made under others would not be kept up."""
-    mine, theirs = _of(own), workers[0]
+    mine, theirs = _of(own, passes), workers[0]
     if split := [name for name in (*_DECIDING, _BUILT_IN) if any(each[name] != theirs[name] for each in workers)]:
         raise RumenError(
             f"The running workers differ in {', '.join(map(_named, split))}. Restart them with the same settings."

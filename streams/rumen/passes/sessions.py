@@ -7,7 +7,6 @@ from uuid import UUID
 
 from rumen.logs import logger
 from rumen.passes.context import Context, Deferred, Duty, Feed, Pass
-from rumen.passes.extract import safe_name
 from rumen.passes.index import index
 from rumen.passes.relate import relate
 from rumen.passes.withdraw import withdraw
@@ -20,7 +19,7 @@ from rumen.store.outcomes import Outcome, Row
 from rumen.store.pool import lock_rows
 from rumen.store.sessions import FEED, Session
 from rumen.text import reasons
-from rumen.text.redaction import is_blank_after_redaction, redact
+from rumen.text.redaction import is_blank_after_redaction, redact, safe_name
 from rumen.text.transcripts import substance
 
 log = logger("extract")
@@ -142,7 +141,7 @@ async def _on_withdrawn(_: Context, conn: Connection, __: Sequence[UUID]) -> Non
 
 
 PASS = Pass(
-    feeds=[Feed(FEED, handle, sessions.unfinished)],
+    feeds=[Feed(FEED, handle, sessions.unfinished, forgotten=sessions.forgotten)],
     deferred=[Deferred("extract", _resume), Deferred("stamp", _resume, needs="stamp")],
     duties=[Duty(_PRIVATE_SESSIONS, 60, _wake_exposed)],
     on_withdrawn=_on_withdrawn,

@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 
 from rumen.logs import logger
-from rumen.passes import forgotten
 from rumen.passes.context import Context, Duty, Feed, Pass
-from rumen.store import capture, documents, insights, letters
+from rumen.store import capture, documents, letters, workers
 from rumen.store.database import Connection
 from rumen.store.outcomes import Row
 
 log = logger()
 
 NAME = "sweep"
+WITHDRAW_FORGOTTEN = "withdraw forgotten"
 _SECONDS_BETWEEN = 600
 
 
@@ -44,12 +44,11 @@ async def sweep(ctx: Context) -> None:
     async with ctx.store.transaction() as conn:
         rows = await outstanding(conn, (feed for each in ctx.passes for feed in each.feeds))
         rows += await _dead_and_changed(conn)
-        await insights.note_inherited(conn)
         for each in ctx.passes:
             if each.on_sweep:
                 await each.on_sweep(ctx, conn)
         if rows:
-            await forgotten.hasten(conn)
+            await workers.make_due(conn, WITHDRAW_FORGOTTEN)
     await ctx.outbox.notify(rows, live=False)
     if rows:
         log.info("swept", rows=len(rows))

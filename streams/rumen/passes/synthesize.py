@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from uuid import UUID
 
+from rumen.insights import judging
+from rumen.insights.thresholds import THRESHOLDS
 from rumen.passes import insight_prompt, routine, surface
 from rumen.passes.calls import Call, Input, reply_key
 from rumen.passes.context import Context, Duty, PaidWork, Pass
@@ -92,6 +94,8 @@ async def _record_idle_job(ctx: Context) -> None:
 
 
 PASS = Pass(
+    version=f"{insight_prompt.VERSION} {judging.VERSION} {THRESHOLDS}",
+    on_sweep=lambda _, conn: insights.note_inherited(conn),
     paid=[PaidWork(surface.PAID_PASS, 8, _load, _ask, _commit, on_parked=_quote_instead, stops_at_soft_cap=True)],
     duties=[Duty("idle job", _IDLE_JOB_SECONDS, _record_idle_job)],
 )

@@ -5,14 +5,14 @@ from collections.abc import Awaitable, Callable, Sequence
 from uuid import UUID
 
 from rumen.logs import describe, logger
-from rumen.passes import forgotten
+from rumen.passes import sweep
 from rumen.passes.context import Context, Feed
 from rumen.passes.registry import FEEDS
 from rumen.pipeline.notices import Change, Work
 from rumen.pipeline.outbox import ROWS_PER_RECORD, KafkaOutbox
 from rumen.pipeline.retrying import TRANSIENT
 from rumen.pipeline.routing import Router
-from rumen.store import capture, letters
+from rumen.store import capture, letters, workers
 from rumen.store.letters import Letter
 from rumen.store.outcomes import Row
 from rumen.store.pool import PAST_A_LIMIT, TIME_OUTS
@@ -43,8 +43,8 @@ async def _hasten_forgets(ctx: Context, feed: Feed, bulk: Sequence[Change]) -> N
     ids = {row_id for change in bulk if change.op in ("u", "d") and (row_id := change.subject(feed.subject))}
     if ids:
         async with ctx.store.transaction() as conn:
-            if await forgotten.find(conn, feed.name, ids):
-                await forgotten.hasten(conn)
+            if feed.forgotten and await feed.forgotten(conn, ids):
+                await workers.make_due(conn, sweep.WITHDRAW_FORGOTTEN)
 
 
 async def _until_visible(ctx: Context, transactions: set[int]) -> None:

@@ -11,9 +11,8 @@ from rumen.models.embedders import open_embedder
 from rumen.models.gateway import missing_key_reason
 from rumen.models.providers import can_embed
 from rumen.passes import rules
-from rumen.passes.context import Context, Feed
+from rumen.passes.context import Context, Feed, Show
 from rumen.passes.redo import Redo, Report
-from rumen.passes.redo_relate import Show
 from rumen.passes.registry import FEEDS, PASSES
 from rumen.passes.sweep import outstanding, present
 from rumen.passes.waiting import until_rows_handled, until_tasks_settled
@@ -97,7 +96,7 @@ async def _rules_in_force(conn: Connection, own: Settings, request: Request, rep
             raise NotRunningError(_NO_WORKER)
         report.notes.append("No worker is running, so this goes by the command's own settings.")
         return rules.InForce(own, [], missing_key_reason(own) is None, can_embed(own))
-    in_force = rules.in_force(own, known)
+    in_force = rules.in_force(own, PASSES, known)
     if in_force.conflicts:
         advice = f"{'; '.join(in_force.conflicts)}. Restart the workers with the new settings before the real run."
         if not request.dry_run:

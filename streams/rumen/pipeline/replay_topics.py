@@ -9,8 +9,7 @@ from uuid import UUID
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from pydantic import ValidationError
 
-from rumen.passes.context import Feed
-from rumen.passes.redo_relate import Show
+from rumen.passes.context import Feed, Show
 from rumen.pipeline.broker import client_options, plain_errors
 from rumen.pipeline.notices import Change
 from rumen.pipeline.outbox import KafkaOutbox

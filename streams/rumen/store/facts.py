@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from uuid import UUID
 
 from rumen.store.database import Connection, fetch, fetch_as, fetch_column, queries
+from rumen.store.graph import Statement
 from rumen.store.observations import as_json
 
 _SQL = queries("facts")
@@ -17,21 +17,6 @@ class Entity:
     project: str
     name: str
     type: str
-
-
-@dataclass(frozen=True)
-class Statement:
-    """What is both stored and shown of a fact."""
-
-    id: UUID
-    project: str
-    subject: UUID
-    predicate: str
-    object: UUID
-    text: str
-    t_valid: datetime
-    t_invalid: datetime | None
-    sources: list[UUID]
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,26 @@ from datetime import datetime
 from uuid import UUID
 
 from rumen.store.database import Connection, fetch_as, fetch_column, queries
-from rumen.store.facts import Statement
 from rumen.text.names import name_key
 
 _SQL = queries("graph")
 
 _MOST_DRAWN = 100
+
+
+@dataclass(frozen=True)
+class Statement:
+    """What is both stored and shown of a fact."""
+
+    id: UUID
+    project: str
+    subject: UUID
+    predicate: str
+    object: UUID
+    text: str
+    t_valid: datetime
+    t_invalid: datetime | None
+    sources: list[UUID]
 
 
 @dataclass(frozen=True)

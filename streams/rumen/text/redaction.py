@@ -5,6 +5,7 @@ import re
 from rumen.text.credentials import credential_spans
 
 REDACTED = "[redacted]"
+_NAME_CHARACTERS = 200
 RULES_VERSION = 2
 """Raise it when the rules come to hide more. Workers then mask again what is already indexed."""
 
@@ -54,3 +55,8 @@ def _hide_credentials(text: str) -> str:
             kept += text[done:start], REDACTED
         done = max(done, end)
     return "".join([*kept, text[done:]])
+
+
+def safe_name(name: str) -> str:
+    """Of a project or a category. Names are free text in the store, and keys in the index."""
+    return redact(name)[:_NAME_CHARACTERS]

@@ -1,9 +1,10 @@
 """The temporal graph: the model reads each passage alone, and rules work out what follows from all of them."""
 
 from rumen.passes.context import Duty, Pass
-from rumen.passes.graph import reading
+from rumen.passes.graph import prompt, reading
 
 PASS = Pass(
+    version=prompt.VERSION,
     paid=[reading.PAID_WORK],
     duties=[Duty("graph memories", 5, reading.catch_up)],
     on_related=reading.on_related,

@@ -8,7 +8,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from benchmarks.lab import Running
 from rumen.models.embedders import open_embedder
-from rumen.pipeline.broker import client_options
+from rumen.stream.kafka.admin import client_options
 
 
 def embedder_rate(stack: Running, texts: Sequence[str]) -> float:

@@ -17,9 +17,9 @@ from benchmarks.browser import view_times
 from benchmarks.insights import IsBusy, backfill, lone_memories, while_busy
 from benchmarks.lab import CAPS_LIFTED, Figure, Lab, Running, milliseconds, percentile
 from benchmarks.probes import pairs
-from rumen.passes.recall import open_recall
+from rumen.db.pool import open_store
+from rumen.ops.search import open_recall
 from rumen.search import matching
-from rumen.store.pool import open_store
 
 _SIZES = (1_000, 10_000, 100_000)
 _PROJECTS = 300

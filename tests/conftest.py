@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from benchmarks.model_server.client import StandIn
-from rumen.pipeline.provision import start_capture
-from rumen.store.database import connect
+from rumen.db.connection import connect
+from rumen.stream.capture.provision import start_capture
 from tests.support.bench import open_bench
 from tests.support.servers import running_servers
 

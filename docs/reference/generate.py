@@ -9,9 +9,9 @@ from pydantic import SecretStr
 
 from rumen.api.app import create_app
 from rumen.cli.main import app
-from rumen.pipeline.topics import Topics
 from rumen.resources import shipped
 from rumen.settings import Settings, variable_of
+from rumen.stream.kafka.topics import Topics
 
 FOLDER = Path(__file__).parent
 _TABLE = re.compile(r"((?:^--[^\n]*\n)*)^CREATE TABLE (?:IF NOT EXISTS )?(\S+) \((.*?)^\)", re.MULTILINE | re.DOTALL)

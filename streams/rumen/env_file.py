@@ -19,7 +19,7 @@ _QUOTES = "\"'“”‘’"
 
 
 @dataclass(frozen=True)
-class Line:
+class Assignment:
     place: str
     """The file and the line's number."""
     name: str
@@ -38,9 +38,9 @@ def bad_setting(place: str, cause: str) -> BadInputError:
     return BadInputError(f"Bad setting in {place}. {cause}")
 
 
-def read(path: Path, names: Collection[str]) -> dict[str, Line]:
+def read(path: Path, names: Collection[str]) -> dict[str, Assignment]:
     """Every line, by its name. The values of those with one of these names are checked, and `${NAME}` is filled in."""
-    found: dict[str, Line] = {}
+    found: dict[str, Assignment] = {}
     for line in _lines(path, names):
         earlier = found.get(line.name)
         found[line.name] = replace(line, value=_value(line, found)) if line.name in names else line
@@ -66,7 +66,7 @@ def _text(path: Path) -> str:
     return text
 
 
-def _lines(path: Path, names: Collection[str]) -> Iterator[Line]:
+def _lines(path: Path, names: Collection[str]) -> Iterator[Assignment]:
     for key, value, (source, start), is_broken in parse_stream(io.StringIO(_text(path))):
         if key is None and not is_broken:
             continue
@@ -83,10 +83,10 @@ def _lines(path: Path, names: Collection[str]) -> Iterator[Line]:
             )
         if named and "\n" in source:
             raise bad_setting(place, f"{subject} opens a quote that it does not close. Close it on that line.")
-        yield Line(place, key.upper(), value, source.partition("=")[2].lstrip())
+        yield Assignment(place, key.upper(), value, source.partition("=")[2].lstrip())
 
 
-def _value(line: Line, earlier: dict[str, Line]) -> str:
+def _value(line: Assignment, earlier: dict[str, Assignment]) -> str:
     def refusal(cause: str) -> BadInputError:
         return bad_setting(line.place, f"{line.name} {cause}")
 

@@ -31,3 +31,7 @@ class LoginRefusedError(NotRunningError):
 
 class OverBudgetError(RumenError):
     """The ledger refused to reserve a cost. The message names the cap."""
+
+
+class RefusedTokenError(RumenError):
+    """The token is missing or not valid."""

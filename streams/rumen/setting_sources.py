@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rumen import env_file
-from rumen.env_file import Line, bad_setting
+from rumen.env_file import Assignment, bad_setting
 
 ENVIRONMENT = "the environment"
 
@@ -25,9 +25,9 @@ _NEARLY_THE_SAME = 0.85
 _NOT_A_PLAIN_ITEM = re.compile(r"""\A['‘(]|['’]\Z|["“”`\[\]{};|，、；=]|\s#|\A\$[\w(]|\A%\w+%\Z""")
 
 
-def given(home: Path, names: Collection[str]) -> list[dict[str, Line]]:
+def given(home: Path, names: Collection[str]) -> list[dict[str, Assignment]]:
     """What each source sets, by name, with the source that wins first. An empty value sets nothing."""
-    in_shell = {name.upper(): Line(ENVIRONMENT, name.upper(), value, value) for name, value in os.environ.items()}
+    in_shell = {name.upper(): Assignment(ENVIRONMENT, name.upper(), value, value) for name, value in os.environ.items()}
     in_file = env_file.read(home / ".env", names)
     for line in (*in_shell.values(), *in_file.values()):
         if line.name not in names and line.name not in _FOR_COMPOSE:
@@ -39,7 +39,7 @@ def given(home: Path, names: Collection[str]) -> list[dict[str, Line]]:
     return [{name: line for name, line in lines.items() if line.value.strip()} for lines in (in_shell, in_file)]
 
 
-def _refuse_unknown(line: Line, names: Collection[str]) -> None:
+def _refuse_unknown(line: Assignment, names: Collection[str]) -> None:
     """The environment also holds the original Rumen's names and Kubernetes', so there only a misspelling is refused."""
     in_file = line.place != ENVIRONMENT
     if line.name.startswith(f"{_PREFIX}EXCLU") or (in_file and re.search("EXCLU.*PROJ", line.name)):
@@ -57,12 +57,12 @@ def _refuse_unknown(line: Line, names: Collection[str]) -> None:
         raise bad_setting(line.place, f"{line.name} is not a setting. {advice}")
 
 
-def _check_home(line: Line, home: Path) -> None:
+def _check_home(line: Assignment, home: Path) -> None:
     if Path(line.value).expanduser().resolve() != home.resolve():
         raise bad_setting(line.place, "RUMEN_HOME says where this file is found. Set it in the environment instead.")
 
 
-def _check_exclusions(line: Line) -> None:
+def _check_exclusions(line: Assignment) -> None:
     """A project's name is free text, so no later check would notice one that was cut short or joined to the next."""
     if line.is_quoted or line.value.startswith("["):
         return

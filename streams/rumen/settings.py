@@ -20,9 +20,12 @@ from pydantic import (
     field_validator,
 )
 
-from rumen.env_file import Line, bad_setting
+from rumen.env_file import Assignment, bad_setting
 from rumen.errors import BadInputError, NotRunningError
 from rumen.setting_sources import given, parse_list
+
+WRITE_SCOPE = "rumen:write"
+"""A JWT needs it to do more than read."""
 
 EmbedderName = Literal["local", "openai", "none"]
 Write = Literal["stamp", "promote", "reinforce", "links", "insights"]
@@ -206,7 +209,7 @@ def load_settings(home: Path | None = None) -> Settings:
     home = home or default_home()
     variables = {field: _variables_of(field) for field in Settings.model_fields}
     sources = given(home, {name for names in variables.values() for name in names})
-    lines: dict[str, Line] = {}
+    lines: dict[str, Assignment] = {}
     for field, names in variables.items():
         if found := [source[name] for source in sources for name in names if name in source]:
             lines[names[0] if Settings.model_fields[field].validation_alias else field] = found[0]

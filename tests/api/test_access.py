@@ -10,8 +10,7 @@ import jwt
 import pytest
 
 from rumen.api import oidc
-from rumen.api.tokens import RefusedTokenError
-from rumen.errors import NotRunningError
+from rumen.errors import NotRunningError, RefusedTokenError
 from tests.support.api import TOKEN, Api, bearer
 from tests.support.conversations import say
 from tests.support.issuer import AUDIENCE, ec_key, rsa_key

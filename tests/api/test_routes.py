@@ -7,7 +7,7 @@ from uuid import UUID, uuid4
 from rumen.api.following import Following
 from rumen.api.guard import MAX_BODY_BYTES
 from rumen.api.services import open_services
-from rumen.store import insights
+from rumen.insights import queries as insights
 from rumen.text.limits import MAX_QUERY_CHARACTERS
 from tests.support.api import Api
 from tests.support.notes import TIME_ZONES, WEBHOOKS

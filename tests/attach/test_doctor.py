@@ -7,7 +7,7 @@ import socket
 
 import pytest
 
-from rumen.pipeline.doctor import examine
+from rumen.ops.attach.doctor import examine
 from tests.support.site import eventually, settings_from
 
 

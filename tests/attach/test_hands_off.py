@@ -11,11 +11,11 @@ import psycopg
 import pytest
 
 from benchmarks.model_server.embeddings import embedding
+from rumen.db import migrate
+from rumen.db.connection import connect, load_sql
 from rumen.errors import RumenError
-from rumen.pipeline.connector import Connector
-from rumen.pipeline.retrying import retry_for
-from rumen.store import schema
-from rumen.store.database import connect, queries
+from rumen.stream.capture.connector import Connector
+from rumen.stream.retry import retry_for
 from tests.attach.stores import LEVELS, Mnestra
 from tests.support.site import eventually
 
@@ -204,7 +204,10 @@ def test_observing_then_writing_then_purging(mnestra, pooled, model, level):
 
 
 def test_the_docs_print_the_purge_that_the_command_runs():
-    assert documented_sql()[1].split() == (queries("purge")["rows"] + queries("purge")["tables"]).split()
+    assert (
+        documented_sql()[1].split()
+        == (load_sql("ops/attach/purge")["rows"] + load_sql("ops/attach/purge")["tables"]).split()
+    )
 
 
 def test_the_owner_works_and_upgrades_while_attached(mnestra):
@@ -265,7 +268,7 @@ async def test_a_misshapen_table_of_the_originals_stops_the_migration_whole(mnes
     site.sql("ALTER TABLE doctrine_registry DROP projects")
     async with connect(site.settings) as conn:
         with pytest.raises(RumenError, match="projects"):
-            await schema.migrate(conn, create_store=False)
+            await migrate.migrate(conn, create_store=False)
     assert site.value("SELECT to_regnamespace('rumen')") is None
 
 
@@ -275,7 +278,7 @@ async def test_readers_without_bypassrls_keep_their_rows(mnestra):
     store.site.sql(f"GRANT SELECT ON rumen_insights TO {reader}; DROP TABLE doctrine_jobs")
     # Attached by a superuser, so the store's owner does not own the new table.
     async with connect(store.admin.settings) as conn:
-        await schema.migrate(conn, create_store=False)
+        await migrate.migrate(conn, create_store=False)
     store.admin.sql("INSERT INTO doctrine_jobs (triggered_by, status) VALUES ('manual', 'done')")
     assert count(store, "doctrine_jobs") == store.site.value("SELECT count(*) FROM doctrine_jobs") == 1
     store.site.env["DATABASE_URL"] = store.url_as(reader)

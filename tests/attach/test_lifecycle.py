@@ -8,10 +8,11 @@ import httpx2
 import psycopg
 import pytest
 
+from rumen.db import publication
+from rumen.db.connection import connect
 from rumen.local import control, saved
+from rumen.ops.attach import queries as attachment
 from rumen.settings import isolated_environment
-from rumen.store import attachment, capture
-from rumen.store.database import connect
 from tests.attach.stores import Mnestra
 from tests.support.site import Site, eventually
 
@@ -117,7 +118,7 @@ async def test_a_slot_that_is_still_being_made_is_not_streaming_and_can_be_dropp
         eventually(lambda: server.sql("SELECT 1 FROM pg_replication_slots WHERE active"))
         async with connect(server.settings) as conn:
             await conn.execute("SET ROLE ordinary")
-            assert not (await capture.slot(conn, "rumen")).streaming
+            assert not (await publication.slot(conn, "rumen")).streaming
         await attachment.drop_slot(server.settings)
         reader.close()
     assert server.sql("SELECT 1 FROM pg_replication_slots") == []

@@ -1,7 +1,7 @@
 import pytest
 
-from rumen.store.database import connect, fetch_column
-from rumen.store.pool import open_store
+from rumen.db.connection import connect, fetch_column
+from rumen.db.pool import open_store
 from tests.support.site import settings_from
 
 

@@ -6,16 +6,16 @@ from decimal import Decimal
 
 import pytest
 
+from rumen.db.publication import Slot
 from rumen.local import saved
-from rumen.pipeline import findings
-from rumen.pipeline.attachment import choose_namespace
-from rumen.pipeline.backfill_cost import backfill_cost
+from rumen.ops.attach import checks
+from rumen.ops.attach.attachment import choose_namespace
+from rumen.ops.attach.catalog import CronJob, Memories, Route, ServerFacts
+from rumen.ops.attach.estimate import backfill_cost
 from rumen.settings import isolated_environment
-from rumen.store.capture import Slot
-from rumen.store.catalog import CronJob, Memories, Route, Server
 from tests.support.site import settings_from
 
-GOOD = Server(
+GOOD = ServerFacts(
     17, "postgres", 5, "owner", False, "logical", "1GB", 3, True, True, True, [0, 8], True, "extensions", False, None
 )
 DIRECT = Route("db.example", identity="one", role="owner")
@@ -39,16 +39,16 @@ def problems(found):
     ],
 )
 def test_each_unfit_setting_is_one_problem_with_its_fix(change, check, fix):
-    assert problems(findings.about_server(GOOD, None)) == {}
-    found = problems(findings.about_server(replace(GOOD, **change), None))
+    assert problems(checks.about_server(GOOD, None)) == {}
+    found = problems(checks.about_server(replace(GOOD, **change), None))
     assert list(found) == [check]
     assert fix in found[check]
 
 
 def test_rumens_own_slot_needs_no_free_one_and_an_unread_one_is_reported():
     full = replace(GOOD, free_slots=0, vector_version=[0, 10])
-    assert problems(findings.about_server(full, Slot(streaming=True, lost=False, bytes_behind=0))) == {}
-    unread = findings.about_server(full, Slot(streaming=False, lost=False, bytes_behind=5 * 2**20))
+    assert problems(checks.about_server(full, Slot(streaming=True, lost=False, bytes_behind=0))) == {}
+    unread = checks.about_server(full, Slot(streaming=False, lost=False, bytes_behind=5 * 2**20))
     [warning] = (finding for finding in unread if finding.status == "warning")
     assert "5 MB behind" in warning.detail
 
@@ -63,16 +63,14 @@ def test_rumens_own_slot_needs_no_free_one_and_an_unread_one_is_reported():
     ],
 )
 def test_a_route_that_debezium_cannot_take(change, fix):
-    assert findings.about_replication(DIRECT, DIRECT, GOOD).status == "ok"
-    assert fix in problems([findings.about_replication(DIRECT, replace(DIRECT, **change), GOOD)])["replication"]
+    assert checks.about_replication(DIRECT, DIRECT, GOOD).status == "ok"
+    assert fix in problems([checks.about_replication(DIRECT, replace(DIRECT, **change), GOOD)])["replication"]
 
 
 def test_ipv6_is_blamed_only_when_the_server_was_not_reached():
     route = Route("db.example", "Network is unreachable", is_ipv6_only=True)
-    assert "IPv4" in findings.about_route("DATABASE_URL", route).fix
-    assert (
-        "IPv4" not in findings.about_route("DATABASE_URL", replace(route, error="password authentication failed")).fix
-    )
+    assert "IPv4" in checks.about_route("DATABASE_URL", route).fix
+    assert "IPv4" not in checks.about_route("DATABASE_URL", replace(route, error="password authentication failed")).fix
 
 
 def test_a_cron_job_is_stopped_only_once_rumen_may_do_its_work():
@@ -84,7 +82,7 @@ def test_a_cron_job_is_stopped_only_once_rumen_may_do_its_work():
         CronJob(None, 5, "SELECT purge_recall_log(90)"),
         CronJob("backup", 6, ""),
     ]
-    found = list(findings.about_cron(jobs, ["links"]))
+    found = list(checks.about_cron(jobs, ["links"]))
     assert [" ".join(finding.detail.replace(":", "").split()[:2]) for finding in found] == [
         "stop rumen-tick",
         "keep nightly",
@@ -98,10 +96,10 @@ def test_a_cron_job_is_stopped_only_once_rumen_may_do_its_work():
 
 def test_the_embedder_is_judged_against_the_stored_vectors():
     memories = Memories(count=10, characters=900, reusable=7, characters_to_embed=200)
-    assert findings.about_embedder("openai", memories, has_key=True).status == "ok"
-    assert findings.about_embedder("openai", memories, has_key=False).status == "warning"
-    assert "OPENAI_API_KEY" in findings.about_embedder("local", memories, has_key=False).fix
-    assert "RUMEN_EMBEDDER=openai" in findings.about_embedder("local", memories, has_key=True).fix
+    assert checks.about_embedder("openai", memories, has_key=True).status == "ok"
+    assert checks.about_embedder("openai", memories, has_key=False).status == "warning"
+    assert "OPENAI_API_KEY" in checks.about_embedder("local", memories, has_key=False).fix
+    assert "RUMEN_EMBEDDER=openai" in checks.about_embedder("local", memories, has_key=True).fix
 
 
 def test_only_what_is_sent_to_a_provider_costs_dollars(tmp_path):

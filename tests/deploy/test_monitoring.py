@@ -11,7 +11,7 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from rumen.pipeline.metrics import exposition
+from rumen.stream.monitor.metrics import exposition
 
 ROOT = Path(__file__).parents[2]
 RULES = ROOT / "deploy/prometheus"

@@ -10,7 +10,7 @@ from functools import partial
 import psutil
 
 from rumen.local.layout import Layout
-from rumen.pipeline.health import examine
+from rumen.stream.monitor.health import examine
 from tests.faults.rig import Rig
 
 SERVERS = ("postgres", "kafka", "connect")

@@ -9,12 +9,13 @@ from dataclasses import replace
 
 from faust.tables.recovery import Recovery
 
+from rumen import registry
 from rumen.cli.pipeline import worker
-from rumen.passes import registry, sweep
-from rumen.passes.context import Duty
-from rumen.pipeline import faust_fixes
-from rumen.store import items
-from rumen.store.database import fetch_column
+from rumen.db.connection import fetch_column
+from rumen.engine import sweep
+from rumen.engine.plugin import Duty
+from rumen.source import items
+from rumen.stream import faust_fixes
 
 _NEVER = 10**6
 

@@ -11,7 +11,7 @@ import psutil
 import psycopg
 
 from rumen.local import control
-from rumen.local.records import Record
+from rumen.local.records import ProcessRecord
 from rumen.settings import Settings, isolated_environment, load_settings
 from tests.support.site import eventually
 
@@ -44,7 +44,7 @@ class Home:
             output, errors = process.communicate()
         return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
 
-    def children(self) -> dict[str, Record]:
+    def children(self) -> dict[str, ProcessRecord]:
         return {child.name: child for child in control.children(self.settings)}
 
     def pids(self) -> dict[str, int]:

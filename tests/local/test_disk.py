@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from rumen.pipeline.health import examine
+from rumen.stream.monitor.health import examine
 
 # In a mount namespace of its own, where an ordinary user may mount, and which takes the mount away with it.
 UNSHARE = ("unshare", "--map-root-user", "--mount")

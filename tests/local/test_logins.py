@@ -8,7 +8,7 @@ import pytest
 from rumen.errors import NotRunningError
 from rumen.local import control
 from rumen.local.layout import Layout
-from rumen.pipeline.provision import migrate_store, retry_for
+from rumen.stream.capture.provision import migrate_store, retry_for
 from tests.local.homes import Home
 from tests.support.site import settings_from
 

@@ -1,11 +1,11 @@
 from decimal import Decimal
 
 from rumen.models import prices
-from rumen.models.prices import Tokens
+from rumen.models.prices import TokenCounts
 
 
 def test_cached_tokens_have_their_own_prices(configure):
-    tokens = Tokens(input=6_000_000, output=1_000_000, cache_read=2_000_000, cache_write=1_000_000)
+    tokens = TokenCounts(input=6_000_000, output=1_000_000, cache_read=2_000_000, cache_write=1_000_000)
     assert prices.writing_price(configure()).usd(tokens) == 3 + 5 + Decimal("0.2") + Decimal("1.25")
 
 

@@ -4,18 +4,19 @@ from contextlib import asynccontextmanager
 from functools import cache
 from uuid import uuid4
 
+from rumen.db import queue
+from rumen.db.outcomes import Row
+from rumen.db.pool import open_store
+from rumen.engine import sweep
+from rumen.engine.paid import gate
+from rumen.engine.paid.calls import run_call
+from rumen.engine.paid.spend_table import SpendTable
+from rumen.engine.plugin import Context
 from rumen.models.embedders import open_embedder
 from rumen.models.gateway import open_gateway
-from rumen.passes import gate, sweep
-from rumen.passes.calls import run_call
-from rumen.passes.context import Context
-from rumen.passes.registry import DUTIES, FEEDS, PASSES
-from rumen.passes.spend_table import SpendTable
-from rumen.pipeline import poller, upkeep
-from rumen.pipeline.worker import prepare
-from rumen.store import queue
-from rumen.store.outcomes import Row
-from rumen.store.pool import open_store
+from rumen.registry import DUTIES, FEEDS, PASSES
+from rumen.stream import poller, scheduler
+from rumen.stream.worker import prepare
 from tests.support.site import Site, settings_from
 
 
@@ -67,7 +68,7 @@ class Bench:
         return memory_id
 
     async def admit(self):
-        await upkeep.report(self.ctx, ready=True)
+        await scheduler.report(self.ctx, ready=True)
         self.gate_woken = False
         return await gate.admit(self.ctx, self.spend, [None])
 

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from rumen.store import episodes
+from rumen.features.graph import episodes
 from rumen.text.episodes import Episode
 
 

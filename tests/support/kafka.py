@@ -4,8 +4,8 @@ import asyncio
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
-from rumen.pipeline.broker import client_options
-from rumen.pipeline.topics import Topics
+from rumen.stream.kafka.admin import client_options
+from rumen.stream.kafka.topics import Topics
 
 
 def records(site, topics=None) -> list:

@@ -3,8 +3,8 @@
 import io
 import json
 
-from rumen.store.importing import import_records
-from rumen.store.memories import export_lines
+from rumen.ops.importing import import_records
+from rumen.source.memories import export_lines
 from rumen.text.record_files import read_records
 
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from rumen import local
-from rumen.passes.redo import Redo, Report
-from rumen.passes.rules import InForce
-from rumen.pipeline.replay import USUAL_PASSES
+from rumen.engine.rule_versions import InForce
+from rumen.ops.replay.command import USUAL_PASSES
+from rumen.ops.replay.redo import Redo, Report
 
 
 async def redo(bench, *, dry_run=False, passes=USUAL_PASSES, within=None, show=lambda *_: None) -> Report:

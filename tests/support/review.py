@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import rumen.local
-from rumen.passes.scan import scan
+from rumen.features.doctrine.scan import scan
 from tests.support.notes import WEBHOOKS
 
 TABS = (

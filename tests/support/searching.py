@@ -2,8 +2,8 @@
 
 from contextlib import asynccontextmanager
 
-from rumen.passes.recall import open_recall
-from rumen.store.pool import open_store
+from rumen.db.pool import open_store
+from rumen.ops.search import open_recall
 
 
 @asynccontextmanager

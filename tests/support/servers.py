@@ -15,9 +15,9 @@ from rumen.local.access import settle_access
 from rumen.local.files import private_folder
 from rumen.local.layout import Layout
 from rumen.local.postgres import Postgres
-from rumen.pipeline.connector import Connector
-from rumen.pipeline.provision import migrate_store, retry_for
 from rumen.settings import isolated_environment
+from rumen.stream.capture.connector import Connector
+from rumen.stream.capture.provision import migrate_store, retry_for
 from tests.support.containers import engine_answers, running_containers
 from tests.support.site import Site, eventually, settings_from
 

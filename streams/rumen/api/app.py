@@ -14,9 +14,9 @@ from rumen.api.guard import Guard
 from rumen.api.problems import Problem, explain
 from rumen.api.routes import insights, memory, operating, page, review
 from rumen.api.services import open_services
+from rumen.api.status import Watch
 from rumen.api.strictness import refuse_ignored_input
 from rumen.api.tokens import Tokens
-from rumen.api.watching import Watch
 from rumen.errors import RumenError
 from rumen.settings import Settings
 

@@ -7,8 +7,9 @@ from contextlib import suppress
 
 from rumen.api.services import Services
 from rumen.errors import RumenError
-from rumen.store import insights, shelf
-from rumen.store.insights import Insight
+from rumen.insights import listing
+from rumen.insights import queries as insights
+from rumen.insights.queries import Insight
 
 # The follower then connects again, so that a token that has expired is noticed.
 STREAM_SECONDS = 300
@@ -34,7 +35,7 @@ class Following:
             return None if time.monotonic() > deadline or self._stopping.is_set() else await self._next_poll()
 
         with suppress(RumenError):
-            async for insight in shelf.follow(self._services.transaction, revision, project=project, poll=poll):
+            async for insight in listing.follow(self._services.transaction, revision, project=project, poll=poll):
                 yield insight
 
     async def _next_poll(self) -> int | None:

@@ -1,18 +1,17 @@
 """What every request passes first: host, token, scope, size and depth. Plain ASGI, since it is on the hot path."""
 
 from collections.abc import Collection
-from contextlib import suppress
-from ipaddress import ip_address
-from urllib.parse import urlsplit
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from rumen.api.hosts import host_of, is_loopback
 from rumen.api.problems import problem
-from rumen.api.tokens import WRITE_SCOPE, RefusedTokenError, Tokens
-from rumen.errors import NotRunningError
+from rumen.api.tokens import Tokens
+from rumen.errors import NotRunningError, RefusedTokenError
 from rumen.logs import describe, logger
+from rumen.settings import WRITE_SCOPE
 from rumen.text.nesting import TOO_DEEP, Nesting
 
 MAX_BODY_BYTES = 4 * 2**20
@@ -36,18 +35,6 @@ _HEADERS = [
 ]
 
 log = logger("api")
-
-
-def is_loopback(host: str | None) -> bool:
-    with suppress(ValueError):
-        return ip_address(host or "").is_loopback
-    return host == "localhost"
-
-
-def host_of(url: str) -> str | None:
-    with suppress(ValueError):
-        return urlsplit(url).hostname
-    return None
 
 
 class Guard:

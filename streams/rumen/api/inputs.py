@@ -6,7 +6,7 @@ from fastapi import Depends, Request
 
 from rumen.api.following import Following
 from rumen.api.services import Services
-from rumen.api.watching import Watch
+from rumen.api.status import Watch
 
 
 def _state(name: str) -> Any:

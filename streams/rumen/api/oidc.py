@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 import httpx2
 import jwt
 
-from rumen.api.guard import is_loopback
-from rumen.api.tokens import WRITE_SCOPE, RefusedTokenError
-from rumen.errors import BadInputError, NotRunningError
+from rumen.api.hosts import is_loopback
+from rumen.errors import BadInputError, NotRunningError, RefusedTokenError
 from rumen.logs import describe, logger
+from rumen.settings import WRITE_SCOPE
 
 # How long a key that the issuer has withdrawn may still be accepted.
 KEYS_FRESH_SECONDS = 300

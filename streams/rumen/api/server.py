@@ -9,11 +9,11 @@ from urllib.parse import urlsplit
 import uvicorn
 
 from rumen.api.app import create_app
-from rumen.api.guard import host_of, is_loopback
+from rumen.api.hosts import host_of, is_loopback
+from rumen.db.connection import store_url
 from rumen.errors import RumenError
 from rumen.logs import log_to_stderr, logger
 from rumen.settings import Settings
-from rumen.store.database import store_url
 
 DEFAULT_PORT = 8640
 

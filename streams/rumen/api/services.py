@@ -5,15 +5,15 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
-from rumen.passes.adding import command_context
-from rumen.passes.context import Context
-from rumen.passes.recall import Recall, open_recall
-from rumen.passes.remembering import remember
+from rumen.db.connection import Connection, plain_errors
+from rumen.db.migrate import require_schema
+from rumen.db.pool import Store, open_store
+from rumen.engine.add_memory import command_context
+from rumen.engine.plugin import Context
+from rumen.ops.remember import remember
+from rumen.ops.search import Recall, open_recall
 from rumen.settings import Settings
-from rumen.store import memories
-from rumen.store.database import Connection, plain_errors
-from rumen.store.pool import Store, open_store
-from rumen.store.schema import require_schema
+from rumen.source import memories
 
 # A caller is waiting, and would rather hear soon that the store is away.
 _CONNECT_MS = 5_000

@@ -3,17 +3,11 @@
 import hmac
 from typing import TYPE_CHECKING
 
-from rumen.errors import BadInputError, RumenError
+from rumen.errors import BadInputError, RefusedTokenError
 from rumen.settings import Settings
 
 if TYPE_CHECKING:
     from rumen.api.oidc import Issuer
-
-WRITE_SCOPE = "rumen:write"
-
-
-class RefusedTokenError(RumenError):
-    """The token is missing or not valid."""
 
 
 class Tokens:

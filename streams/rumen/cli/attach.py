@@ -15,7 +15,7 @@ def doctor(as_json: AsJson = False) -> None:
     import asyncio
 
     from rumen.cli.attaching import refuse_problems, settings_for_store, show_findings
-    from rumen.pipeline.doctor import examine
+    from rumen.ops.attach.doctor import examine
 
     examination = asyncio.run(examine(settings_for_store()))
     if as_json:

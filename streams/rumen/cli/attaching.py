@@ -12,19 +12,19 @@ from rich.console import Console
 
 from rumen.cli.moments import moment
 from rumen.cli.output import confirm, print_json, say, warn
+from rumen.db.connection import connect
+from rumen.db.urls import connection_parts
 from rumen.errors import BadInputError, RumenError
 from rumen.local import control, saved
 from rumen.local.stack import check_outside_urls
-from rumen.pipeline import attachment
-from rumen.pipeline.backfill_cost import BackfillCost, backfill_cost
-from rumen.pipeline.doctor import Examination, Facts, examine
-from rumen.pipeline.findings import ABILITIES, SHARED_TABLES, Finding, about_cron
-from rumen.pipeline.provision import start_capture
+from rumen.ops.attach import attachment
+from rumen.ops.attach.checks import ABILITIES, SHARED_TABLES, Diagnosis, about_cron
+from rumen.ops.attach.doctor import Examination, Facts, examine
+from rumen.ops.attach.estimate import BackfillCost, backfill_cost
+from rumen.ops.attach.queries import Installation, installation
 from rumen.setting_sources import list_text
 from rumen.settings import Settings, Write, load_settings
-from rumen.store.attachment import Installation, installation
-from rumen.store.database import connect
-from rumen.store.urls import connection_parts
+from rumen.stream.capture.provision import start_capture
 
 # These describe one store, and must not pass from it to the next that the home serves.
 _PER_STORE = {"RUMEN_REPLICATION_URL": "replication_url", "RUMEN_NAMESPACE": "namespace", "RUMEN_WRITES": "writes"}
@@ -65,7 +65,7 @@ def _outside_settings() -> Settings:
     return settings
 
 
-def show_findings(findings: Sequence[Finding], tell: Callable[[str], None] = say) -> None:
+def show_findings(findings: Sequence[Diagnosis], tell: Callable[[str], None] = say) -> None:
     # Not a table, which would break a fix across lines and spoil it for pasting.
     for finding in findings:
         tell(f"{finding.status:8} {finding.check}: {finding.detail}")

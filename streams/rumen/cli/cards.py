@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rumen.cli.output import say
 
 if TYPE_CHECKING:
-    from rumen.store.insights import Insight
+    from rumen.insights.queries import Insight
 
 _WIDEST = 110
 _MOST_PROJECTS = 5

@@ -5,13 +5,18 @@ import asyncio
 from rumen.cli.cards import wrapped
 from rumen.cli.output import say
 from rumen.cli.review import print_briefing, print_doctrine, print_question
-from rumen.passes import briefing, questions, rulings
-from rumen.passes.recall import open_recall
-from rumen.passes.waiting import until_handled
+from rumen.db.connection import Connection, connect
+from rumen.db.pool import open_store
+from rumen.features.doctrine import review
+from rumen.features.links import queries as links
+from rumen.features.questions import feature as questions
+from rumen.insights import queries as insights
+from rumen.ops import briefing
+from rumen.ops.search import open_recall
+from rumen.ops.wait import until_handled
+from rumen.search import documents
+from rumen.search import queries as search
 from rumen.settings import Settings
-from rumen.store import documents, insights, links, search
-from rumen.store.database import Connection, connect
-from rumen.store.pool import open_store
 from rumen.text.sentences import shorten
 
 _RECALLS = 3
@@ -24,7 +29,7 @@ async def show_the_rest(settings: Settings) -> None:
         while await links.marked(conn):
             await asyncio.sleep(0.1)
         await until_handled(conn, lambda _: None)
-        for doctrine in (await rulings.listed(conn))[:1]:
+        for doctrine in (await review.listed(conn))[:1]:
             say("── A lesson that recurs is put forward as doctrine, for you to ratify or reject")
             print_doctrine(doctrine)
         for question in (await questions.listed(conn))[:1]:

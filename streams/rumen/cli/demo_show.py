@@ -17,17 +17,19 @@ from rumen.cli.cards import heading, wrapped
 from rumen.cli.demo_rest import show_the_rest
 from rumen.cli.importing import FileImport
 from rumen.cli.output import counted, say
+from rumen.db.connection import Connection, connect
 from rumen.errors import BadInputError
+from rumen.insights import listing
+from rumen.insights import queries as insights
+from rumen.insights.queries import Insight
 from rumen.local.throwaway import throwaway_stack
 from rumen.models.gateway import missing_key_reason
-from rumen.passes.waiting import until_handled
+from rumen.ops.importing import import_records
+from rumen.ops.wait import until_handled
+from rumen.search import documents
 from rumen.setting_sources import list_text
 from rumen.settings import Settings, load_settings, variable_of
-from rumen.store import documents, insights, shelf
-from rumen.store.database import Connection, connect
-from rumen.store.importing import import_records
-from rumen.store.insights import Insight
-from rumen.text.record_files import Entry, Problem
+from rumen.text.record_files import BadLine, FileRecord
 from rumen.text.sentences import shorten
 
 # The first memories go in one at a time, as an agent saves them. The rest of a large file is a backfill.
@@ -112,12 +114,12 @@ class _Show:
             await asyncio.sleep(_SECONDS_BETWEEN)
         return added + await self._load(conn, self._job.entries)
 
-    async def _load(self, conn: Connection, entries: Iterable[Entry | Problem]) -> int:
+    async def _load(self, conn: Connection, entries: Iterable[FileRecord | BadLine]) -> int:
         chunk: list[UUID] = []
 
-        def noting() -> Iterator[Entry | Problem]:
+        def noting() -> Iterator[FileRecord | BadLine]:
             for entry in entries:
-                if isinstance(entry, Entry):
+                if isinstance(entry, FileRecord):
                     chunk.append(entry.record.id)
                 yield entry
 
@@ -128,7 +130,7 @@ class _Show:
         return (await import_records(conn, noting(), on_problem=self._job.show, on_progress=committed))["added"]
 
     async def _watch(self, conn: Connection) -> None:
-        async for insight in shelf.follow(lambda: nullcontext(conn), 0):
+        async for insight in listing.follow(lambda: nullcontext(conn), 0):
             now = time.monotonic()
             delay = now - max(self._committed.get(source, now) for source in insight.source_memory_ids)
             self._delays.append(delay)

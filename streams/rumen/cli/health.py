@@ -7,9 +7,9 @@ import typer
 from rumen.cli.output import AsJson, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from rumen.pipeline.lag import Lag
-    from rumen.pipeline.status import Status
     from rumen.settings import Settings
+    from rumen.stream.monitor.lag import Lag
+    from rumen.stream.monitor.status import Status
 
 app = typer.Typer()
 
@@ -26,8 +26,8 @@ def status(as_json: AsJson = False) -> None:
     from rumen.errors import RumenError
     from rumen.local import control
     from rumen.local.layout import Layout
-    from rumen.pipeline.health import examine
-    from rumen.pipeline.status import status_of
+    from rumen.stream.monitor.health import examine
+    from rumen.stream.monitor.status import status_of
 
     settings = _quiet_settings()
     settings.url("DATABASE_URL")  # With no stack at all, one line says so.
@@ -52,7 +52,7 @@ def lag(
     import asyncio
     from contextlib import suppress
 
-    from rumen.pipeline.lag import measure_lag
+    from rumen.stream.monitor.lag import measure_lag
 
     settings = _quiet_settings()
     if watch:
@@ -113,7 +113,7 @@ async def _watch(settings: "Settings", *, as_json: bool) -> None:
 
     from rumen.cli.output import printable, warn
     from rumen.errors import NotRunningError
-    from rumen.pipeline.lag import measure_lag, pace
+    from rumen.stream.monitor.lag import measure_lag, pace
 
     looks: deque[tuple[float, list[Lag]]] = deque(maxlen=_LOOKS_PER_RATE)
     live = Live(auto_refresh=False)

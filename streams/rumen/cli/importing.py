@@ -11,10 +11,10 @@ from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
 from rumen.cli.output import confirm, print_json, say, warn
+from rumen.db.connection import Connection
 from rumen.errors import BadInputError
-from rumen.store.database import Connection
-from rumen.store.importing import Outcome, import_records
-from rumen.text.record_files import Entry, Problem, read_records
+from rumen.ops.importing import Outcome, import_records
+from rumen.text.record_files import BadLine, FileRecord, read_records
 from rumen.text.unknown import listed
 
 _OUTCOMES: dict[Outcome, str] = {
@@ -47,7 +47,7 @@ class FileImport:
         )
         self.entries = chain.from_iterable([self._look_into(name) for name in dict.fromkeys(names)])
         self._counts: Counter[Outcome] = Counter()
-        self._problems: list[Problem] = []
+        self._problems: list[BadLine] = []
 
     async def load(self, conn: Connection) -> None:
         task = self._progress.add_task("Importing")
@@ -79,12 +79,12 @@ class FileImport:
                 'Each memory is a JSON object, such as {"content": "What was learnt", "project": "shop"}.'
             )
 
-    def _look_into(self, name: str) -> Iterator[Entry | Problem]:
+    def _look_into(self, name: str) -> Iterator[FileRecord | BadLine]:
         entries = self._read(name)
         head = []
         for entry in islice(entries, _LINES_TO_FIND_A_RECORD):
             head.append(entry)
-            if isinstance(entry, Entry):
+            if isinstance(entry, FileRecord):
                 break
         if not head:
             warn(f"{_label(name)} is empty. If a command wrote it, check that the command succeeded.")
@@ -94,7 +94,7 @@ class FileImport:
         entries.close()
         return self._read(name)
 
-    def _read(self, name: str) -> Generator[Entry | Problem]:
+    def _read(self, name: str) -> Generator[FileRecord | BadLine]:
         label = _label(name)
         try:
             stream = sys.stdin.buffer if name == "-" else Path(name).open("rb")  # noqa: SIM115
@@ -102,9 +102,9 @@ class FileImport:
             raise BadInputError(f"Cannot read {name}: {error.strerror}. Name a file, or - for stdin.") from None
         with stream:
             for entry in read_records(stream):
-                if self._must_ask and isinstance(entry, Entry) and entry.record.may_have_lost_tags:
+                if self._must_ask and isinstance(entry, FileRecord) and entry.record.may_have_lost_tags:
                     self._ask(label)
-                if isinstance(entry, Entry) and len(self._unread_keys) < _MOST_UNREAD_KEYS:
+                if isinstance(entry, FileRecord) and len(self._unread_keys) < _MOST_UNREAD_KEYS:
                     self._unread_keys |= dict.fromkeys(entry.unread_keys)
                 yield entry._replace(place=f"{label}, {entry.place}")
 
@@ -118,7 +118,7 @@ class FileImport:
         )
         self._must_ask = False
 
-    def show(self, problem: Problem) -> None:
+    def show(self, problem: BadLine) -> None:
         warn(f"{problem.place}: {problem.cause}")
         if len(self._problems) < _PROBLEMS_IN_JSON:
             self._problems.append(problem)

@@ -8,7 +8,7 @@ import typer
 from rumen.cli.output import AsJson, counted, print_json, print_table, report, say
 
 if TYPE_CHECKING:
-    from rumen.store.database import Connection
+    from rumen.db.connection import Connection
 
 app = typer.Typer()
 
@@ -39,8 +39,8 @@ def insights(
     """Show insights, newest first."""
     from rumen.cli.cards import print_insight
     from rumen.cli.running import on_store
-    from rumen.store import insights as table
-    from rumen.store import shelf
+    from rumen.insights import listing
+    from rumen.insights import queries as table
 
     show = print_json if as_json else print_insight
     most = _SHOWN_BY_DEFAULT if limit is None and not as_json else limit
@@ -52,7 +52,9 @@ def insights(
         for insight in reversed(found) if follow else found:
             show(insight)
         if follow:
-            async for insight in shelf.follow(lambda: nullcontext(conn), revision, project=project, category=category):
+            async for insight in listing.follow(
+                lambda: nullcontext(conn), revision, project=project, category=category
+            ):
                 if kind in (None, insight.kind):
                     show(insight)
         elif not found and not as_json and most != 0:
@@ -71,9 +73,9 @@ def dismiss(
 ) -> None:
     """Hide an insight for good, and others like it. None of them costs a model call again."""
     from rumen.cli.running import on_store
+    from rumen.db.ids import resolve_id
     from rumen.errors import BadInputError
-    from rumen.passes import marking
-    from rumen.store.ids import resolve_id
+    from rumen.insights import marking
 
     async def run(conn: "Connection") -> None:
         key = await resolve_id(conn, insight_id)
@@ -96,8 +98,8 @@ def dismiss(
 def related(ids: Ids, as_json: AsJson = False) -> None:
     """Show the five earlier memories most related to each of these."""
     from rumen.cli.running import given_ids, on_store
-    from rumen.passes.explain import top_related
-    from rumen.store import documents
+    from rumen.ops.why import top_related
+    from rumen.search import documents
     from rumen.text.sentences import shorten
 
     async def run(conn: "Connection") -> None:
@@ -132,7 +134,7 @@ def why(ids: Ids, as_json: AsJson = False) -> None:
     """Show what each stage did with these rows."""
     from rumen.cli.running import given_ids, on_store
     from rumen.errors import BadInputError
-    from rumen.passes.explain import trails
+    from rumen.ops.why import trails
 
     async def run(conn: "Connection") -> None:
         wanted = await given_ids(conn, ids)
@@ -154,7 +156,7 @@ def spend(
 ) -> None:
     """Show model calls, tokens and dollars by day and pass."""
     from rumen.cli.running import on_store
-    from rumen.store import ledger
+    from rumen.engine.paid import ledger
 
     report(
         on_store(lambda conn: ledger.by_day_and_pass(conn, days)),

@@ -10,7 +10,7 @@ from rumen.errors import BadInputError, RumenError
 from rumen.text.limits import MAX_RECORD_CHARACTERS
 
 if TYPE_CHECKING:
-    from rumen.store.database import Connection
+    from rumen.db.connection import Connection
 
 app = typer.Typer()
 
@@ -41,7 +41,8 @@ def import_(
 
 
 async def _workers_use_a_provider(conn: "Connection") -> bool:
-    from rumen.store import vectors, workers
+    from rumen.db import workers
+    from rumen.search import vectors
 
     return await vectors.embedder_in_use(conn) == "openai" or any(each.model for each in await workers.running(conn))
 
@@ -61,9 +62,9 @@ def export(
     from rich.console import Console
 
     from rumen.cli.moments import moment
+    from rumen.db.connection import connect
     from rumen.settings import load_settings
-    from rumen.store.database import connect
-    from rumen.store.memories import export_lines
+    from rumen.source.memories import export_lines
 
     start = moment("--since", since)
 
@@ -114,7 +115,7 @@ def remember(
     from contextlib import nullcontext
 
     from rumen.cli.running import on_store
-    from rumen.passes import remembering
+    from rumen.ops import remember as remembering
     from rumen.settings import load_settings
 
     content = _read_stdin() if text == "-" else text
@@ -159,7 +160,7 @@ def forget(
 ) -> None:
     """Forget one memory. The row is archived or erased, and whatever Rumen derived from it is withdrawn."""
     from rumen.cli.running import on_store
-    from rumen.store import forgetting
+    from rumen.source import forgetting
 
     if erase:
         _erase(memory_id, as_json=as_json)
@@ -173,9 +174,9 @@ def forget(
 
 def _erase(memory_id: str, *, as_json: bool) -> None:
     from rumen.cli.running import on_store
-    from rumen.passes.erasing import withdraw_now
+    from rumen.ops.erase import withdraw_now
     from rumen.settings import load_settings
-    from rumen.store import forgetting
+    from rumen.source import forgetting
 
     erased = on_store(lambda conn: forgetting.erase(conn, memory_id))
     try:

@@ -18,8 +18,8 @@ def worker() -> None:
 
     from rumen.errors import RumenError
     from rumen.logs import log_to_stderr
-    from rumen.pipeline.worker import run_worker
     from rumen.settings import load_settings
+    from rumen.stream.worker import run_worker
 
     settings = load_settings()
     log_to_stderr()
@@ -44,8 +44,8 @@ def migrate(
     import asyncio
     import logging
 
-    from rumen.pipeline import provision
     from rumen.settings import load_settings
+    from rumen.stream.capture import provision
 
     settings = load_settings()
     # aiokafka logs each attempt to reach a broker that is still starting.
@@ -75,10 +75,10 @@ def wait(
     from rich.console import Console
 
     from rumen.cli.running import on_store
+    from rumen.db import workers
+    from rumen.db.connection import Connection
     from rumen.errors import RumenError
-    from rumen.passes.waiting import until_handled
-    from rumen.store import workers
-    from rumen.store.database import Connection
+    from rumen.ops.wait import until_handled
 
     started = time.monotonic()
 

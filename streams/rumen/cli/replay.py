@@ -10,9 +10,9 @@ from rumen.cli.output import AsJson, counted, print_json, print_table, report, s
 from rumen.errors import BadInputError
 
 if TYPE_CHECKING:
-    from rumen.passes.redo import Report
-    from rumen.passes.redo_others import Difference
-    from rumen.store.database import Connection
+    from rumen.db.connection import Connection
+    from rumen.ops.replay.redo import Report
+    from rumen.ops.replay.redo_others import Difference
 
 app = typer.Typer()
 
@@ -46,16 +46,16 @@ def replay(
     from rich.progress import Progress, TaskID
 
     from rumen.cli.moments import moment
-    from rumen.pipeline import replay as replaying
+    from rumen.engine.redo_queries import ReplayScope
+    from rumen.ops.replay import command as replaying
     from rumen.settings import load_settings
-    from rumen.store.redo import Scope
 
-    scope = Scope(moment("--since", since), moment("--until", until), project)
+    scope = ReplayScope(moment("--since", since), moment("--until", until), project)
     if scope.since and scope.until and scope.since > scope.until:
         raise BadInputError(
             "--since is later than --until. Swap them: the older comes first, as in --since 7d --until 1d."
         )
-    request = replaying.Request(scope, only_pass, redo, dry_run)
+    request = replaying.ReplayRequest(scope, only_pass, redo, dry_run)
     settings = load_settings()
     # aiokafka logs each attempt to reach a broker, and the report says all that the passes would.
     logging.disable(logging.ERROR)
@@ -125,11 +125,11 @@ def failed(
 ) -> None:
     """List dead letters, and model work that ran out of attempts."""
     from rumen.cli.running import on_store
-    from rumen.store import letters
+    from rumen.db import dead_letters
 
-    async def run(conn: "Connection") -> list[letters.Letter]:
+    async def run(conn: "Connection") -> list[dead_letters.Letter]:
         async with conn.transaction():
-            return await (letters.retry(conn) if retry else letters.failures(conn))
+            return await (dead_letters.retry(conn) if retry else dead_letters.failures(conn))
 
     found = on_store(run)
     report([vars(each) for each in found], as_json=as_json, empty="Nothing has failed.")

@@ -9,11 +9,11 @@ import typer
 from rumen.cli.output import AsJson, print_json, say
 
 if TYPE_CHECKING:
-    from rumen.passes.briefing import Brief
-    from rumen.passes.context import Context
-    from rumen.store.database import Connection
-    from rumen.store.doctrine import Doctrine
-    from rumen.store.questions import Question
+    from rumen.db.connection import Connection
+    from rumen.engine.plugin import Context
+    from rumen.features.doctrine.queries import Doctrine
+    from rumen.features.questions.queries import Question
+    from rumen.ops.briefing import Brief
 
 app = typer.Typer()
 doctrine = typer.Typer(
@@ -37,11 +37,12 @@ def brief(
 ) -> None:
     """Show the briefing. It has the best unseen insights, open questions, doctrine to review and yesterday's spend."""
     from rumen.cli.running import on_store
-    from rumen.passes import briefing, rulings
+    from rumen.features.doctrine import review
+    from rumen.ops import briefing
 
     async def run(conn: "Connection") -> "Brief":
         found = await briefing.brief(conn, mark_seen=mark_seen)
-        await rulings.shown(conn, "command", found.doctrine)
+        await review.shown(conn, "command", found.doctrine)
         return found
 
     found = on_store(run)
@@ -60,7 +61,7 @@ def questions(
 ) -> None:
     """Show open questions, newest first."""
     from rumen.cli.running import on_store
-    from rumen.passes.questions import listed
+    from rumen.features.questions.feature import listed
 
     found = on_store(lambda conn: listed(conn, answered_too=answered_too))
     for question in found:
@@ -76,7 +77,7 @@ def answer(
     as_json: AsJson = False,
 ) -> None:
     """Answer a question. The answer becomes a memory."""
-    from rumen.passes import questions
+    from rumen.features.questions import feature as questions
 
     _tell("Answered", _decide(question_id, lambda ctx, key: questions.answer(ctx, key, text)), as_json=as_json)
 
@@ -88,12 +89,10 @@ def list_doctrine(
 ) -> None:
     """Show the doctrine that awaits review, best first."""
     from rumen.cli.running import on_store
-    from rumen.passes import rulings
+    from rumen.features.doctrine import review
 
     async def run(conn: "Connection") -> "list[Doctrine]":
-        return await rulings.shown(
-            conn, "command", await rulings.listed(conn, None if decided_too else rulings.TO_REVIEW)
-        )
+        return await review.shown(conn, "command", await review.listed(conn, None if decided_too else review.TO_REVIEW))
 
     found = on_store(run)
     for each in found:
@@ -107,14 +106,14 @@ def show(doctrine_id: Id, as_json: AsJson = False) -> None:
     """Show one doctrine with its evidence and its memories."""
     from rumen.cli.cards import wrapped
     from rumen.cli.running import on_store
-    from rumen.insights.quotes import excerpt
-    from rumen.passes import rulings
-    from rumen.store import documents
-    from rumen.store.ids import resolve_id
+    from rumen.db.ids import resolve_id
+    from rumen.features.doctrine import review
+    from rumen.insights.rules.quotes import excerpt
+    from rumen.search import documents
 
     async def run(conn: "Connection") -> None:
-        found = await rulings.show(conn, await resolve_id(conn, doctrine_id))
-        await rulings.shown(conn, "command", [found])
+        found = await review.show(conn, await resolve_id(conn, doctrine_id))
+        await review.shown(conn, "command", [found])
         if as_json:
             print_json(found)
             return
@@ -144,11 +143,11 @@ def ratify(
     as_json: AsJson = False,
 ) -> None:
     """Accept a doctrine. It becomes a memory."""
-    from rumen.passes import rulings
+    from rumen.features.doctrine import review
 
     _tell(
         "Ratified",
-        _decide(doctrine_id, lambda ctx, key: rulings.ratify(ctx, key, text, version=shown)),
+        _decide(doctrine_id, lambda ctx, key: review.ratify(ctx, key, text, version=shown)),
         as_json=as_json,
     )
 
@@ -160,16 +159,16 @@ def reject(
     as_json: AsJson = False,
 ) -> None:
     """Turn a doctrine down. Its cluster is not raised again."""
-    from rumen.passes import rulings
+    from rumen.features.doctrine import review
 
-    _tell("Rejected", _decide(doctrine_id, lambda ctx, key: rulings.reject(ctx, key, reason)), as_json=as_json)
+    _tell("Rejected", _decide(doctrine_id, lambda ctx, key: review.reject(ctx, key, reason)), as_json=as_json)
 
 
 def _decide(given_id: str, operation: Callable[["Context", UUID], Awaitable[Result]]) -> Result:
     from rumen.cli.running import on_store
-    from rumen.passes.adding import command_context
+    from rumen.db.ids import resolve_id
+    from rumen.engine.add_memory import command_context
     from rumen.settings import load_settings
-    from rumen.store.ids import resolve_id
 
     async def run(conn: "Connection") -> Result:
         key = await resolve_id(conn, given_id)
@@ -213,7 +212,7 @@ def print_doctrine(found: "Doctrine") -> None:
 
 def print_briefing(found: "Brief") -> None:
     from rumen.cli.cards import wrapped
-    from rumen.passes import briefing
+    from rumen.ops import briefing
 
     for section in briefing.sections(found):
         say(f"{section.heading} · {section.command}")

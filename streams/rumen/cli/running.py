@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 from uuid import UUID
 
+from rumen.db.connection import Connection, connect
+from rumen.db.ids import resolve_id
+from rumen.db.migrate import require_schema
 from rumen.settings import load_settings
-from rumen.store.database import Connection, connect
-from rumen.store.ids import resolve_id
-from rumen.store.schema import require_schema
 
 Result = TypeVar("Result")
 

@@ -10,7 +10,7 @@ from rumen.errors import BadInputError
 from rumen.text.limits import MAX_SEARCH_HITS
 
 if TYPE_CHECKING:
-    from rumen.store.database import Connection
+    from rumen.db.connection import Connection
 
 app = typer.Typer()
 vault = typer.Typer(help="Search Obsidian vaults too.", epilog="Example: rumen vault add ~/Notes", no_args_is_help=True)
@@ -72,10 +72,10 @@ def add(
 ) -> None:
     """Index a vault and have the workers watch it. Rumen never writes to it."""
     from rumen.cli.running import on_store
-    from rumen.passes import vault_index
+    from rumen.db import workers
+    from rumen.db.pool import open_store
+    from rumen.features.vault import sync as vault_index
     from rumen.settings import load_settings
-    from rumen.store import workers
-    from rumen.store.pool import open_store
     from rumen.text.records import storable
     from rumen.text.redaction import safe_name
 
@@ -105,7 +105,7 @@ def add(
 def list_vaults(as_json: AsJson = False) -> None:
     """Show the vaults and how much of each is indexed."""
     from rumen.cli.running import on_store
-    from rumen.store import vaults
+    from rumen.search import vaults
 
     report(on_store(vaults.sizes), as_json=as_json, empty="No vaults yet. Add one with `rumen vault add DIR`.")
 
@@ -114,8 +114,8 @@ def list_vaults(as_json: AsJson = False) -> None:
 def remove(folder: Folder) -> None:
     """Take a vault's text out of the index. The folder is left as it is."""
     from rumen.cli.running import on_store
-    from rumen.passes import vault_index
-    from rumen.store import vaults
+    from rumen.features.vault import sync as vault_index
+    from rumen.search import vaults
 
     paths = (str(folder.expanduser().absolute()), str(folder.expanduser().resolve()))
 

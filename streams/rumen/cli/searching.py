@@ -90,8 +90,8 @@ def _search_here(settings: Settings, q: str, project: str | None, limit: int, as
     import orjson
 
     from rumen.cli.running import on_store
-    from rumen.passes.recall import open_recall
-    from rumen.store.pool import open_store
+    from rumen.db.pool import open_store
+    from rumen.ops.search import open_recall
 
     async def run(_: object) -> list[Result]:
         async with open_store(settings) as store, open_recall(settings, store) as recall:

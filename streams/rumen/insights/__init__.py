@@ -1,1 +1,1 @@
-"""The pure rules behind an insight: which memories belong together, and what to say of them."""
+"""The main job: relate memories, then judge, write, publish and withdraw their insights."""

@@ -19,17 +19,9 @@ from rumen.local.layout import Layout
 from rumen.local.logfiles import LogFollower, last_lines, older_log, recent_text
 from rumen.local.plan import write_plan
 from rumen.local.processes import end_processes
-from rumen.local.records import STOP_GRACE_SECONDS, SUPERVISOR, Record, read_records, stop_recorded
+from rumen.local.records import STOP_GRACE_SECONDS, SUPERVISOR, ProcessRecord, read_records, stop_recorded
 from rumen.local.release import note_served, release_slot, served_store
-from rumen.local.stack import (
-    API,
-    MIGRATE,
-    WORKER_PREFIX,
-    Stack,
-    check_outside_urls,
-    needed_downloads,
-    outside_urls,
-)
+from rumen.local.stack import API, MIGRATE, WORKER_PREFIX, Stack, check_outside_urls, needed_downloads, outside_urls
 from rumen.local.tools import run_tool
 from rumen.logs import logger
 from rumen.models.local_model import download_local_model
@@ -141,7 +133,7 @@ def is_running(settings: Settings) -> bool:
     return supervisor is not None and supervisor.is_alive()
 
 
-def children(settings: Settings) -> list[Record]:
+def children(settings: Settings) -> list[ProcessRecord]:
     """The supervisor and its children, each with `name`, `pid`, `state` and `restarts`. Empty when down."""
     with _explaining_file_errors():
         records = read_records(Layout(settings.home)).values()
@@ -193,7 +185,7 @@ def _check_logins(settings: Settings) -> None:
         return
     import asyncio
 
-    from rumen.pipeline.logins import check_logins
+    from rumen.stream.capture.logins import check_logins
 
     # In a thread, since the caller may have an event loop running.
     with ThreadPoolExecutor(1) as thread:
@@ -277,7 +269,7 @@ def _check_supervisor(layout: Layout) -> None:
         raise _log_error(layout, SUPERVISOR, "died")
 
 
-def _relayed_error(layout: Layout, record: Record) -> RumenError:
+def _relayed_error(layout: Layout, record: ProcessRecord) -> RumenError:
     """A command's own message, where it left one."""
     _, found, message = f"\n{recent_text(layout.log(record.name))}".rpartition("\nrumen: ")
     if not found:

@@ -19,7 +19,7 @@ State = Literal["waiting", "running", "restarting", "done", "failed", "dead", "s
 
 
 @dataclass
-class Record:
+class ProcessRecord:
     name: str
     state: State = "waiting"
     process: ProcessId | None = None
@@ -44,18 +44,18 @@ class Record:
             self.save(layout)
 
 
-def read_records(layout: Layout) -> dict[str, Record]:
+def read_records(layout: Layout) -> dict[str, ProcessRecord]:
     records = {}
     for path in sorted(layout.records.glob("*.json")):
         # Only a power cut leaves a file unreadable, and that has ended its process too.
         with suppress(FileNotFoundError, ValueError):
             fields = json.loads(path.read_bytes())
             process = fields.pop("process")
-            records[path.stem] = Record(**fields, process=process and ProcessId(**process))
+            records[path.stem] = ProcessRecord(**fields, process=process and ProcessId(**process))
     return records
 
 
-def stop_recorded(layout: Layout, records: Iterable[Record]) -> None:
+def stop_recorded(layout: Layout, records: Iterable[ProcessRecord]) -> None:
     in_order = sorted(records, key=lambda record: record.stop_order)
     for _, members in groupby(in_order, key=lambda record: record.stop_order):
         group = list(members)

@@ -57,7 +57,7 @@ def main(home: str) -> None:
     from pydantic import SecretStr
 
     from rumen.errors import RumenError
-    from rumen.pipeline.attachment import release
+    from rumen.ops.attach.attachment import release
     from rumen.settings import Settings
 
     noted = served_store(Layout(Path(home))) or {}

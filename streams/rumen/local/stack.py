@@ -130,7 +130,7 @@ class Stack:
 
 def password_in(database_url: str) -> str:
     if "://" not in database_url:
-        from rumen.store.urls import connection_parts
+        from rumen.db.urls import connection_parts
 
         return connection_parts(database_url).get("password", "")
     try:

@@ -16,7 +16,7 @@ from rumen.local.layout import Layout
 from rumen.local.logfiles import open_log, rotate_if_full
 from rumen.local.plan import Child, read_plan
 from rumen.local.processes import ProcessId
-from rumen.local.records import SUPERVISOR, Record, stop_recorded
+from rumen.local.records import SUPERVISOR, ProcessRecord, stop_recorded
 from rumen.local.release import release_slot
 from rumen.logs import log_to_stderr, logger
 
@@ -35,7 +35,7 @@ class Supervised:
 
     def __init__(self, child: Child, layout: Layout) -> None:
         self.child = child
-        self.record = Record(child.name, stop_signal=child.stop_signal, stop_order=child.stop_order)
+        self.record = ProcessRecord(child.name, stop_signal=child.stop_signal, stop_order=child.stop_order)
         self._layout = layout
         self._process: subprocess.Popen[bytes] | None = None
         self._start_at = 0.0
@@ -135,7 +135,7 @@ class Supervisor:
                 if failure := release_slot(self._layout):
                     log.error("slot_kept", cause=failure)
             self._stop(list(self._children))
-        Record(SUPERVISOR, "stopped", ProcessId.of(os.getpid())).save_if_possible(self._layout)
+        ProcessRecord(SUPERVISOR, "stopped", ProcessId.of(os.getpid())).save_if_possible(self._layout)
 
     def _ask_to_stop(self, *_: object) -> None:
         self._asked_to_stop = True
@@ -188,7 +188,7 @@ def main(home: str, owner_pid: str | None = None) -> None:
     layout = Layout(Path(home))
     owner = ProcessId.of(int(owner_pid)) if owner_pid else None
     if pid := os.fork():
-        Record(SUPERVISOR, "running", ProcessId.of(pid)).save(layout)
+        ProcessRecord(SUPERVISOR, "running", ProcessId.of(pid)).save(layout)
         return
     os.setsid()
     os.umask(0o077)

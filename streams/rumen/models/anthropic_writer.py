@@ -7,7 +7,7 @@ from anthropic.types import OutputConfigParam
 from pydantic import BaseModel, NonNegativeInt, OnErrorOmit
 
 from rumen.models.attempt import LenientUsage, RawResponse, sdk_timeout
-from rumen.models.prices import Tokens
+from rumen.models.prices import TokenCounts
 from rumen.models.providers import Provider
 from rumen.models.writer import Completion, Request, Schema
 
@@ -36,11 +36,11 @@ class _Message(Completion):
     def was_cut_off(self) -> bool:
         return self.stop_reason in {"max_tokens", "model_context_window_exceeded"}
 
-    def tokens(self) -> Tokens | None:
+    def tokens(self) -> TokenCounts | None:
         if self.usage is None:
             return None
         read, written = self.usage.cache_read_input_tokens or 0, self.usage.cache_creation_input_tokens or 0
-        return Tokens(self.usage.input_tokens + read + written, self.usage.output_tokens, read, written)
+        return TokenCounts(self.usage.input_tokens + read + written, self.usage.output_tokens, read, written)
 
 
 class AnthropicWriter:

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError, ValidatorFunctionWrapHandler, W
 from rumen.models.diagnosis import diagnose
 from rumen.models.failures import ModelError, ModelUnavailableError
 from rumen.models.metering import NOTHING_BILLED, Meter, Usage
-from rumen.models.prices import Price, Tokens
+from rumen.models.prices import Price, TokenCounts
 from rumen.models.providers import Provider
 
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
@@ -46,7 +46,7 @@ class Answer(BaseModel, ABC):
     """The parts of a response that Rumen reads. The SDKs' own types accept any body without checking it."""
 
     @abstractmethod
-    def tokens(self) -> Tokens | None:
+    def tokens(self) -> TokenCounts | None:
         """None if the server did not say."""
 
 

@@ -14,7 +14,7 @@ from rumen.logs import logger
 from rumen.models.attempt import Answer, Endpoint, LenientUsage
 from rumen.models.failures import BadReplyError, ModelRefusedError
 from rumen.models.metering import Meter
-from rumen.models.prices import EMBEDDING_PRICE, OPENAI_EMBEDDING_MODEL, Tokens
+from rumen.models.prices import EMBEDDING_PRICE, OPENAI_EMBEDDING_MODEL, TokenCounts
 from rumen.models.providers import embedding_provider
 from rumen.models.vectors import Vector, unit_length
 from rumen.settings import Settings
@@ -55,8 +55,8 @@ class _Embeddings(Answer):
     data: list[_Embedding]
     usage: LenientUsage[_Usage] = None
 
-    def tokens(self) -> Tokens | None:
-        return Tokens(self.usage.prompt_tokens) if self.usage else None
+    def tokens(self) -> TokenCounts | None:
+        return TokenCounts(self.usage.prompt_tokens) if self.usage else None
 
 
 class OpenAIEmbedder:
@@ -120,7 +120,7 @@ class OpenAIEmbedder:
 
         from rumen.models.openai_client import open_client
 
-        EMBEDDING_PRICE.usd(Tokens(1))  # Loads the price list, off the event loop too.
+        EMBEDDING_PRICE.usd(TokenCounts(1))  # Loads the price list, off the event loop too.
         return open_client(self._provider), Endpoint(self._provider, EMBEDDING_PRICE, openai.APIError)
 
 

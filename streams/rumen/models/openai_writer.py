@@ -6,7 +6,7 @@ from pydantic import BaseModel, NonNegativeInt
 
 from rumen.models.attempt import LenientUsage, RawResponse
 from rumen.models.openai_client import open_client
-from rumen.models.prices import Tokens
+from rumen.models.prices import TokenCounts
 from rumen.models.providers import Provider
 from rumen.models.writer import Completion, Request, Schema
 
@@ -46,13 +46,13 @@ class _ChatCompletion(Completion):
     def was_cut_off(self) -> bool:
         return any(choice.finish_reason == "length" for choice in self.choices)
 
-    def tokens(self) -> Tokens | None:
+    def tokens(self) -> TokenCounts | None:
         if self.usage is None:
             return None
         prompt, details = self.usage.prompt_tokens, self.usage.prompt_tokens_details or _PromptDetails()
         read = min(details.cached_tokens or 0, prompt)
         written = min(details.cache_write_tokens or 0, prompt - read)
-        return Tokens(prompt, self.usage.completion_tokens, read, written)
+        return TokenCounts(prompt, self.usage.completion_tokens, read, written)
 
 
 class OpenAIWriter:

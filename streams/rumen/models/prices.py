@@ -17,7 +17,7 @@ _LIKELY_CHARS_PER_TOKEN = 3.5
 
 
 @dataclass(frozen=True)
-class Tokens:
+class TokenCounts:
     input: int
     """All of the prompt, the two cached kinds included."""
     output: int = 0
@@ -33,7 +33,7 @@ class Price:
     usd_per_million: tuple[Decimal, Decimal] | None = None
     """Input and output. It overrides the price list."""
 
-    def usd(self, tokens: Tokens) -> Decimal:
+    def usd(self, tokens: TokenCounts) -> Decimal:
         if self.usd_per_million is None:
             return self._listed_usd(tokens)
         per_input, per_output = self.usd_per_million
@@ -41,11 +41,11 @@ class Price:
 
     def most_usd(self, input_tokens: int, output_tokens: int = 0) -> Decimal:
         # A provider may cache a prompt unasked, and charge extra for the write.
-        plain = Tokens(input_tokens, output_tokens)
-        cached = Tokens(input_tokens, output_tokens, cache_write=input_tokens)
+        plain = TokenCounts(input_tokens, output_tokens)
+        cached = TokenCounts(input_tokens, output_tokens, cache_write=input_tokens)
         return max(self.usd(plain), self.usd(cached))
 
-    def _listed_usd(self, tokens: Tokens) -> Decimal:
+    def _listed_usd(self, tokens: TokenCounts) -> Decimal:
         import genai_prices  # Its list takes 0.2 s to load, which a run with no key need not pay.
 
         usage = genai_prices.Usage(
@@ -78,7 +78,7 @@ def writing_price(settings: Settings) -> Price:
         raise BadInputError("RUMEN_MODEL_PRICE is negative. Give dollars per million tokens, as IN,OUT.")
     provider = writing_provider(settings)
     price = Price(settings.synth_model, provider.api, provider.custom_url, settings.model_price)
-    price.usd(Tokens(1, 1))
+    price.usd(TokenCounts(1, 1))
     return price
 
 
@@ -94,8 +94,8 @@ def likely_tokens(chars: int) -> int:
 
 def likely_usd(settings: Settings, input_chars: int, output_tokens: int) -> Decimal:
     """One writing call. Multiply for many: some models charge more per token in one long prompt."""
-    return writing_price(settings).usd(Tokens(likely_tokens(input_chars), output_tokens))
+    return writing_price(settings).usd(TokenCounts(likely_tokens(input_chars), output_tokens))
 
 
 def likely_embedding_usd(input_chars: int) -> Decimal:
-    return EMBEDDING_PRICE.usd(Tokens(likely_tokens(input_chars)))
+    return EMBEDDING_PRICE.usd(TokenCounts(likely_tokens(input_chars)))

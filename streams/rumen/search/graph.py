@@ -4,10 +4,10 @@ from collections.abc import Collection
 from datetime import datetime
 from uuid import UUID
 
+from rumen.db.connection import Connection
+from rumen.search import graph_queries
+from rumen.search.graph_queries import FactInfo
 from rumen.search.hits import Hit
-from rumen.store import graph
-from rumen.store.database import Connection
-from rumen.store.graph import FactInfo
 from rumen.text.names import MAX_NAME_CHARACTERS
 
 _DEPTH = 2
@@ -38,18 +38,18 @@ async def known_entity(
             t_valid=None if each.is_entity else each.at,
             t_invalid=each.t_invalid,
         )
-        for each in await graph.known(conn, q, project=project, as_of=as_of, limit=limit)
+        for each in await graph_queries.known(conn, q, project=project, as_of=as_of, limit=limit)
     ]
 
 
 async def facts_at(conn: Connection, fact_ids: Collection[UUID], as_of: datetime | None) -> dict[UUID, FactInfo]:
     """Those that were valid then."""
-    return {fact.id: fact for fact in await graph.valid_facts(conn, fact_ids, as_of)} if fact_ids else {}
+    return {fact.id: fact for fact in await graph_queries.valid_facts(conn, fact_ids, as_of)} if fact_ids else {}
 
 
 async def outdated_sources(conn: Connection, ids: Collection[UUID], as_of: datetime | None) -> set[UUID]:
     """The turns and memories that gave facts, all of which had been closed by then."""
-    return set(await graph.outdated(conn, ids, as_of)) if ids else set()
+    return set(await graph_queries.outdated(conn, ids, as_of)) if ids else set()
 
 
 async def walk(
@@ -57,12 +57,12 @@ async def walk(
 ) -> dict[UUID, int]:
     """The valid facts near the seeds, and their sources, each with its depth from 1. Seeds are left out."""
     reached: dict[UUID, int] = {}
-    frontier = await graph.entities_in(conn, seed_ids, project) if seed_ids else []
+    frontier = await graph_queries.entities_in(conn, seed_ids, project) if seed_ids else []
     visited = set(frontier)
     for depth in range(1, _DEPTH + 1):
         if not frontier or len(reached) >= _MOST_REACHED:
             break
-        facts = await graph.edges(conn, frontier[:_ENTITIES_PER_STEP], as_of, fan_out=_FAN_OUT, hub=_HUB_FACTS)
+        facts = await graph_queries.edges(conn, frontier[:_ENTITIES_PER_STEP], as_of, fan_out=_FAN_OUT, hub=_HUB_FACTS)
         for document in (each for fact in facts for each in (fact.id, *fact.sources[:_SOURCES_PER_FACT])):
             if document not in seed_ids and len(reached) < _MOST_REACHED:
                 reached.setdefault(document, depth)

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from rumen.db.connection import Connection
+from rumen.search import documents
 from rumen.search.bm25 import query_weights
+from rumen.search.documents import Weights
+from rumen.search.neighbours import Neighbour
 from rumen.search.ranking import Candidate, Ranked, rank
-from rumen.store import documents
-from rumen.store.database import Connection
-from rumen.store.documents import Weights
-from rumen.store.neighbours import Neighbour
 
 _MOST_ENTRY_TERMS = 24
 

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from rumen.db.connection import Connection
+from rumen.search import documents, queries
 from rumen.search.bm25 import document_weights, query_weights
 from rumen.search.hybrid import entry_terms
-from rumen.search.relevance import Asked, Match, matches
+from rumen.search.queries import QueryPlan, Scope
+from rumen.search.relevance import Asked, SearchMatch, matches
 from rumen.settings import EmbedderName
-from rumen.store import documents, search
-from rumen.store.database import Connection
-from rumen.store.search import Plan, Scope
 
 _PER_ARM = 30
 _POSTINGS = 4_000
@@ -21,7 +21,7 @@ _EXACT_BELOW_FILTERED = 12_000
 
 
 @dataclass(frozen=True)
-class Request:
+class SearchRequest:
     text: str
     """Redacted."""
     project: str | None
@@ -36,19 +36,19 @@ class Meaning:
     """None searches by keywords alone."""
 
 
-async def find(conn: Connection, request: Request, meaning: Meaning, scope: Scope) -> list[Match]:
+async def find(conn: Connection, request: SearchRequest, meaning: Meaning, scope: Scope) -> list[SearchMatch]:
     counted = document_weights(request.text)
     statistics = await documents.statistics(conn, counted)
     frequencies, total = statistics.counts, statistics.documents
     weights = dict(sorted(query_weights(counted, frequencies, total).items(), key=lambda term: -term[1])[:_MOST_TERMS])
-    await search.prefer_indexes(conn)
+    await queries.prefer_indexes(conn)
     filtered = bool(scope.projects or scope.as_of or len(scope.kinds) == 1)
     most = _EXACT_BELOW_FILTERED if filtered else _EXACT_BELOW
-    reach = await search.reach(conn, scope, most) if filtered and total >= _EXACT_BELOW else total
+    reach = await queries.reach(conn, scope, most) if filtered and total >= _EXACT_BELOW else total
     exact = reach < most
     # Only the postings in scope cost anything. Derived documents are not counted, so any term may lead to one.
     postings = _POSTINGS * total // max(reach, 1) if exact else _POSTINGS
     entries = entry_terms(weights, frequencies, postings) + [term for term in weights if not frequencies.get(term)]
-    plan = Plan(weights, entries, _MOST_POSTINGS, meaning.vector, exact, max(_PER_ARM, request.limit * 2))
-    found = await search.candidates(conn, meaning.embedder, scope, plan)
+    plan = QueryPlan(weights, entries, _MOST_POSTINGS, meaning.vector, exact, max(_PER_ARM, request.limit * 2))
+    found = await queries.candidates(conn, meaning.embedder, scope, plan)
     return matches(Asked(request.text, weights, reach if exact else total), found)

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from uuid import UUID
 
+from rumen.db.connection import Connection
+from rumen.search import vaults
 from rumen.search.fusion import best_first, with_walk
 from rumen.search.hits import Hit
-from rumen.search.matching import Meaning, Request, find
+from rumen.search.matching import Meaning, SearchRequest, find
+from rumen.search.queries import Scope, standing
 from rumen.search.showing import hit_for
-from rumen.store import vaults
-from rumen.store.database import Connection
-from rumen.store.search import Scope, standing
 from rumen.text.names import name_key
 
 _MOST_LINKED = 20
@@ -17,11 +17,11 @@ _MOST_LINKED = 20
 _BY_TEXT = 0.9
 
 
-def projects_for(request: Request) -> list[str] | None:
+def projects_for(request: SearchRequest) -> list[str] | None:
     return None if request.project is None else [request.project, vaults.SHARED_PROJECT]
 
 
-async def search(conn: Connection, request: Request, meaning: Meaning, *, by_name_only: bool) -> list[Hit]:
+async def search(conn: Connection, request: SearchRequest, meaning: Meaning, *, by_name_only: bool) -> list[Hit]:
     """Best first, with one section from each note."""
     projects = projects_for(request)
     scores = dict.fromkeys(await vaults.named(conn, name_key(request.text), projects, request.limit), 1.0)

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 from uuid import UUID
 
+from rumen.db.connection import Connection
+from rumen.search import neighbours
 from rumen.search.hybrid import Keywords, ranked, weigh
+from rumen.search.neighbours import IndexedQuery, Neighbour, NeighbourScope, Query
 from rumen.search.ranking import Ranked
 from rumen.settings import EmbedderName
-from rumen.store import neighbours, sessions
-from rumen.store.database import Connection
-from rumen.store.neighbours import Neighbour, Probe, Query, Scope
+from rumen.source import sessions
 
 _PER_ARM = 20
 _PER_ARM_FORWARD = 20
@@ -29,7 +30,7 @@ class Match(NamedTuple):
 
 @dataclass(frozen=True)
 class Finding:
-    signal: Probe
+    signal: IndexedQuery
     keywords: Keywords
     hits: Sequence[Ranked]
     """Best first."""
@@ -71,7 +72,7 @@ async def earlier(conn: Connection, embedder: EmbedderName, ids: Collection[UUID
         searches.setdefault(frozenset(own.get(signal.id, ())), {})[signal.id] = query
     found: dict[UUID, list[Neighbour]] = {}
     for left_out, asked in searches.items():
-        scope = Scope(["memory"], _PER_ARM, _EXACT_BELOW, without=left_out)
+        scope = NeighbourScope(["memory"], _PER_ARM, _EXACT_BELOW, without=left_out)
         found.update(zip(asked, await neighbours.find(conn, embedder, list(asked.values()), scope), strict=True))
     return [
         Finding(
@@ -99,7 +100,9 @@ async def later(conn: Connection, embedder: EmbedderName, findings: Sequence[Fin
         for probe in [each.signal]
     ]
     # Only a close one matters. To find a few distant ones, each old memory of an import would walk the whole graph.
-    scope = Scope(["memory", sessions.KIND], _PER_ARM_FORWARD, _EXACT_BELOW_FORWARD, without=batch, thorough=False)
+    scope = NeighbourScope(
+        ["memory", sessions.KIND], _PER_ARM_FORWARD, _EXACT_BELOW_FORWARD, without=batch, thorough=False
+    )
     return dict(zip(signals, await neighbours.find(conn, embedder, queries, scope), strict=True))
 
 
@@ -111,5 +114,7 @@ async def around(conn: Connection, embedder: EmbedderName, ids: Collection[UUID]
         Query(words.weights, words.entry_terms, signal.vector, signal.project)
         for signal, words in zip(signals, keywords, strict=True)
     ]
-    found = await neighbours.find(conn, embedder, queries, Scope(["memory"], _PER_ARM, _EXACT_BELOW, without=ids))
+    found = await neighbours.find(
+        conn, embedder, queries, NeighbourScope(["memory"], _PER_ARM, _EXACT_BELOW, without=ids)
+    )
     return {each.id for near in found for each in near}

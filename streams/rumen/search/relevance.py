@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from uuid import UUID
 
+from rumen.search.queries import Retrieved
 from rumen.search.ranking import hybrid_score
-from rumen.store.search import Candidate
 from rumen.text.names import folded
 from rumen.text.periods import Period, named_period
 
@@ -32,7 +32,7 @@ _LEAST_BEST_COSINE = 0.5
 _LEAST_BEST = 0.1
 
 
-class Match(NamedTuple):
+class SearchMatch(NamedTuple):
     id: UUID
     kind: str
     score: float
@@ -47,7 +47,7 @@ class Asked:
     """How many were searched."""
 
 
-def matches(asked: Asked, found: Sequence[Candidate]) -> list[Match]:
+def matches(asked: Asked, found: Sequence[Retrieved]) -> list[SearchMatch]:
     """Best first, without those that are off the topic."""
     whole = sum(asked.weights.values()) or 1
     # Unlike BM25, the share of the query that a text holds does not fall with its length.
@@ -67,7 +67,7 @@ def matches(asked: Asked, found: Sequence[Candidate]) -> list[Match]:
     ]
     kept.sort(key=lambda each: (-scores[each.id], -each.at, each.id))
     scale = max(strengths) / scores[kept[0].id]
-    return [Match(UUID(each.id), each.kind, scores[each.id] * scale) for each in kept]
+    return [SearchMatch(UUID(each.id), each.kind, scores[each.id] * scale) for each in kept]
 
 
 def chance_cosine(documents: int) -> float:
@@ -75,11 +75,11 @@ def chance_cosine(documents: int) -> float:
     return 0.28 + 0.03 * math.log10(documents + 1)
 
 
-def _place(candidate: Candidate, step: int = 0) -> tuple[str | None, int]:
+def _place(candidate: Retrieved, step: int = 0) -> tuple[str | None, int]:
     return (candidate.id, step) if candidate.position is None else (candidate.session, candidate.position + step)
 
 
-def _in_context(query: str, found: Sequence[Candidate]) -> dict[str, float]:
+def _in_context(query: str, found: Sequence[Retrieved]) -> dict[str, float]:
     own = dict(zip(map(_place, found), _own_matches(found), strict=True))
     episodes: dict[str | None, float] = {}
     for (episode, _), match in own.items():
@@ -102,7 +102,7 @@ def _in_context(query: str, found: Sequence[Candidate]) -> dict[str, float]:
     return scores
 
 
-def _own_matches(found: Sequence[Candidate]) -> list[float]:
+def _own_matches(found: Sequence[Retrieved]) -> list[float]:
     """Relate's ranking, with each arm scaled by its best: a short query scores low against any text."""
     best_cosine = max(_LEAST_BEST_COSINE, *(each.cosine or 0 for each in found))
     best_keyword = max(_LEAST_BEST, *(each.keyword for each in found))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from uuid import UUID
 
 from rumen.search.hits import Hit
-from rumen.store.search import Standing
+from rumen.search.queries import Standing
 
 # What the highest `recall_boost`, 2, adds to a score: enough to settle a close call.
 _FULL_BOOST = 0.2

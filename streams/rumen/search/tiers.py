@@ -5,19 +5,19 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from uuid import UUID
 
+from rumen.db.connection import Connection
+from rumen.db.pool import Store
 from rumen.search import graph, notes
+from rumen.search import queries as search
 from rumen.search.bm25 import document_weights
 from rumen.search.cache import Cache
 from rumen.search.fusion import best_first, demoted, fuse, with_walk
 from rumen.search.hits import Hit
-from rumen.search.matching import Meaning, Request, find
-from rumen.search.relevance import Match
+from rumen.search.matching import Meaning, SearchRequest, find
+from rumen.search.queries import MentionRow, Scope, Survey
+from rumen.search.relevance import SearchMatch
 from rumen.search.showing import hit_for, sources_to_check, supported
 from rumen.settings import EmbedderName
-from rumen.store import search
-from rumen.store.database import Connection
-from rumen.store.pool import Store
-from rumen.store.search import Mention, Scope, Survey
 
 CACHE_BYTES = 16 * 2**20
 """For query vectors and rankings together, half each."""
@@ -40,12 +40,12 @@ class Searcher:
         self._store = store
         self._embed = embed
         self._vectors = Cache[str](CACHE_BYTES // 2)
-        self._rankings = Cache[tuple[int, list[Match]]](CACHE_BYTES // 2)
+        self._rankings = Cache[tuple[int, list[SearchMatch]]](CACHE_BYTES // 2)
 
-    async def search(self, request: Request) -> list[Hit]:
+    async def search(self, request: SearchRequest) -> list[Hit]:
         return [hit if hit.projects else replace(hit, projects=[hit.project]) for hit in await self._hits(request)]
 
-    async def _hits(self, request: Request) -> list[Hit]:
+    async def _hits(self, request: SearchRequest) -> list[Hit]:
         async with self._store.transaction(live=True) as conn:
             # A few words are often a name. A sentence seldom is, and the survey says so for less.
             is_short = len(request.text.split()) <= _NAME_WORDS
@@ -74,7 +74,7 @@ class Searcher:
             self._vectors.put(key, vector, len(vector))
         return Meaning(embedder, vector)
 
-    async def _matches(self, request: Request, meaning: Meaning, survey: Survey) -> list[Match]:
+    async def _matches(self, request: SearchRequest, meaning: Meaning, survey: Survey) -> list[SearchMatch]:
         """A ranking depends on the index alone, and its version was read first, so a cached one is never stale."""
         key = _digest(request, meaning.embedder, meaning.vector is None)
         if (cached := self._rankings.get(key)) and cached[0] == survey.version:
@@ -97,7 +97,7 @@ def _within_unit(hits: Sequence[Hit]) -> list[Hit]:
     return [replace(hit, score=round(hit.score / best, 4)) for hit in hits]
 
 
-async def _known(conn: Connection, request: Request) -> list[Hit]:
+async def _known(conn: Connection, request: SearchRequest) -> list[Hit]:
     """An entity and its facts, which leave up to half of the places to what mentions it."""
     limit = request.limit
     known = await graph.known_entity(conn, request.text, project=request.project, as_of=request.as_of, limit=limit)
@@ -117,17 +117,17 @@ async def _known(conn: Connection, request: Request) -> list[Hit]:
     return [*known[: limit - min(len(mentions), limit // 2)], *mentions][:limit]
 
 
-def _mention(found: Mention) -> Hit:
+def _mention(found: MentionRow) -> Hit:
     hit = hit_for(found, _MENTION_SCORE)
     return notes.placed(hit, found.note, found.path) if found.note else hit
 
 
-async def _plain(conn: Connection, request: Request, found: Sequence[Match]) -> list[Hit]:
+async def _plain(conn: Connection, request: SearchRequest, found: Sequence[SearchMatch]) -> list[Hit]:
     standing = await search.standing(conn, [each.id for each in found if each.kind != "fact"])
     return best_first(hit_for(standing[each.id], each.score) for each in found if each.id in standing)
 
 
-async def _with_graph(conn: Connection, request: Request, found: Sequence[Match]) -> list[Hit]:
+async def _with_graph(conn: Connection, request: SearchRequest, found: Sequence[SearchMatch]) -> list[Hit]:
     as_of, scores = request.as_of, {each.id: each.score for each in found}
     seeds = [each.id for each in found[:_SEEDS]]
     walked = with_walk(scores, await graph.walk(conn, seeds, project=request.project, as_of=as_of))

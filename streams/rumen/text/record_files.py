@@ -24,7 +24,7 @@ _REST_UNREAD = "nothing after this was read"
 _DECODER = json.JSONDecoder(strict=False)
 
 
-class Entry(NamedTuple):
+class FileRecord(NamedTuple):
     place: str
     """Such as `line 3`, or `item 3` in an array."""
     record: Record
@@ -32,7 +32,7 @@ class Entry(NamedTuple):
     unread_keys: tuple[str, ...] = ()
 
 
-class Problem(NamedTuple):
+class BadLine(NamedTuple):
     place: str
     cause: str
 
@@ -41,7 +41,7 @@ class _UnreadableError(Exception):
     pass
 
 
-def read_records(stream: BinaryIO) -> Generator[Entry | Problem]:
+def read_records(stream: BinaryIO) -> Generator[FileRecord | BadLine]:
     """Reads JSON Lines, a JSON array or pretty-printed objects, compressed or not."""
     pieces = _pieces(stream)
     try:
@@ -57,7 +57,7 @@ def read_records(stream: BinaryIO) -> Generator[Entry | Problem]:
                 yield from _read_lines(rest)
             break
     except _UnreadableError as error:
-        yield Problem(*error.args)
+        yield BadLine(*error.args)
 
 
 def _pieces(stream: BinaryIO) -> Iterator[tuple[int, str]]:
@@ -73,7 +73,7 @@ def _pieces(stream: BinaryIO) -> Iterator[tuple[int, str]]:
         raise _UnreadableError(f"line {line}", f"the file is damaged or cut off ({error}); {_REST_UNREAD}") from None
 
 
-def _read_lines(pieces: Iterable[tuple[int, str]]) -> Iterator[Entry | Problem]:
+def _read_lines(pieces: Iterable[tuple[int, str]]) -> Iterator[FileRecord | BadLine]:
     text, number = "", 0
     for number, piece in pieces:
         if len(text) <= MAX_RECORD_CHARACTERS:
@@ -84,29 +84,29 @@ def _read_lines(pieces: Iterable[tuple[int, str]]) -> Iterator[Entry | Problem]:
     yield from _read_line(number, text)
 
 
-def _read_line(number: int, text: str) -> Iterator[Entry | Problem]:
+def _read_line(number: int, text: str) -> Iterator[FileRecord | BadLine]:
     place = f"line {number}"
     if len(text) > MAX_RECORD_CHARACTERS:
-        yield Problem(place, _TOO_LONG)
+        yield BadLine(place, _TOO_LONG)
     # Joining files with `cat` leaves byte order marks at the start of lines.
     elif text := text.lstrip("\ufeff").rstrip():
         try:
             if Nesting().after(text.encode()).too_deep:
-                yield Problem(place, TOO_DEEP)
+                yield BadLine(place, TOO_DEEP)
                 return
             document = _DECODER.decode(text)
         except UnicodeError:
-            yield Problem(place, _NOT_UTF8)
+            yield BadLine(place, _NOT_UTF8)
         except json.JSONDecodeError as error:
             syntax = f"not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
-            yield Problem(place, _NOT_UTF8 if "\x00" in text else syntax)
+            yield BadLine(place, _NOT_UTF8 if "\x00" in text else syntax)
         except ValueError:
-            yield Problem(place, "holds a number with thousands of digits")
+            yield BadLine(place, "holds a number with thousands of digits")
         else:
             yield _entry(place, document, len(text))
 
 
-def _read_items(pieces: Iterable[tuple[int, str]], prefix: str) -> Iterator[Entry | Problem]:
+def _read_items(pieces: Iterable[tuple[int, str]], prefix: str) -> Iterator[FileRecord | BadLine]:
     """With no line to start again from, an error in the JSON itself ends the reading."""
     documents = ijson.sendable_list()
     parser = _Parser(ijson.items_coro(documents, prefix, use_float=True, multiple_values=True))
@@ -152,8 +152,8 @@ class _Parser:
         return None
 
 
-def _entry(place: str, document: Any, characters: int) -> Entry | Problem:
+def _entry(place: str, document: Any, characters: int) -> FileRecord | BadLine:
     try:
-        return Entry(place, to_record(document), characters, unread_keys(document))
+        return FileRecord(place, to_record(document), characters, unread_keys(document))
     except BadInputError as error:
-        return Problem(place, str(error))
+        return BadLine(place, str(error))

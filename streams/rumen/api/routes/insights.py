@@ -12,10 +12,10 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from rumen.api.fields import Ids, Limit, Name
 from rumen.api.inputs import Follower, Rumen
 from rumen.errors import BadInputError
-from rumen.passes import marking
-from rumen.store import insights, shelf
-from rumen.store.insights import Insight
-from rumen.store.shelf import Mark
+from rumen.insights import listing, marking
+from rumen.insights import queries as insights
+from rumen.insights.listing import Mark
+from rumen.insights.queries import Insight
 from rumen.text.dates import parse_date
 
 router = APIRouter(prefix="/insights", tags=["insights"])
@@ -40,12 +40,12 @@ async def list_insights(
     id: Annotated[Ids | None, Query(description="Just these, with no other filter: those not withdrawn.")] = None,
 ) -> Page:
     """Send `revision` to the stream as `Last-Event-ID`, and no change in between is missed."""
-    marks = [mark] if mark else shelf.NOT_DISMISSED
+    marks = [mark] if mark else listing.NOT_DISMISSED
     async with rumen.transaction() as conn:
         revision = await insights.latest_revision(conn)
         if id:
             return Page(await insights.newest(conn, ids=id), None, revision)
-        found = await shelf.page(conn, limit=limit + 1, project=project or None, marks=marks, after=_place(cursor))
+        found = await listing.page(conn, limit=limit + 1, project=project or None, marks=marks, after=_place(cursor))
     last = found[limit - 1] if len(found) > limit else None
     return Page(found[:limit], f"{last.created_at.isoformat()}_{last.id}" if last else None, revision)
 
@@ -80,7 +80,7 @@ async def follow_insights(
 @router.get("/projects", summary="List the projects that have insights, the busiest first")
 async def list_projects(rumen: Rumen) -> list[str]:
     async with rumen.transaction() as conn:
-        return await shelf.projects(conn, _MOST_PROJECTS)
+        return await listing.projects(conn, _MOST_PROJECTS)
 
 
 @router.put("/{id}/mark", status_code=204, summary="Mark an insight seen, dismissed or unseen")

@@ -10,12 +10,13 @@ from pydantic import BaseModel, Field
 
 from rumen.api.fields import MAX_LISTED, Ids, Limit, Moment, Name, Text, Words
 from rumen.api.inputs import Rumen
+from rumen.features.graph import episodes
+from rumen.features.graph.episodes import Progress
+from rumen.search import graph_queries
+from rumen.search import queries as index
+from rumen.search.graph_queries import Neighbourhood
 from rumen.search.hits import Hit
-from rumen.store import episodes, graph
-from rumen.store import search as index
-from rumen.store.episodes import Progress
-from rumen.store.graph import Neighbourhood
-from rumen.store.memories import Remembered
+from rumen.source.memories import Remembered
 from rumen.text.episodes import Episode
 from rumen.text.records import SourceType
 
@@ -94,7 +95,7 @@ async def entity(
 ) -> Neighbourhood | None:
     """`null` for a name that the graph does not know."""
     async with rumen.transaction() as conn:
-        return await graph.neighbourhood(conn, name, project=project or None, as_of=as_of)
+        return await graph_queries.neighbourhood(conn, name, project=project or None, as_of=as_of)
 
 
 @router.post(

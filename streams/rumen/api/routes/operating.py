@@ -9,15 +9,16 @@ from pydantic import BaseModel, Field
 
 from rumen.api.fields import Ids, Limit, Name
 from rumen.api.inputs import Rumen, Watcher
-from rumen.api.watching import Sample
+from rumen.api.status import Sample
+from rumen.db import dead_letters
+from rumen.db.dead_letters import Letter
+from rumen.db.ids import resolve_id
+from rumen.engine.paid import ledger
 from rumen.errors import NotRunningError
-from rumen.passes.explain import Step, trails
-from rumen.pipeline import metrics
-from rumen.pipeline.health import why_not_ready
-from rumen.pipeline.status import StageLag, Status
-from rumen.store import ledger, letters
-from rumen.store.ids import resolve_id
-from rumen.store.letters import Letter
+from rumen.ops.why import Step, trails
+from rumen.stream.monitor import metrics
+from rumen.stream.monitor.health import why_not_ready
+from rumen.stream.monitor.status import StageLag, Status
 
 router = APIRouter(tags=["pipeline"])
 
@@ -118,11 +119,11 @@ async def why(rumen: Rumen, id: Name) -> list[Step]:
 async def failed(rumen: Rumen, limit: Limit = 20) -> list[Letter]:
     """Oldest first. `/status` counts them all."""
     async with rumen.transaction() as conn:
-        return (await letters.failures(conn))[:limit]
+        return (await dead_letters.failures(conn))[:limit]
 
 
 @router.post("/failed/retry", summary="Have the workers try failed work again")
 async def retry(rumen: Rumen, ids: Annotated[Ids | None, Body(embed=True)] = None) -> Retried:
     """All of it, or only `ids`."""
     async with rumen.transaction() as conn:
-        return Retried(len(await letters.retry(conn, ids)))
+        return Retried(len(await dead_letters.retry(conn, ids)))

@@ -8,11 +8,13 @@ from fastapi import APIRouter, Body, Depends, HTTPException, Query, Request
 from rumen.api.fields import Limit, Text
 from rumen.api.inputs import Rumen
 from rumen.errors import BadInputError
-from rumen.passes import briefing, questions, rulings
-from rumen.passes.briefing import Brief
-from rumen.store import questions as asked
-from rumen.store.doctrine import Doctrine
-from rumen.store.questions import Question
+from rumen.features.doctrine import review
+from rumen.features.doctrine.queries import Doctrine
+from rumen.features.questions import feature as questions
+from rumen.features.questions import queries as asked
+from rumen.features.questions.queries import Question
+from rumen.ops import briefing
+from rumen.ops.briefing import Brief
 
 router = APIRouter(tags=["review"])
 
@@ -33,7 +35,7 @@ Noted = Annotated[bool, Depends(_is_noted)]
 async def brief(rumen: Rumen, noted: Noted) -> Brief:
     async with rumen.transaction() as conn:
         found = await briefing.brief(conn)
-        await rulings.shown(conn, "api", found.doctrine if noted else [])
+        await review.shown(conn, "api", found.doctrine if noted else [])
         return found
 
 
@@ -57,14 +59,14 @@ async def answer_question(rumen: Rumen, id: UUID, text: Annotated[Text, Body(emb
 async def list_doctrine(rumen: Rumen, noted: Noted, all: bool = False, limit: Limit = 20) -> list[Doctrine]:
     """With `all`, ratified and rejected ones too."""
     async with rumen.transaction() as conn:
-        found = await rulings.listed(conn, None if all else rulings.TO_REVIEW, limit)
-        return await rulings.shown(conn, "api", found) if noted else found
+        found = await review.listed(conn, None if all else review.TO_REVIEW, limit)
+        return await review.shown(conn, "api", found) if noted else found
 
 
 async def _known(rumen: Rumen, id: UUID) -> Doctrine:
     async with rumen.transaction() as conn:
         try:
-            return await rulings.show(conn, id)
+            return await review.show(conn, id)
         except BadInputError as error:
             raise HTTPException(404, str(error)) from None
 
@@ -76,7 +78,7 @@ Known = Annotated[Doctrine, Depends(_known)]
 async def show_doctrine(rumen: Rumen, known: Known, noted: Noted) -> Doctrine:
     if noted:
         async with rumen.transaction() as conn:
-            await rulings.shown(conn, "api", [known])
+            await review.shown(conn, "api", [known])
     return known
 
 
@@ -86,10 +88,10 @@ async def ratify_doctrine(
 ) -> Doctrine:
     """`text` is your own wording, in place of the one shown. If `version` is no longer the doctrine's, it gets 409."""
     async with rumen.deciding() as ctx:
-        return await rulings.ratify(ctx, known.id, text, version=version, surface="api")
+        return await review.ratify(ctx, known.id, text, version=version, surface="api")
 
 
 @router.post("/doctrine/{id}/reject", summary="Turn a doctrine down; its cluster is not raised again")
 async def reject_doctrine(rumen: Rumen, known: Known, reason: OptionalText = None) -> Doctrine:
     async with rumen.deciding() as ctx:
-        return await rulings.reject(ctx, known.id, reason)
+        return await review.reject(ctx, known.id, reason)

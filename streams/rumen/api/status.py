@@ -1,0 +1,47 @@
+"""Looks at the pipeline when somebody asks, and remembers the recent looks for rates and plots."""
+
+import asyncio
+import time
+from collections import deque
+from dataclasses import dataclass
+
+from rumen.local import control
+from rumen.settings import Settings
+from rumen.stream.monitor.health import Health, examine
+from rumen.stream.monitor.lag import Lag
+from rumen.stream.monitor.status import Status, status_of
+
+HISTORY_SECONDS = 600
+
+# Those who ask within this long of a look share it.
+_FRESH_SECONDS = 1
+_RATE_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Sample:
+    at: float
+    seconds: dict[str, float]
+
+
+class Watch:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._looking = asyncio.Lock()
+        self._looks: deque[tuple[float, list[Lag]]] = deque(maxlen=HISTORY_SECONDS // _FRESH_SECONDS)
+        self._health = Health()
+
+    async def status(self) -> Status:
+        async with self._looking:
+            if not (self._looks and 0 <= time.time() - self._looks[-1][0] < _FRESH_SECONDS):
+                self._health = await examine(self._settings)
+                self._looks.append((time.time(), self._health.lags))
+        now = self._looks[-1][0]
+        then, earlier = next(look for look in self._looks if now - look[0] <= _RATE_SECONDS)
+        return status_of(self._health, control.children(self._settings), earlier, now - then)
+
+    def history(self) -> list[Sample]:
+        since = time.time() - HISTORY_SECONDS
+        return [
+            Sample(at, {lag.stage: round(lag.seconds, 3) for lag in lags}) for at, lags in self._looks if at > since
+        ]

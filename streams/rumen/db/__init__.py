@@ -1,0 +1,1 @@
+"""Connections, migrations, and the records that every layer keeps."""

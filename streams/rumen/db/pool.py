@@ -1,0 +1,125 @@
+"""The store as long-running processes use it: a pool, and transactions with time limits."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from uuid import UUID
+
+import psycopg
+from psycopg_pool import AsyncConnectionPool, PoolTimeout
+
+from rumen.db.connection import Connection, Server, connection_options, reading_options, server_of, store_url
+from rumen.settings import Settings
+
+# Lost connections, time-outs and deadlocks: worth trying again unchanged.
+TRANSIENT_ERRORS = (psycopg.OperationalError, psycopg.errors.IdleInTransactionSessionTimeout)
+# Among those, what may be due to the size of a batch, and what a row would cause again each time.
+TIME_OUTS = (psycopg.errors.QueryCanceled, psycopg.errors.IdleInTransactionSessionTimeout)
+PAST_A_LIMIT = psycopg.errors.ProgramLimitExceeded
+
+# A frozen worker must not hold its locks for longer than the group takes to replace it.
+_IDLE_IN_TRANSACTION_MS = 15_000
+_LIVE_CONNECTIONS = 3
+_OTHER_CONNECTIONS = 5
+_MOST_PLANS = 200
+# A plan that was made for small tables stays in use while they grow, until they are next analysed.
+_KEPT_PLANS = "SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_seqscan = off;"
+# Arbitrary. Advisory locks share one key space with the store's other clients.
+_DERIVED_LOCK = 0x72756D656E
+_ROW_LOCKS = 0x72756D65
+
+
+class Store:
+    def __init__(self, pools: Mapping[bool, AsyncConnectionPool[Connection]], settings: Settings) -> None:
+        self._pools = pools
+        self._turns = {live: asyncio.Lock() for live in pools}
+        self._server: Server | None = None
+        self._after_commit: dict[Connection, list[Callable[[], None]]] = {}
+        self._begin = (
+            "BEGIN ISOLATION LEVEL READ COMMITTED;"
+            f"SET LOCAL statement_timeout = {settings.db_query_timeout_ms};"
+            f"SET LOCAL idle_in_transaction_session_timeout = {_IDLE_IN_TRANSACTION_MS};"
+        ) + "".join(f"SET LOCAL {each};" for each in reading_options(settings))
+
+    @asynccontextmanager
+    async def transaction(self, *, durable: bool = True, live: bool = False) -> AsyncIterator[Connection]:
+        """Commits unless the block raises.
+
+        Pass `durable=False` only where a durable commit follows before the event is acked, which
+        flushes this one too, or where losing it does no harm.
+
+        Pass `live` for work on a few rows that someone waits for. It has connections that bulk work cannot use
+        up, and which keep their plans unless a pooler shares them. So each of its statements must have one best
+        plan for all values.
+        """
+        async with AsyncExitStack() as exits:
+            try:
+                conn = await exits.enter_async_context(self._begun(durable, live))
+            except PoolTimeout:
+                raise
+            except psycopg.OperationalError:
+                # After Postgres restarts, the pool holds dead connections.
+                await self._pools[live].check()
+                conn = await exits.enter_async_context(self._begun(durable, live))
+            callbacks = self._after_commit[conn] = []
+            try:
+                yield conn
+            except psycopg.errors.FeatureNotSupported as error:
+                if error.diag.source_function != "RevalidateCachedQuery":
+                    raise
+                # The rollback drops the kept plans, so a second try works.
+                raise psycopg.OperationalError("a column of the store has just changed its type") from error
+            finally:
+                del self._after_commit[conn]
+        for callback in callbacks:
+            callback()
+
+    def after_commit(self, conn: Connection, callback: Callable[[], None]) -> None:
+        """`conn` is that of an open `transaction`. A rollback drops the callback."""
+        self._after_commit[conn].append(callback)
+
+    @asynccontextmanager
+    async def transaction_in_turn(self, *, live: bool) -> AsyncIterator[Connection]:
+        """For many tasks that each take `lock_derived`. Waiting for it together, they would hold every connection."""
+        async with self._turns[live], self.transaction(live=live) as conn:
+            yield conn
+
+    @asynccontextmanager
+    async def _begun(self, durable: bool, live: bool) -> AsyncIterator[Connection]:
+        # The pool commits, or rolls back, whatever is open when the connection comes back.
+        async with self._pools[live].connection() as conn:
+            self._server = self._server or await server_of(conn)
+            keep_plans = live and self._server.is_direct
+            conn.prepare_threshold, conn.prepared_max = 1 if keep_plans else None, _MOST_PLANS
+            options = (_KEPT_PLANS if keep_plans else "") + ("" if durable else "SET LOCAL synchronous_commit = off;")
+            await conn.execute(self._begin + options + self._server.path_setter, prepare=False)
+            yield conn
+
+
+@asynccontextmanager
+async def open_store(settings: Settings) -> AsyncIterator[Store]:
+    def pool(most: int) -> AsyncConnectionPool[Connection]:
+        return AsyncConnectionPool(
+            store_url(settings),
+            kwargs=connection_options(settings),
+            min_size=1,
+            max_size=most,
+            timeout=settings.db_connect_timeout_ms / 1000,
+            # The pool doubles its delay without limit; giving up early starts it afresh.
+            reconnect_timeout=3,
+            open=False,
+        )
+
+    async with pool(_LIVE_CONNECTIONS) as live, pool(_OTHER_CONNECTIONS) as other:
+        yield Store({True: live, False: other}, settings)
+
+
+async def lock_derived(conn: Connection) -> None:
+    """Taken by whoever writes or withdraws derived text, until commit. Take it after `lock_rows`."""
+    await conn.execute(f"SELECT pg_advisory_xact_lock({_DERIVED_LOCK})")
+
+
+async def lock_rows(conn: Connection, ids: Collection[UUID]) -> None:
+    """Keeps two handlers from working on one row at once, without locking the owner's row."""
+    keys = sorted({row_id.int % 2**31 for row_id in ids})
+    await conn.execute(f"SELECT count(pg_advisory_xact_lock({_ROW_LOCKS}, key)) FROM unnest(%s::int[]) key", [keys])

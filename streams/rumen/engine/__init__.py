@@ -1,0 +1,1 @@
+"""What every feature plugs into. It knows none of them."""

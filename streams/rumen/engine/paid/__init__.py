@@ -1,0 +1,1 @@
+"""Work that costs money: the gate, the caps and the call."""

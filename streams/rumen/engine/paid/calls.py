@@ -1,0 +1,179 @@
+"""The routine round every model call: check the sources, ask, check again, cache, commit, and retry the rest."""
+
+import hashlib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from rumen.db.connection import Connection
+from rumen.db.pool import TRANSIENT_ERRORS
+from rumen.engine.paid import ledger, replies, tasks
+from rumen.engine.paid.spending import LedgerMeter, pause_provider
+from rumen.engine.plugin import Context, PaidWork
+from rumen.errors import OverBudgetError
+from rumen.logs import describe, logger
+from rumen.models.failures import BadReplyError, ModelError
+from rumen.models.gateway import missing_key_reason
+from rumen.models.prompts import Prompt
+from rumen.search import documents
+from rumen.search.documents import Document
+
+log = logger("synthesize")
+
+Item = TypeVar("Item", bound=BaseModel)
+Subject = TypeVar("Subject")
+
+_LEASE_MARGIN_SECONDS = 30
+_RETRY_SECONDS = 1
+_OVER_BUDGET_SECONDS = 30
+
+
+class _NoKeyError(Exception):
+    """The worker that ran the gate has a key, and this one does not."""
+
+
+@dataclass
+class Call:
+    ctx: Context
+    id: UUID
+    work: PaidWork
+    keys: Sequence[UUID]
+    live: bool
+    answered: bool = False
+
+    async def ask(self, prompt: Prompt, item_type: type[Item]) -> list[Item]:
+        """One attempt, within the budget. Let its errors pass: `run_call` knows what each means."""
+        if self.ctx.writer is None:
+            raise _NoKeyError(missing_key_reason(self.ctx.settings))
+        meter = LedgerMeter(self.ctx, self.work.name, self.live, self.work.stops_at_soft_cap)
+        items = await self.ctx.writer.ask(prompt, item_type, meter)
+        self.answered = True
+        return items
+
+
+@dataclass(frozen=True)
+class Input(Generic[Subject]):
+    """What the model is to be shown for one task."""
+
+    subject: Subject
+    sources: Sequence[Document] = ()
+    """Checked before the request, and again before its answer is kept."""
+    reply_key: str = ""
+
+
+def reply_key(ctx: Context, version: str, shown: Sequence[Document]) -> str:
+    """Names a cached reply by all that it depends on."""
+    parts = [version, ctx.settings.synth_model, *(f"{each.id}:{each.hash}" for each in shown)]
+    return hashlib.sha256("|".join(parts).encode()).hexdigest()
+
+
+async def run_call(ctx: Context, call_id: UUID) -> None:
+    lease = ctx.settings.llm_timeout_ms / 1000 + _LEASE_MARGIN_SECONDS
+    async with ctx.store.transaction(durable=False, live=True) as conn:
+        claimed = await tasks.claim(conn, call_id, ctx.worker_id, lease)
+    if not claimed:
+        return
+    [work] = (each for one in ctx.passes for each in one.paid if each.name == claimed[0].pass_name)
+    call = Call(ctx, call_id, work, [task.key for task in claimed], claimed[0].live)
+    reason, seconds, costs_attempt = await _attempt(call)
+
+    async with ctx.store.transaction_in_turn(live=call.live) as conn:
+        if call.answered:
+            await ledger.end_pause(conn, "writer")
+        if await tasks.any_left(conn, call_id):
+            await work.lock(conn)
+            limit = work.max_attempts(ctx.settings) if costs_attempt else None
+            left = await tasks.put_back(conn, call_id, reason, seconds=seconds, max_attempts=limit)
+            if left and work.on_parked:
+                await work.on_parked(ctx, conn, left)
+            if work.on_failed:
+                for task in await tasks.read(conn, left):
+                    if task.state == "failed":
+                        await work.on_failed(ctx, conn, task.key, reason)
+            log.warning("put back", work=work.name, tasks=len(left), reason=reason)
+        more = await tasks.any_due(conn, parked_too=False)
+    if more:
+        await ctx.notifier.wake_gate()
+
+
+async def _attempt(call: Call) -> tuple[str, float, bool]:
+    """For the tasks left over: why, how long they wait, and whether it cost them an attempt."""
+    try:
+        await _run(call)
+    except BadReplyError as error:
+        return str(error), _RETRY_SECONDS, True
+    except ModelError as error:
+        await pause_provider(call.ctx, "writer", error)
+        return str(error), 0, False
+    except OverBudgetError as error:
+        return str(error), _OVER_BUDGET_SECONDS, False
+    except _NoKeyError as error:
+        return str(error), _RETRY_SECONDS, False
+    except TRANSIENT_ERRORS as error:
+        return describe(error), _RETRY_SECONDS, False
+    except Exception as error:
+        # A fault of ours must end as a failed task, not as a worker that crashes on every start.
+        return describe(error), _RETRY_SECONDS, True
+    return "the model's reply had no valid, rightly cited answer for it", _RETRY_SECONDS, True
+
+
+async def _run(call: Call) -> None:
+    work, store = call.work, call.ctx.store
+    async with store.transaction_in_turn(live=call.live) as conn:
+        await work.lock(conn)
+        loaded = await work.load(call, conn)
+        inputs = await _unchanged(conn, {key: each for key, each in loaded.items() if each})
+        # One whose source has changed is about to be withdrawn, which ends its task too.
+        await _defer(call, conn, loaded.keys() - inputs.keys())
+        if (needless := set(call.keys) - loaded.keys()) and not work.follow_up:
+            await tasks.finish(conn, call.id, needless)
+        answers = await _cached(work, conn, inputs)
+    await _follow_up(call, needless)
+    if unanswered := {key: each.subject for key, each in inputs.items() if key not in answers}:
+        answers |= await work.ask(call, unanswered)
+    if not answers:
+        return
+
+    async with store.transaction_in_turn(live=call.live) as conn:
+        await work.lock(conn)
+        standing = await _unchanged(conn, {key: inputs[key] for key in answers})
+        for key, each in standing.items():
+            if work.cached_as:
+                reply = work.cached_as.dump_python(answers[key], mode="json")
+                await replies.keep(conn, each.reply_key, [source.id for source in each.sources], reply)
+        subjects = {key: each.subject for key, each in standing.items()}
+        done = await work.commit(call, conn, subjects, {key: answers[key] for key in standing})
+        await _defer(call, conn, answers.keys() - done)
+        if done and not work.follow_up:
+            await tasks.cancel(conn, work.name, done)
+    await _follow_up(call, done)
+
+
+async def _unchanged(conn: Connection, inputs: Mapping[UUID, Input[Any]]) -> dict[UUID, Input[Any]]:
+    sources = [source for each in inputs.values() for source in each.sources]
+    current = set(await documents.current(conn, sources) if sources else ())
+    return {key: each for key, each in inputs.items() if current.issuperset(each.sources)}
+
+
+async def _cached(work: PaidWork, conn: Connection, inputs: Mapping[UUID, Input[Any]]) -> dict[UUID, Any]:
+    if not work.cached_as:
+        return {}
+    keys = {each.reply_key: key for key, each in inputs.items()}
+    return {keys[name]: work.cached_as.validate_python(each) for name, each in (await replies.read(conn, keys)).items()}
+
+
+async def _defer(call: Call, conn: Connection, keys: Collection[UUID]) -> None:
+    """Costs no attempt."""
+    if keys:
+        await tasks.put_back(conn, call.id, "a source has just changed", seconds=_RETRY_SECONDS, keys=keys)
+
+
+async def _follow_up(call: Call, keys: Collection[UUID]) -> None:
+    """The tasks end only afterwards, so that a crash brings them back and `rumen wait` covers the follow-up."""
+    if keys and call.work.follow_up:
+        await call.work.follow_up(call, keys)
+        async with call.ctx.store.transaction() as conn:
+            await tasks.finish(conn, call.id, keys)

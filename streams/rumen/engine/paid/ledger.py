@@ -1,0 +1,104 @@
+"""What has been spent, and the reservation that fences every paid request."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from rumen.db.connection import Connection, fetch, fetch_as, fetch_column, load_sql
+
+_SQL = load_sql("engine/paid/ledger")
+
+
+@dataclass(frozen=True)
+class Totals:
+    """A day's spend, a charge or a set of caps. The bulk figures are part of the plain ones."""
+
+    calls: int = 0
+    bulk_calls: int = 0
+    usd: Decimal = Decimal(0)
+    bulk_usd: Decimal = Decimal(0)
+
+    def combine(self, other: "Totals", operation: Callable[[Any, Any], Any]) -> "Totals":
+        return Totals(*map(operation, vars(self).values(), vars(other).values()))
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return self.combine(other, operator.add)
+
+    def __sub__(self, other: "Totals") -> "Totals":
+        return self.combine(other, operator.sub)
+
+
+@dataclass(frozen=True)
+class LedgerDay:
+    day: date
+    spent: Totals
+    incarnation: str
+    reconciled: bool
+    """Whether the row has been reconciled with Kafka's totals since Postgres may last have been restored."""
+    unreported_usd: Decimal
+    refused_usd: dict[str, str]
+
+
+async def today(conn: Connection) -> LedgerDay:
+    [row] = await fetch(conn, _SQL["today"])
+    return LedgerDay(spent=Totals(*(row.pop(name) for name in vars(Totals()))), **row)
+
+
+async def raise_to(conn: Connection, seen: LedgerDay, least: Totals, *, reconciled: bool) -> None:
+    """Also takes the dollars that were unreported when the row was `seen` as reported."""
+    values: dict[str, Any] = {"day": seen.day, "reported_usd": seen.unreported_usd}
+    values["reconciled_in"] = seen.incarnation if reconciled else None
+    await conn.execute(_SQL["raise_to"], vars(least) | values)
+
+
+async def note_refusal(conn: Connection, lane: str, usd: Decimal) -> None:
+    await conn.execute(_SQL["note_refusal"], {"lane": lane, "usd": str(usd)})
+
+
+async def reserve(conn: Connection, pass_name: str, charge: Totals, caps: Totals, *, in_worker: bool) -> date | None:
+    """Adds the charge to today's row and returns the day, unless it passes a cap or a worker finds it unreconciled."""
+    await conn.execute(_SQL["open_day"])
+    values = vars(charge) | {f"max_{name}": cap for name, cap in vars(caps).items()}
+    days: list[date] = await fetch_column(conn, _SQL["reserve"], values | {"pass": pass_name, "in_worker": in_worker})
+    return days[0] if days else None
+
+
+async def settle(
+    conn: Connection, day: date, pass_name: str, correction: Totals, tokens: tuple[int, int], unreported_usd: Decimal
+) -> None:
+    """Replaces a worst case by what was billed for these input and output tokens."""
+    values = {"day": day, "pass": pass_name, "input": tokens[0], "output": tokens[1], "unreported_usd": unreported_usd}
+    await conn.execute(_SQL["settle"], values | vars(correction))
+
+
+async def by_day_and_pass(conn: Connection, days: int) -> list[dict[str, Any]]:
+    return await fetch(conn, _SQL["spend"], {"days": days})
+
+
+@dataclass(frozen=True)
+class Pause:
+    role: str
+    reason: str
+    refused: bool
+    active: bool
+    """False once it has run out, until a request succeeds and ends it."""
+
+
+async def pauses(conn: Connection) -> dict[str, Pause]:
+    return {pause.role: pause for pause in await fetch_as(conn, Pause, _SQL["pauses"])}
+
+
+async def pause(conn: Connection, role: str, reason: str, *, at_least: float, refused: bool) -> None:
+    """Each failure in a row doubles the wait."""
+    await conn.execute(_SQL["pause"], {"role": role, "reason": reason, "at_least": at_least, "refused": refused})
+
+
+async def end_pause(conn: Connection, role: str) -> None:
+    await conn.execute(_SQL["end_pause"], {"role": role})
+
+
+async def end_refusals(conn: Connection) -> None:
+    await conn.execute(_SQL["end_refusals"])

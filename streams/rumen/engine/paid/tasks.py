@@ -1,0 +1,131 @@
+"""The queue of work that needs the writing model: queued, admitted, running, then gone, parked or failed."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from uuid import UUID
+
+from rumen.db.connection import Connection, fetch_as, fetch_column, load_sql
+
+_SQL = load_sql("engine/paid/tasks")
+# More than the gate admits at once, so that a lane that moves always has a queued task to show it.
+_QUEUED_AHEAD = 128
+
+
+@dataclass(frozen=True)
+class Lane:
+    """The tasks of one pass that are all live or all bulk."""
+
+    pass_name: str
+    live: bool
+
+    def __str__(self) -> str:
+        return f"{self.pass_name}/{'live' if self.live else 'bulk'}"
+
+
+@dataclass(frozen=True)
+class Task:
+    pass_name: str
+    key: UUID
+    live: bool
+    state: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class InFlight:
+    live: bool
+    calls: int
+    unreserved: int
+    """Of those calls, the ones that the ledger does not show yet."""
+
+
+async def enqueue(conn: Connection, lane: Lane, priorities: Mapping[UUID, float], *, parked: str = "") -> None:
+    """Asks for the work to be done, or with `parked` records why it has to wait."""
+    values = {"keys": list(priorities), "priorities": list(priorities.values()), "parked": parked}
+    await conn.execute(_SQL["enqueue"], vars(lane) | values)
+
+
+async def cancel(conn: Connection, pass_name: str, keys: Collection[UUID]) -> None:
+    await conn.execute(_SQL["cancel"], {"pass_name": pass_name, "keys": list(keys)})
+
+
+async def requeue_abandoned(conn: Connection) -> None:
+    await conn.execute(_SQL["requeue_abandoned"])
+
+
+async def any_due(conn: Connection, *, parked_too: bool) -> bool:
+    return bool((await fetch_column(conn, _SQL["any_due"], {"parked_too": parked_too}))[0])
+
+
+async def waiting_lanes(conn: Connection) -> list[Lane]:
+    """Live lanes first."""
+    return await fetch_as(conn, Lane, _SQL["waiting_lanes"])
+
+
+async def in_flight(conn: Connection) -> list[InFlight]:
+    return await fetch_as(conn, InFlight, _SQL["in_flight"])
+
+
+async def unpark(conn: Connection, lane: Lane) -> None:
+    """Queues the lane's best tasks only."""
+    await conn.execute(_SQL["unpark"], vars(lane) | {"most": _QUEUED_AHEAD})
+
+
+async def unpark_all(conn: Connection) -> None:
+    await conn.execute(_SQL["end_back_offs"])
+    for lane in await waiting_lanes(conn):
+        await unpark(conn, lane)
+
+
+async def admit(conn: Connection, lane: Lane, *, calls: int, per_call: int) -> list[UUID]:
+    """Groups the lane's best tasks into at most so many calls. Returns the calls' ids."""
+    return await fetch_column(conn, _SQL["admit"], vars(lane) | {"calls": calls, "per_call": per_call})
+
+
+async def any_queued(conn: Connection, lane: Lane) -> bool:
+    return bool((await fetch_column(conn, _SQL["any_queued"], vars(lane)))[0])
+
+
+async def update_reasons(conn: Connection, lane: Lane, reason: str) -> None:
+    """Gives the next few parked tasks the reason why their lane waits now."""
+    await conn.execute(_SQL["update_reasons"], vars(lane) | {"reason": reason, "most": _QUEUED_AHEAD})
+
+
+async def park(conn: Connection, lane: Lane, reason: str, *, most: int, stay_live: bool) -> list[UUID]:
+    return await fetch_column(conn, _SQL["park"], vars(lane) | {"reason": reason, "most": most, "stay_live": stay_live})
+
+
+async def claim(conn: Connection, call: UUID, worker: UUID, lease_seconds: float) -> list[Task]:
+    """Empty if the call has been claimed before, as on redelivery."""
+    return await fetch_as(conn, Task, _SQL["claim"], {"call": call, "worker": worker, "lease": lease_seconds})
+
+
+async def finish(conn: Connection, call: UUID, keys: Collection[UUID]) -> None:
+    await conn.execute(_SQL["finish"], {"call": call, "keys": list(keys)})
+
+
+async def put_back(
+    conn: Connection,
+    call: UUID,
+    reason: str,
+    *,
+    seconds: float,
+    max_attempts: int | None = None,
+    keys: Collection[UUID] | None = None,
+) -> list[UUID]:
+    """Parks what is left of a call. With `max_attempts` it costs an attempt, and the last one fails the task."""
+    values = {"call": call, "reason": reason, "seconds": seconds, "max_attempts": max_attempts}
+    return await fetch_column(conn, _SQL["put_back"], values | {"keys": None if keys is None else list(keys)})
+
+
+async def any_left(conn: Connection, call: UUID) -> bool:
+    return bool((await fetch_column(conn, _SQL["any_left"], {"call": call}))[0])
+
+
+async def read(conn: Connection, keys: Collection[UUID]) -> list[Task]:
+    return await fetch_as(conn, Task, _SQL["read"], {"keys": list(keys)})
+
+
+async def unsettled(conn: Connection) -> list[UUID]:
+    """The keys of tasks that are on their way, which includes those parked in a lane that moves."""
+    return await fetch_column(conn, _SQL["unsettled"])

@@ -1,0 +1,173 @@
+"""What a pass is, and what it is given to work with."""
+
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+from uuid import UUID, uuid4
+
+from rumen.db.connection import Connection
+from rumen.db.outcomes import Row
+from rumen.db.pool import Store, lock_derived
+from rumen.settings import EmbedderName, Settings, Write
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
+    from rumen.engine.paid.calls import Call, Input
+    from rumen.engine.paid.spend_table import Charge
+    from rumen.models.embedders import Embedder
+    from rumen.models.gateway import Gateway
+    from rumen.search.ranking import Ranked
+
+
+# Unusable replies after which a task fails.
+MAX_ATTEMPTS = 5
+
+Show = Callable[[str, int, int], None]
+"""Is told a step's name, how much of it is done, and of how much."""
+
+
+class Notifier(Protocol):
+    """Wake-up calls, sent after a commit. Postgres holds the work itself, so a lost one only delays it."""
+
+    async def notify(self, rows: Sequence[Row], *, live: bool) -> None:
+        """Has these rows handled."""
+
+    def links_changed(self, memories: Collection[UUID]) -> None:
+        """Has these memories' clusters scanned. It does not wait for the broker, so that no insight does."""
+
+    async def wake_gate(self, incarnation: str | None = None) -> None:
+        """Has the gate look at the queue of paid work, and reconcile this incarnation of the ledger."""
+
+    def report_spend(self, charge: "Charge") -> None:
+        """Sends a spend event in the background."""
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    store: Store
+    notifier: Notifier
+    passes: Sequence["Pass"]
+    writer: "Gateway | None"
+    embedders: Callable[[EmbedderName], "Embedder | None"]
+    worker_id: UUID
+    in_worker: bool = True
+
+    @property
+    def why_no_writer(self) -> str:
+        """The reason to park paid work with. Empty if there is a writer."""
+        from rumen.models.gateway import missing_key_reason
+
+        return "" if self.writer else missing_key_reason(self.settings) or ""
+
+    def announce_links(self, conn: Connection, memories: Collection[UUID]) -> None:
+        """Sends a link event once this transaction has committed."""
+        if memories:
+            self.store.after_commit(conn, lambda: self.notifier.links_changed(memories))
+
+
+class _NoNotifier:
+    async def notify(self, rows: Sequence[Row], *, live: bool) -> None: ...
+
+    def links_changed(self, memories: Collection[UUID]) -> None: ...
+
+    async def wake_gate(self, incarnation: str | None = None) -> None: ...
+
+    def report_spend(self, charge: "Charge") -> None: ...
+
+
+def outside_worker(settings: Settings, store: Store, embedders: Callable[[EmbedderName], "Embedder | None"]) -> Context:
+    """For a command or a search, which sends no notices: change capture announces what it writes."""
+    return Context(settings, store, _NoNotifier(), (), None, embedders, uuid4(), in_worker=False)
+
+
+@dataclass(frozen=True)
+class Feed:
+    """A captured table, and what to do when its rows change."""
+
+    name: str
+    handle: Callable[[Context, Sequence[UUID], bool], Awaitable[None]]
+    """Takes ids and whether they are live. Any id may come again, at once or much later."""
+    unfinished: Callable[[Connection, Collection[UUID] | None], Awaitable[list[UUID]]]
+    """Which of these ids, or of all, have work outstanding. The sweep and `rumen wait` both ask."""
+    schema: str = "public"
+    subject: str = "id"
+    """The column whose value the handler is given. A delete carries only `id`."""
+    forgotten: Callable[[Connection, Collection[UUID] | None], Awaitable[list[UUID]]] | None = None
+    """Which of these ids, or of all, are gone, edited or private and not yet withdrawn. They overtake a backfill."""
+    withdraw: Callable[[Context, Sequence[UUID], bool], Awaitable[None]] | None = None
+    """A quicker `handle` for those."""
+
+    @property
+    def table(self) -> str:
+        return f"{self.schema}.{self.name}"
+
+
+@dataclass(frozen=True)
+class PaidWork:
+    """A kind of task that needs the writing model. `calls.run_call` takes these steps, and checks the sources."""
+
+    name: str
+    per_call: int
+    load: Callable[["Call", Connection], Awaitable[Mapping[UUID, "Input[Any] | None"]]]
+    """The call's tasks that still need an answer. None sets a task aside, because a source has changed."""
+    ask: Callable[["Call", Mapping[UUID, Any]], Awaitable[Mapping[UUID, Any]]]
+    """Takes each task's subject, makes one request with `Call.ask`, and returns the answers that are valid."""
+    commit: Callable[["Call", Connection, Mapping[UUID, Any], Mapping[UUID, Any]], Awaitable[Collection[UUID]]]
+    """Takes the subjects and the answers whose sources stand. Returns the tasks that it ends; the rest go again."""
+    cached_as: "TypeAdapter[Any] | None" = None
+    """The type of an answer, if inputs have a `reply_key`."""
+    follow_up: Callable[["Call", Collection[UUID]], Awaitable[None]] | None = None
+    """Runs outside any transaction, before these tasks end. It may run again after a crash."""
+    lock: Callable[[Connection], Awaitable[None]] = lock_derived
+    """Held during `load`, `commit` and the two hooks."""
+    on_parked: Callable[[Context, Connection, Sequence[UUID]], Awaitable[None]] | None = None
+    on_failed: Callable[[Context, Connection, UUID, str], Awaitable[None]] | None = None
+    """Takes a task that has used its last attempt, and why."""
+    max_attempts: Callable[[Settings], int] = lambda _: MAX_ATTEMPTS
+    stops_at_soft_cap: bool = False
+
+
+@dataclass(frozen=True)
+class Duty:
+    """Periodic work. The worker that runs it holds a lease, and is cancelled if it loses that."""
+
+    name: str
+    seconds_between: float
+    """With 0 there is no lease: every worker runs it at each heartbeat."""
+    run: Callable[[Context], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """A kind of work in the queue. An id leaves it when `handle` returns, unless it has been queued again."""
+
+    kind: str
+    handle: Callable[[Context, Sequence[UUID]], Awaitable[None]]
+    batch: int = 64
+    needs: Write | None = None
+    """Nothing is claimed until RUMEN_WRITES allows this."""
+    newest_first: bool = False
+
+
+@dataclass(frozen=True)
+class Pass:
+    """The hooks run under `lock_derived`, inside the transaction that they are told about."""
+
+    version: str = ""
+    """Of its prompt and rules. A redo needs workers that have the same."""
+    feeds: Sequence[Feed] = ()
+    paid: Sequence[PaidWork] = ()
+    duties: Sequence[Duty] = ()
+    deferred: Sequence[Deferred] = ()
+    on_related: (
+        Callable[[Context, Connection, EmbedderName, Mapping[UUID, Sequence["Ranked"]]], Awaitable[None]] | None
+    ) = None
+    """Takes each signal's earlier neighbours, best first."""
+    on_surfaced: Callable[[Context, Connection, Sequence[UUID]], Awaitable[None]] | None = None
+    """Takes the ids of insights that were written or changed."""
+    on_sweep: Callable[[Context, Connection], Awaitable[None]] | None = None
+    """Sends again the events that Kafka may have lost. It alone runs without the lock."""
+    on_withdrawn: Callable[[Context, Connection, Sequence[UUID]], Awaitable[None]] | None = None
+    """Takes the ids of documents and insights that are gone, and removes what was derived from them."""

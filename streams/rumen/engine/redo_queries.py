@@ -1,0 +1,140 @@
+"""What a replay reads and writes beyond the passes' own queries."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from psycopg.sql import NULL, SQL, Composable, Identifier
+from psycopg.types.json import Jsonb
+
+from rumen.db.connection import Connection, fetch, fetch_as, fetch_column, load_sql
+from rumen.source.adding import columns_of
+
+_SQL = load_sql("engine/redo_queries")
+
+_TIME_COLUMNS = ("created_at", "started_at")
+
+
+@dataclass(frozen=True)
+class ReplayScope:
+    since: datetime | None = None
+    until: datetime | None = None
+    project: str | None = None
+
+
+@dataclass(frozen=True)
+class ScopedRow:
+    """A row of a captured table, against a scope."""
+
+    id: UUID
+    in_time: bool
+    in_project: bool
+
+
+@dataclass(frozen=True)
+class Signal:
+    """A document that has been related, and the rules that it was judged by."""
+
+    id: UUID
+    feed: str
+    relate: str
+    links: str
+
+
+@dataclass(frozen=True)
+class Answered:
+    """A doctrine or a passage that the model has answered for."""
+
+    id: UUID
+    sources: list[UUID]
+    asked_under: str | None
+    has_reply: bool
+    """From any model or prompt."""
+
+    def is_outdated(self, rules: str, *, cached: bool) -> bool:
+        """`cached` says whether there is a reply under these rules."""
+        return self.asked_under not in (None, rules) or (self.has_reply and not cached)
+
+
+async def announce(conn: Connection, worker: UUID, rules: Mapping[str, Any]) -> bool:
+    """True the first time."""
+    return bool(await fetch(conn, _SQL["announce"], {"id": worker, "rules": Jsonb(rules)}))
+
+
+async def workers_rules(conn: Connection) -> list[dict[str, Any] | None]:
+    """None for a worker that is still starting."""
+    return await fetch_column(conn, _SQL["workers_rules"])
+
+
+async def judged(conn: Connection, ids: Collection[UUID], relate: str | None, links: str | None) -> None:
+    """None leaves that record as it is."""
+    if ids:
+        await conn.execute(_SQL["judged"], {"ids": list(ids), "relate": relate, "links": links})
+
+
+async def members(conn: Connection, pattern_ids: Collection[UUID] | None = None) -> list[UUID]:
+    return await fetch_column(conn, _SQL["members"], {"ids": None if pattern_ids is None else list(pattern_ids)})
+
+
+async def signals(conn: Connection) -> list[Signal]:
+    """Oldest first."""
+    return await fetch_as(conn, Signal, _SQL["signals"])
+
+
+async def waiting_patterns(conn: Connection) -> dict[UUID, bool]:
+    """Every pattern, and whether it has a task for the model already."""
+    return {row["id"]: row["waiting"] for row in await fetch(conn, _SQL["waiting_patterns"])}
+
+
+async def links_back(conn: Connection, ids: Collection[UUID]) -> dict[UUID, set[UUID]]:
+    """The earlier memories that each of these is linked to."""
+    found: dict[UUID, set[UUID]] = {}
+    for row in await fetch(conn, _SQL["links_back"], {"ids": list(ids)}):
+        found.setdefault(row["id"], set()).add(row["other"])
+    return found
+
+
+async def unlink(conn: Connection, memory_id: UUID, others: Collection[UUID]) -> None:
+    await conn.execute(_SQL["unlink"], {"id": memory_id, "others": list(others)})
+
+
+async def drafts(conn: Connection) -> list[Answered]:
+    """Rumen's own, on which nobody has acted."""
+    return await fetch_as(conn, Answered, _SQL["drafts"])
+
+
+async def read_passages(conn: Connection, *, memories_too: bool) -> list[Answered]:
+    return await fetch_as(conn, Answered, _SQL["read_passages"], {"memories_too": memories_too})
+
+
+async def asked_again(conn: Connection, ids: Collection[UUID], rules: str) -> None:
+    await conn.execute(_SQL["asked_again"], {"ids": list(ids), "rules": rules})
+
+
+async def boosts(conn: Connection) -> dict[UUID, float]:
+    return {row["memory_id"]: row["boost"] for row in await fetch(conn, _SQL["boosts"])}
+
+
+async def document_ids(conn: Connection) -> list[UUID]:
+    return await fetch_column(conn, _SQL["document_ids"])
+
+
+async def extracted(conn: Connection) -> list[UUID]:
+    return await fetch_column(conn, _SQL["extracted"])
+
+
+async def subjects(conn: Connection, table: str, subject: str, scope: ReplayScope) -> list[ScopedRow]:
+    """A table with no project of its own takes that of the memory which it is about."""
+    names = await columns_of(conn, table)
+    time = next((Identifier("t", name) for name in _TIME_COLUMNS if name in names), None)
+    project: Composable = Identifier("t", "project")
+    if "project_hint" in names:
+        project = SQL(_SQL["project_of_proposal"])
+    elif "project" not in names:
+        project = SQL(_SQL["project_of_memory"]).format(subject=Identifier(subject))
+    query = SQL(_SQL["subjects"]).format(
+        table=Identifier(*table.split(".")), subject=Identifier(subject), time=time or NULL, project=project
+    )
+    return await fetch_as(conn, ScopedRow, query.as_string(conn), vars(scope))

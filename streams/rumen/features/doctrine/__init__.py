@@ -1,0 +1,1 @@
+"""Drafts principles from clusters of linked memories."""

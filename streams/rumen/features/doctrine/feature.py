@@ -1,0 +1,75 @@
+"""Doctrine: the principles that recur across memories. `stream/doctrine_window.py` decides when to scan for them."""
+
+from collections.abc import Collection, Sequence
+from uuid import UUID
+
+from rumen.db.connection import Connection
+from rumen.engine import decisions
+from rumen.engine.plugin import Context, Duty, Pass
+from rumen.features.doctrine import queries
+from rumen.features.doctrine.draft import paid_work
+from rumen.features.doctrine.prompt import PAID_PASS, VERSION
+from rumen.features.doctrine.queries import LEAST_MEMBERS, RegistryRow
+from rumen.features.links import queries as links
+from rumen.search import documents
+from rumen.text.terms import terms
+
+# Outside readers warn when no scan has started for two days.
+_IDLE_HOURS = 20
+
+
+async def _scan_if_idle(ctx: Context) -> None:
+    """This reads no cluster. It records a job, and asks for the drafts that earlier scans had no room for."""
+    from rumen.features.doctrine.scan import scan
+
+    async with ctx.store.transaction() as conn:
+        idle = not await queries.scanned_within(conn, _IDLE_HOURS)
+    if idle:
+        await scan(ctx, ())
+
+
+async def _resend_marks(ctx: Context, conn: Connection) -> None:
+    ctx.announce_links(conn, await links.marked(conn))
+
+
+async def _withdraw(ctx: Context, conn: Connection, ids: Sequence[UUID]) -> None:
+    for row in await queries.lock(conn, members=ids):
+        gone = await drop_lost_members(conn, row)
+        ctx.announce_links(conn, await links.mark(conn, set(row.members) - gone))
+
+
+async def drop_lost_members(conn: Connection, row: RegistryRow) -> set[UUID]:
+    """A replay withdraws memories whose words still stand, and those stay members."""
+    if gone := await queries.lost_members(conn, row.id):
+        await _lose(conn, row, gone)
+    return gone
+
+
+async def _lose(conn: Connection, row: RegistryRow, gone: set[UUID]) -> None:
+    kept = [member for member in row.members if member not in gone]
+    quoted = row.sources is None or not gone.isdisjoint(row.sources)
+    # One that was ratified waits for its review as long as there is anything to show.
+    awaits_review = row.returned and (kept or (row.has_text and not quoted))
+    if row.own and row.undecided and len(kept) < LEAST_MEMBERS and not awaits_review:
+        await queries.remove(conn, row.id)
+        return
+    if quoted:
+        # Outside readers name a proposal's branch after its title.
+        frozen = row.status in ("proposed", "ratified") and await _says_nothing_more(conn, row.title or "", kept)
+        await queries.erase_text(conn, row.id, keep_title=frozen)
+        await decisions.cancel(conn, row.id)
+    await queries.set_members(conn, row.id, kept)
+
+
+async def _says_nothing_more(conn: Connection, title: str, members: Collection[UUID]) -> bool:
+    """Whether these memories hold every word of the title."""
+    return set(terms(title)) <= {term for each in await documents.read(conn, members) for term in terms(each.text)}
+
+
+PASS = Pass(
+    version=VERSION,
+    paid=[paid_work(PAID_PASS)],
+    duties=[Duty("idle doctrine scan", 3_600, _scan_if_idle)],
+    on_sweep=_resend_marks,
+    on_withdrawn=_withdraw,
+)

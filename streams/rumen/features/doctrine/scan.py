@@ -1,0 +1,174 @@
+"""Scans clusters for doctrine, and keeps the registry's members in step. Slow to import."""
+
+import asyncio
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from uuid import UUID
+
+from rumen.db.connection import Connection
+from rumen.db.pool import lock_derived
+from rumen.engine.paid import tasks
+from rumen.engine.paid.tasks import Lane
+from rumen.engine.plugin import Context
+from rumen.features.doctrine import queries, rules
+from rumen.features.doctrine.draft import add_candidate, qualifies
+from rumen.features.doctrine.prompt import PAID_PASS
+from rumen.features.doctrine.queries import LEAST_MEMBERS, SPLIT, Job, Member, RegistryRow
+from rumen.features.links import queries as links
+from rumen.features.links.queries import Link
+from rumen.logs import logger
+from rumen.models.vectors import Vector
+from rumen.search import documents, vectors
+from rumen.settings import EmbedderName
+
+log = logger("doctrine")
+
+# The least mean cosine over a group's pairs. OpenAI's is the original Rumen's; `none` compares term weights.
+COHESION: dict[EmbedderName, float] = {"openai": 0.85, "local": 0.5, "none": 0.3}
+# From this cosine on, two OpenAI centroids stand for one doctrine.
+_SAME = 0.9
+
+
+@dataclass(frozen=True)
+class _Region:
+    """A window's memories and all that their links lead to."""
+
+    embedder: EmbedderName
+    reached: Collection[UUID]
+    members: Sequence[Member]
+    links: Collection[Link]
+    marks: Collection[int]
+
+    @cached_property
+    def opponents(self) -> Mapping[UUID, set[UUID]]:
+        found: dict[UUID, set[UUID]] = {}
+        for link in self.links:
+            if link.opposed:
+                found.setdefault(link.low, set()).add(link.high)
+                found.setdefault(link.high, set()).add(link.low)
+        return found
+
+    def opposes(self, member: UUID, others: Collection[UUID]) -> bool:
+        return not self.opponents.get(member, set()).isdisjoint(others)
+
+
+async def scan(ctx: Context, memories: Collection[UUID]) -> None:
+    """One job for the clusters of these memories."""
+    async with ctx.store.transaction() as conn:
+        region = await _explore(conn, memories)
+    points, found = await asyncio.to_thread(_cluster, region)
+
+    async with ctx.store.transaction() as conn:
+        await lock_derived(conn)
+        # After a rebalance, another worker may have scanned them since.
+        if region.marks and not await links.clear_marks(conn, region.marks):
+            return
+        job = Job(
+            pool_size=len(region.members),
+            edge_count=len(region.links),
+            components_scanned=found.component_sizes.total(),
+            clusters_split=found.split,
+            component_histogram=dict(found.component_sizes),
+        )
+        await _register(conn, region, points, found.groups, job)
+        asked = await _ask_for_drafts(ctx, conn, job)
+        await queries.record_job(conn, job, asked)
+    if asked and ctx.writer:
+        await ctx.notifier.wake_gate()
+    log.info("scanned", memories=job.pool_size, new=job.candidates_drafted, grown=job.candidates_reinforced)
+
+
+async def _explore(conn: Connection, start: Collection[UUID]) -> _Region:
+    reached: set[UUID] = set()
+    found: set[Link] = set()
+    marks: list[int] = []
+    frontier = set(start)
+    while frontier:
+        reached |= frontier
+        changed = await links.mirror_owners(conn, frontier)
+        # Read before the links, so that a link made meanwhile keeps its mark.
+        marks += await links.marks(conn, frontier)
+        around = await links.around(conn, frontier)
+        found.update(around)
+        frontier = {end for link in around if not link.opposed for end in (link.low, link.high)}.union(
+            changed
+        ) - reached
+    embedder = await vectors.embedder_in_use(conn) or "none"
+    return _Region(embedder, reached, await queries.members(conn, embedder, reached), found, marks)
+
+
+def _cluster(region: _Region) -> tuple[dict[UUID, Vector], rules.Clustering]:
+    points = {member.id: rules.vector_of(member) for member in region.members}
+    return points, rules.cluster(points, region.links, COHESION[region.embedder])
+
+
+async def _register(
+    conn: Connection, region: _Region, points: Mapping[UUID, Vector], groups: Sequence[Sequence[UUID]], job: Job
+) -> None:
+    # A member may have been edited or withdrawn since it was read.
+    now = await documents.hashes(conn, [member for group in groups for member in group])
+    current = {member.id: member for member in region.members if now.get(member.id) == member.hash}
+    await _prune(conn, region, set(region.reached) - current.keys())
+    for group in groups:
+        members = sorted((current[key] for key in group if key in current), key=lambda each: (each.created_at, each.id))
+        if qualifies(members):
+            job.clusters_qualified += 1
+            await _place(conn, region, points, [each.id for each in members], job)
+
+
+async def _prune(conn: Connection, region: _Region, ungrouped: set[UUID]) -> None:
+    """A candidate lasts only as long as its cluster."""
+    for row in await queries.lock(conn, members=ungrouped.union(region.opponents)):
+        if not row.disposable:
+            continue
+        kept = [member for member in row.members if member not in ungrouped]
+        if len(kept) < LEAST_MEMBERS or any(region.opposes(member, kept) for member in kept):
+            await queries.remove(conn, row.id)
+        elif kept != row.members:
+            await queries.set_members(conn, row.id, kept)
+
+
+async def _place(conn: Connection, region: _Region, points: Mapping[UUID, Vector], group: list[UUID], job: Job) -> None:
+    """Gives the group's new members to the rows that stand for it, or makes one. With none it writes nothing."""
+    # The parts of a split that Rumen did not make were never registered.
+    rows = [row for row in await queries.lock(conn, members=group) if row.own or row.rejection_reason != SPLIT]
+    known = {member for row in rows for member in row.members}
+    new = [member for member in group if member not in known]
+    if not new:
+        return
+    homes = [row for row in rows if row.rejection_reason != SPLIT and _stands_for(row, group)]
+    if not homes and region.embedder == "openai":
+        homes = await queries.lock(conn, ids=await queries.nearest(conn, rules.centroid(points, group), _SAME))
+    if not homes and len(new) > 1:
+        await add_candidate(conn, group)
+        job.candidates_drafted += 1
+    for position, row in enumerate(homes):
+        joining = [
+            member
+            for member in new
+            if not region.opposes(member, row.members)
+            and (len(homes) == 1 or rules.closest(points, member, [each.members for each in homes]) == position)
+        ]
+        if joining:
+            await queries.set_members(conn, row.id, [*row.members, *joining], grew=True)
+            job.candidates_reinforced += 1
+
+
+def _stands_for(row: RegistryRow, group: Collection[UUID]) -> bool:
+    return len(set(row.members).intersection(group)) >= min(2, len(row.members))
+
+
+async def _ask_for_drafts(ctx: Context, conn: Connection, job: Job) -> list[UUID]:
+    """Drafts that an earlier scan asked for, and that still wait, count against this one's cap."""
+    undrafted = await queries.undrafted(conn)
+    unasked = [each for each in undrafted if not each.asked]
+    room = max(0, ctx.settings.doctrine_max_llm_calls - (len(undrafted) - len(unasked)))
+    parked = ctx.why_no_writer
+    if parked:
+        job.note = "no_api_key_phase_b_skipped"
+    elif len(unasked) > room:
+        job.note = "llm_budget_exhausted_this_scan"
+    if asking := {each.id: each.merit for each in unasked[:room]}:
+        await tasks.enqueue(conn, Lane(PAID_PASS, live=False), asking, parked=parked)
+    return list(asking)

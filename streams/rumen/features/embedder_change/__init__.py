@@ -1,0 +1,1 @@
+"""Moves the index from one embedder to another."""

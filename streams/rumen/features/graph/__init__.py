@@ -1,0 +1,1 @@
+"""Conversations, and the temporal graph that is read from them."""

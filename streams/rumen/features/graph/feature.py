@@ -1,0 +1,12 @@
+"""The temporal graph: the model reads each passage alone, and rules work out what follows from all of them."""
+
+from rumen.engine.plugin import Duty, Pass
+from rumen.features.graph import prompt, reading
+
+PASS = Pass(
+    version=prompt.VERSION,
+    paid=[reading.PAID_WORK],
+    duties=[Duty("graph memories", 5, reading.catch_up)],
+    on_related=reading.on_related,
+    on_withdrawn=reading.on_withdrawn,
+)

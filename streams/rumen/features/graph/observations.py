@@ -1,0 +1,144 @@
+"""What the model has read and has yet to read, and what each passage was found to say."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+import orjson
+
+from rumen.db.connection import Connection, fetch, fetch_as, fetch_column, load_sql
+from rumen.text.stances import Stance
+
+_SQL = load_sql("features/graph/observations")
+
+Touched = dict[str, set[str]]
+"""For each project, the keys whose observations have changed."""
+
+
+@dataclass(frozen=True)
+class Passage:
+    id: UUID
+    owner: UUID
+    feed: str
+    hash: str
+    sources: list[UUID]
+    starts: list[int]
+    ends: list[int]
+    read: bool = False
+
+
+@dataclass(frozen=True)
+class Mention:
+    source: UUID
+    at: datetime
+    key: str
+    name: str
+    type: str
+    summary: str = ""
+    same_as: str | None = None
+
+
+@dataclass(frozen=True)
+class Claim:
+    source: UUID
+    at: datetime
+    place: int
+    subject: str
+    predicate: str
+    object: str
+    object_type: str
+    purpose: str
+    stance: Stance
+
+
+@dataclass(frozen=True)
+class Observed:
+    mentions: list[Mention]
+    claims: list[Claim]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How far the model has come with an episode or a memory."""
+
+    owner: UUID
+    feed: str
+    hash: str
+    unread: int
+    entities: int
+    claims: int
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """Mentions that are alike."""
+
+    key: str
+    name: str
+    type: str
+    same_as: str | None
+    times: int
+
+
+def as_json(records: object) -> str:
+    return orjson.dumps(records).decode()
+
+
+async def add_passages(conn: Connection, passages: Sequence[Passage]) -> None:
+    """One that is there already counts as unread again."""
+    await conn.execute(_SQL["add_passages"], {"rows": as_json(passages)})
+
+
+async def read_passages(conn: Connection, ids: Collection[UUID]) -> list[Passage]:
+    return await fetch_as(conn, Passage, _SQL["read_passages"], {"ids": list(ids)})
+
+
+async def passages_of(conn: Connection, source_ids: Collection[UUID]) -> list[UUID]:
+    return await fetch_column(conn, _SQL["passages_of"], {"ids": list(source_ids)})
+
+
+async def passages_of_unread(conn: Connection, feed: str) -> list[UUID]:
+    """Every passage of each owner that has an unread one."""
+    return await fetch_column(conn, _SQL["passages_of_unread"], {"feed": feed})
+
+
+async def memories_without_passage(conn: Connection, among: Collection[UUID] | None, limit: int) -> list[UUID]:
+    values = {"ids": None if among is None else list(among), "limit": limit}
+    return await fetch_column(conn, _SQL["memories_without_passage"], values)
+
+
+async def clear(conn: Connection, passage_ids: Collection[UUID]) -> Touched:
+    """Removes what these passages were found to say."""
+    return {row["project"]: set(row["keys"]) for row in await fetch(conn, _SQL["clear"], {"ids": list(passage_ids)})}
+
+
+async def remove_passages(conn: Connection, ids: Collection[UUID]) -> None:
+    await conn.execute(_SQL["remove_passages"], {"ids": list(ids)})
+
+
+async def record(conn: Connection, passage_id: UUID, project: str, observed: Observed) -> None:
+    """Marks the passage as read."""
+    rows = {"mentions": as_json(observed.mentions), "claims": as_json(observed.claims)}
+    await conn.execute(_SQL["record"], rows | {"passage": passage_id, "project": project})
+
+
+async def readings(conn: Connection, owners: Collection[UUID]) -> list[Reading]:
+    return await fetch_as(conn, Reading, _SQL["readings"], {"ids": list(owners)})
+
+
+async def linked_keys(conn: Connection, project: str, keys: Collection[str]) -> list[str]:
+    """These keys, and all that any chain of aliases leads to."""
+    return await fetch_column(conn, _SQL["linked_keys"], {"project": project, "keys": list(keys)})
+
+
+async def spellings(conn: Connection, project: str, keys: Collection[str]) -> list[Spelling]:
+    return await fetch_as(conn, Spelling, _SQL["spellings"], {"project": project, "keys": list(keys)})
+
+
+async def subjects_of(conn: Connection, project: str, objects: Collection[str]) -> list[str]:
+    return await fetch_column(conn, _SQL["subjects_of"], {"project": project, "keys": list(objects)})
+
+
+async def claims_by(conn: Connection, project: str, subjects: Collection[str]) -> list[Claim]:
+    return await fetch_as(conn, Claim, _SQL["claims_by"], {"project": project, "keys": list(subjects)})

@@ -1,0 +1,1 @@
+"""Promotes or rejects the inbox's proposals."""

@@ -1,0 +1,1 @@
+"""Links close memories."""

@@ -1,0 +1,100 @@
+"""Links close memories as relate finds them, and passes the links on to the store where that is allowed."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from uuid import UUID
+
+from rumen.db import queue, workers
+from rumen.db.connection import Connection
+from rumen.db.pool import lock_derived
+from rumen.db.savepoints import tentatively
+from rumen.engine.plugin import Context, Deferred, Duty, Pass
+from rumen.features.links import queries
+from rumen.features.links.queries import Link
+from rumen.search.ranking import Ranked
+from rumen.settings import EmbedderName
+from rumen.text import disagreement
+
+# The original Rumen's threshold for this model.
+_OPENAI_COSINE = 0.85
+# The local model gives as much to any two texts of one trade, so they must share rare words too.
+_LOCAL_COSINE, _LOCAL_KEYWORD = 0.5, 0.35
+_KEYWORD_ALONE = 0.4
+
+
+def is_close(hit: Ranked, embedder: EmbedderName, least_cosine: float | None = None) -> bool:
+    if hit.similarity is None:
+        # A missing OpenAI vector is only late, and the pair is judged when it comes.
+        return embedder != "openai" and hit.keyword >= _KEYWORD_ALONE
+    if least_cosine or embedder == "openai":
+        return hit.similarity >= (least_cosine or _OPENAI_COSINE)
+    return hit.similarity >= _LOCAL_COSINE and hit.keyword >= _LOCAL_KEYWORD
+
+
+async def link(ctx: Context, conn: Connection, embedder: EmbedderName, found: Mapping[UUID, Sequence[Ranked]]) -> None:
+    weights: dict[tuple[UUID, UUID], float] = {}
+    for signal, hits in found.items():
+        close = [hit for hit in hits if is_close(hit, embedder, ctx.settings.link_threshold)]
+        for hit in close[: ctx.settings.links_per_memory]:
+            weights[min(signal, hit.id), max(signal, hit.id)] = min(hit.similarity or hit.score, 1.0)
+    if not weights:
+        return
+    ends = {end for pair in weights for end in pair}
+    texts = await queries.openings(conn, ends, disagreement.STANCE_TYPES, disagreement.NOTE_CHARACTERS)
+    made = [
+        Link(
+            low,
+            high,
+            weight,
+            low in texts and high in texts and bool(disagreement.disagreement(texts[low], texts[high])),
+        )
+        for (low, high), weight in weights.items()
+    ]
+    marked, to_offer = await queries.add(conn, made)
+    ctx.announce_links(conn, marked)
+    if to_offer:
+        await _offer(conn, to_offer)
+
+
+async def _offer(conn: Connection, ids: Sequence[UUID]) -> None:
+    if "links" not in await workers.allowed_writes(conn):
+        await queue.park(conn, "links", ids, "would write its links; add `links` to RUMEN_WRITES to allow it")
+    elif refusal := await tentatively(conn, partial(queries.offer, conn, ids)):
+        await queue.park(conn, "links", ids, refusal)
+
+
+async def _delete_edges(conn: Connection) -> None:
+    """Whatever RUMEN_WRITES says by now: they are Rumen's own rows."""
+    if await queries.any_condemned(conn):
+        await lock_derived(conn)
+        if refusal := await tentatively(conn, partial(queries.delete_edges, conn)):
+            await queue.park(conn, "edges", queue.ONCE, refusal)
+
+
+async def _offer_again(ctx: Context, ids: Sequence[UUID]) -> None:
+    async with ctx.store.transaction() as conn:
+        await lock_derived(conn)
+        await _offer(conn, ids)
+
+
+async def _delete_again(ctx: Context, _: Sequence[UUID]) -> None:
+    async with ctx.store.transaction() as conn:
+        await _delete_edges(conn)
+
+
+async def _mirror(ctx: Context) -> None:
+    async with ctx.store.transaction() as conn:
+        ctx.announce_links(conn, await queries.mirror_owners(conn))
+
+
+async def _unlink(ctx: Context, conn: Connection, ids: Sequence[UUID]) -> None:
+    ctx.announce_links(conn, await queries.drop(conn, ids))
+    await _delete_edges(conn)
+
+
+PASS = Pass(
+    deferred=[Deferred("links", _offer_again, needs="links"), Deferred("edges", _delete_again)],
+    duties=[Duty("mirror links", 120, _mirror)],
+    on_related=link,
+    on_withdrawn=_unlink,
+)

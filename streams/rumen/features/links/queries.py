@@ -1,0 +1,98 @@
+"""Links between memories, Rumen's and the owner's, and the marks on clusters that await a scan.
+
+Whatever marks memories returns them, for `Context.announce_links`.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from rumen.db.connection import Connection, columns, fetch, fetch_as, fetch_column, load_sql
+from rumen.source.adding import columns_of
+
+_SQL = load_sql("features/links/queries")
+
+# The kinds of memory that doctrine is drawn from.
+POOL = ["decision", "architecture", "preference", "bug_fix"]
+_PROVENANCE = {"weight": "round(weight::numeric, 4)", "inferred_at": "now()", "inferred_by": "'rumen'"}
+
+
+@dataclass(frozen=True)
+class Link:
+    low: UUID
+    high: UUID
+    weight: float
+    opposed: bool = False
+
+
+async def add(conn: Connection, links: Sequence[Link]) -> tuple[list[UUID], list[UUID]]:
+    """Records them and marks their clusters. Also returns the ids to `offer`."""
+    [row] = await fetch(conn, _SQL["add"], columns(links) | {"pool": POOL})
+    return row["marked"], row["to_offer"]
+
+
+async def drop(conn: Connection, ids: Collection[UUID]) -> list[UUID]:
+    """Removes Rumen's links to these memories, and marks what is left of their clusters."""
+    marked = await fetch_column(conn, _SQL["drop"], {"ids": list(ids), "pool": POOL})
+    await conn.execute(_SQL["condemn_edges"], {"ids": list(ids)})
+    return marked
+
+
+async def any_condemned(conn: Connection) -> bool:
+    return bool((await fetch_column(conn, _SQL["any_condemned"]))[0])
+
+
+async def delete_edges(conn: Connection) -> None:
+    """Those that Rumen wrote to memories that have been forgotten, edited or made private since."""
+    await conn.execute(_SQL["delete_edges"])
+
+
+async def offer(conn: Connection, ids: Collection[UUID]) -> None:
+    """Inserts the links whose smaller id is one of these into `memory_relationships`, each pair at most once ever."""
+    present = await columns_of(conn, "public.memory_relationships")
+    known = {name: value for name, value in _PROVENANCE.items() if name in present}
+    statement = _SQL["offer"].replace("{columns}", "".join(f", {name}" for name in known))
+    statement = statement.replace("{values}", "".join(f", {value}" for value in known.values()))
+    await conn.execute(statement, {"ids": list(ids)})
+
+
+async def mirror_owners(conn: Connection, ids: Collection[UUID] | None = None) -> list[UUID]:
+    """Notes and marks changes to the owner's edges, which are not captured: those of these memories, or all."""
+    if not await columns_of(conn, "public.memory_relationships"):
+        return []
+    return await fetch_column(conn, _SQL["mirror"], {"ids": None if ids is None else list(ids), "pool": POOL})
+
+
+async def around(conn: Connection, ids: Collection[UUID]) -> list[Link]:
+    """The links that count for doctrine and touch these memories."""
+    return await fetch_as(conn, Link, _SQL["around"], {"ids": list(ids), "pool": POOL})
+
+
+async def fates(conn: Connection, ids: Collection[UUID]) -> dict[tuple[UUID, str], list[UUID]]:
+    """For each memory and each thing that became of its links: their other ends, closest first."""
+    found: dict[tuple[UUID, str], list[UUID]] = {}
+    for row in await fetch(conn, _SQL["fates"], {"ids": list(ids)}):
+        found.setdefault((row["id"], row["fate"]), []).append(row["other"])
+    return found
+
+
+async def openings(conn: Connection, ids: Collection[UUID], types: Collection[str], characters: int) -> dict[UUID, str]:
+    rows = await fetch(conn, _SQL["texts"], {"ids": list(ids), "types": list(types), "characters": characters})
+    return {row["id"]: row["text"] for row in rows}
+
+
+async def mark(conn: Connection, ids: Collection[UUID]) -> list[UUID]:
+    return await fetch_column(conn, _SQL["mark"], {"ids": list(ids)})
+
+
+async def marks(conn: Connection, ids: Collection[UUID]) -> list[int]:
+    return await fetch_column(conn, _SQL["marks"], {"ids": list(ids)})
+
+
+async def marked(conn: Connection) -> list[UUID]:
+    return await fetch_column(conn, _SQL["marked"])
+
+
+async def clear_marks(conn: Connection, numbers: Collection[int]) -> bool:
+    """False if none of them was left."""
+    return bool(await fetch_column(conn, _SQL["clear_marks"], {"marks": list(numbers)}))

@@ -1,0 +1,1 @@
+"""Reads new and changed memories into the index."""

@@ -1,0 +1,44 @@
+"""A memory's way through the stages: extract, index, relate."""
+
+from collections.abc import Collection, Sequence
+from uuid import UUID
+
+from rumen.db.connection import Connection
+from rumen.engine.embed import index, retry_parked
+from rumen.engine.plugin import Context, Deferred, Duty, Feed, Pass
+from rumen.features.memories.extract import extract
+from rumen.insights import routine
+from rumen.insights.relate import relate
+from rumen.source import items
+
+
+async def handle(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
+    """Takes each row on from the last stage that has an outcome for its present version."""
+    async with ctx.store.transaction(live=live) as conn:
+        unfinished = await items.unfinished(conn, ids)
+    if not unfinished:
+        return
+    changed = [row.id for row in unfinished if not row.extracted]
+    skipped = await extract(ctx, changed, live=live) if changed else set()
+    if unindexed := [row.id for row in unfinished if not row.indexed and row.id not in skipped]:
+        await index(ctx, unindexed, items.FEED, live=live)
+    if signals := [row.id for row in unfinished if row.id not in skipped]:
+        await relate(ctx, signals, live=live)
+
+
+async def _only_extract(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
+    """Withdraws what came from earlier versions, and leaves the slow stages to the rows' own notices."""
+    await extract(ctx, ids, live=live)
+
+
+async def _unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UUID]:
+    if ids is None:
+        return await items.all_unfinished(conn)
+    return [row.id for row in await items.unfinished(conn, ids)]
+
+
+PASS = Pass(
+    feeds=[Feed(items.FEED, handle, _unfinished, forgotten=items.forgotten, withdraw=_only_extract)],
+    deferred=[Deferred("index", retry_parked)],
+    duties=[Duty("count shapes", 30, routine.catch_up)],
+)

@@ -1,0 +1,1 @@
+"""Asks where an answer would change what the store knows."""

@@ -1,0 +1,86 @@
+"""The `rumen_questions` table, and each question's sources."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+from rumen.db.connection import Connection, fetch, fetch_as, fetch_column, load_sql
+from rumen.engine.decisions import WITHDRAWN
+from rumen.search.documents import Document
+
+_SQL = load_sql("features/questions/queries")
+
+Kind = Literal["disagreement", "recurring", "open"]
+
+
+@dataclass(frozen=True)
+class Asking:
+    id: UUID
+    kind: Kind
+    question: str
+    context: str
+    projects: list[str]
+    sources: list[UUID]
+
+
+@dataclass(frozen=True)
+class Question:
+    id: UUID
+    kind: Kind | None
+    """None for a row that something else wrote."""
+    question: str
+    context: str | None
+    projects: list[str]
+    source_memory_ids: list[UUID]
+    created_at: datetime
+    answered_at: datetime | None
+    answer: str | None
+    memory_id: UUID | None
+    """The memory that the answer became."""
+    parked: str | None
+    """Why that memory has to wait."""
+
+
+async def latest_notes(
+    conn: Connection, pattern_ids: Collection[UUID], *, latest: int, characters: int
+) -> dict[UUID, list[Document]]:
+    """Each pattern's latest memories that no answer covers, oldest first, with their text cut short."""
+    found: dict[UUID, list[Document]] = {}
+    for row in await fetch(conn, _SQL["notes"], {"ids": list(pattern_ids), "latest": latest, "characters": characters}):
+        del row["arrival"]
+        found.setdefault(row.pop("pattern_id"), []).append(Document(**row))
+    return found
+
+
+async def unanswered(conn: Connection) -> dict[UUID, UUID]:
+    """Each of Rumen's open questions, with its pattern."""
+    return {row["id"]: row["pattern_id"] for row in await fetch(conn, _SQL["unanswered"])}
+
+
+async def ask(conn: Connection, pattern_id: UUID, asking: Asking) -> None:
+    """Adds or rewords the question. One that has been answered stays as it is."""
+    await conn.execute(_SQL["ask"], vars(asking) | {"pattern_id": pattern_id})
+
+
+async def drop(conn: Connection, ids: Collection[UUID]) -> None:
+    await conn.execute(_SQL["drop"], {"ids": list(ids)})
+
+
+async def withdraw(conn: Connection, ids: Collection[UUID]) -> None:
+    """Drops open questions from these memories or patterns. An answered one loses only its quotations."""
+    await conn.execute(_SQL["withdraw"], {"ids": list(ids), "withdrawn": WITHDRAWN})
+
+
+async def read(
+    conn: Connection, *, only: UUID | None = None, answered_too: bool = False, limit: int | None = None
+) -> list[Question]:
+    """Newest first."""
+    values = {"id": only, "answered_too": answered_too, "limit": limit, "withdrawn": WITHDRAWN}
+    return await fetch_as(conn, Question, _SQL["read"], values)
+
+
+async def answer(conn: Connection, question_id: UUID, text: str) -> bool:
+    """False if it has been answered already."""
+    return bool(await fetch_column(conn, _SQL["answer"], {"id": question_id, "answer": text}))

@@ -1,0 +1,1 @@
+"""Boosts the memories that are recalled."""

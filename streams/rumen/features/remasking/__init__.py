@@ -1,0 +1,1 @@
+"""Applies stricter redaction to what is already indexed."""

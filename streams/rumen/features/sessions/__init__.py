@@ -1,0 +1,1 @@
+"""Relates ended sessions to memories."""

@@ -1,0 +1,1 @@
+"""Copies insights into the owner's memories."""

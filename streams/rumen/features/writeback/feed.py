@@ -1,0 +1,123 @@
+"""Copies model-written insights into the store, where its own clients recall them."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+from uuid import UUID, uuid5
+
+from rumen.db import outcomes, queue
+from rumen.db.connection import Connection
+from rumen.db.outcomes import Outcome, Result
+from rumen.db.pool import lock_derived
+from rumen.db.savepoints import REFUSED, rehearsed, tentatively
+from rumen.engine.add_memory import HasToWaitError, add_memory, store_vectors
+from rumen.engine.plugin import Context, Deferred, Feed, Pass
+from rumen.insights import borrowing_queries, copies
+from rumen.insights.copies import FEED, Due
+from rumen.search import documents
+
+if TYPE_CHECKING:
+    from rumen.db.literals import Vector
+
+STAGE = "writeback"
+# Clients merge a new memory into any close neighbour of its project, so copies have a project to themselves.
+PROJECT = "rumen-insights"
+# Allowed at every schema level, and given no extra weight by the store's search.
+_SOURCE_TYPE = "fact"
+_RETRY_SECONDS = 15
+
+
+async def _handle(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
+    async with ctx.store.transaction() as conn:
+        due = [each for each in await copies.due(conn, ids) if not await _still_refused(conn, each)]
+        texts = {each.id: each.text for each in due if each.text and await _sources_stand(conn, each)}
+    if not due:
+        return
+    vectors: dict[str, Vector | None] = {}
+    waits = "a source has just changed"
+    try:
+        if texts:
+            found = await store_vectors(ctx, [*texts.values()], pass_name=STAGE, live=live)
+            vectors = dict(zip(texts.values(), found, strict=True))
+    except HasToWaitError as error:
+        waits = str(error)
+
+    async with ctx.store.transaction() as conn:
+        await lock_derived(conn)
+        for each in await copies.due(conn, [each.id for each in due]):
+            if each.text and not (each.text in vectors and await _sources_stand(conn, each)):
+                await _park(conn, [each.id], waits)
+            elif refusal := await tentatively(conn, partial(_replace, conn, each, vectors.get(each.text or ""))):
+                await _park(conn, [each.id], refusal)
+
+
+async def _still_refused(conn: Connection, insight: Due) -> bool:
+    """Found out before a vector is paid for again."""
+    if not (insight.text and insight.parked and insight.parked.startswith(REFUSED)):
+        return False
+    if refusal := await rehearsed(conn, partial(_replace, conn, insight, None)):
+        await queue.park(conn, STAGE, [insight.id], refusal, _RETRY_SECONDS)
+    return refusal is not None
+
+
+async def _sources_stand(conn: Connection, insight: Due) -> bool:
+    shown = await documents.read(conn, insight.shown)
+    return len(await documents.current(conn, shown)) == len(insight.shown)
+
+
+async def _replace(conn: Connection, insight: Due, vector: "Vector | None") -> None:
+    if await copies.take_back(conn, [insight.id]):
+        await _tell(conn, [insight.id], "skipped", "a client has changed its memory, which is now the owner's")
+    elif insight.text is None:
+        await _tell(conn, [insight.id], "done", "its memory was taken back")
+    else:
+        memory_id = await add_memory(
+            conn,
+            id=uuid5(insight.id, insight.text),
+            content=insight.text,
+            project=PROJECT,
+            source_type=_SOURCE_TYPE,
+            metadata={"rumen_insight_id": str(insight.id), "source_memory_ids": list(map(str, insight.shown))},
+            vector=vector,
+        )
+        await copies.record(conn, insight.id, insight.text, memory_id)
+        await borrowing_queries.note_copy(conn, insight.id, insight.text, insight.shown)
+        reason = f"written as the memory {memory_id.hex[:8]}" if memory_id else "the store holds this text already"
+        await _tell(conn, [insight.id], "done", reason)
+
+
+async def _park(conn: Connection, ids: Collection[UUID], reason: str) -> None:
+    await _tell(conn, ids, "parked", reason)
+    await queue.park(conn, STAGE, ids, reason, _RETRY_SECONDS)
+
+
+async def _tell(conn: Connection, ids: Collection[UUID], result: Result, reason: str) -> None:
+    # A `done` outcome would not give way to a later one.
+    await outcomes.clear(conn, ids, STAGE)
+    await outcomes.record(conn, [Outcome(each, STAGE, FEED, "", result, reason) for each in ids])
+
+
+async def _unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UUID]:
+    return [each.id for each in await copies.due(conn, ids, parked_too=False)]
+
+
+async def _announce(ctx: Context, conn: Connection, ids: Sequence[UUID]) -> None:
+    if "insights" in (ctx.settings.writes or ()):
+        await queue.drop(conn, STAGE, ids)
+        await copies.announce(conn, ids)
+
+
+async def _withdraw(_: Context, conn: Connection, ids: Sequence[UUID]) -> None:
+    """Whatever RUMEN_WRITES says by now: a copy is Rumen's own row, and holds its sources' words."""
+    if copied := await copies.copied(conn, ids):
+        await outcomes.clear(conn, copied, STAGE)
+        if refusal := await tentatively(conn, partial(copies.take_back, conn, copied)):
+            await _park(conn, copied, refusal)
+
+
+PASS = Pass(
+    feeds=[Feed(FEED, _handle, _unfinished, schema="rumen")],
+    deferred=[Deferred(STAGE, lambda ctx, ids: _handle(ctx, ids, live=False))],
+    on_surfaced=_announce,
+    on_withdrawn=_withdraw,
+)

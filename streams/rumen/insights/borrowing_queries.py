@@ -1,0 +1,77 @@
+"""The words that ratified doctrine and written-back insights, the holders, have taken from their sources."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from uuid import UUID
+
+from rumen.db.connection import Connection, fetch_as, fetch_column, load_sql
+
+_SQL = load_sql("insights/borrowing_queries")
+
+
+@dataclass(frozen=True)
+class Borrowing:
+    source: UUID
+    is_doctrine: bool
+    written: str
+    source_text: str
+    stands: bool
+
+
+@dataclass(frozen=True)
+class HoldingMemory:
+    id: UUID
+    content: str
+    is_as_ratified: bool
+
+
+async def note_doctrine(conn: Connection) -> None:
+    """Records them for whatever has been ratified since the last time, by anyone."""
+    await conn.execute(_SQL["note_doctrine"])
+
+
+async def note_copy(conn: Connection, insight_id: UUID, text: str, sources: Collection[UUID]) -> None:
+    await conn.execute(_SQL["note_copy"], {"holder": insight_id, "text": text, "sources": list(sources)})
+
+
+async def suspect(conn: Connection, sources: Collection[UUID]) -> bool:
+    """Has `holders` check these. False if nothing was borrowed from them."""
+    return bool(await fetch_column(conn, _SQL["suspect"], {"ids": list(sources)}))
+
+
+async def holders(conn: Connection) -> list[UUID]:
+    """Those with a source that has gone."""
+    return await fetch_column(conn, _SQL["holders"])
+
+
+async def of(conn: Connection, holder: UUID) -> list[Borrowing]:
+    return await fetch_as(conn, Borrowing, _SQL["of"], {"holder": holder})
+
+
+async def drop(conn: Connection, holder: UUID, found: Collection[Borrowing]) -> None:
+    await conn.execute(_SQL["drop"], {"holder": holder, "sources": [each.source for each in found]})
+
+
+async def set_written(conn: Connection, holder: UUID, source: UUID, text: str) -> None:
+    await conn.execute(_SQL["set_written"], {"holder": holder, "source": source, "text": text})
+
+
+async def memories(conn: Connection, holder: UUID, *, is_doctrine: bool) -> list[HoldingMemory]:
+    return await fetch_as(conn, HoldingMemory, _SQL["memories"], {"holder": holder, "is_doctrine": is_doctrine})
+
+
+async def reword(conn: Connection, memory: HoldingMemory, text: str) -> bool:
+    """With no text it is deleted. False if someone has changed it since it was read."""
+    values = {"id": memory.id, "was": memory.content, "text": text}
+    deleted = not text and await fetch_column(conn, _SQL["delete_memory"], values)
+    return bool(deleted or await fetch_column(conn, _SQL["reword_memory"], values))
+
+
+async def final_text(conn: Connection, doctrine_id: UUID) -> str | None:
+    """The wording that a person settled on. None if there is none."""
+    return next(iter(await fetch_column(conn, _SQL["final_text"], {"id": doctrine_id})), None)
+
+
+async def return_doctrine(conn: Connection, doctrine_id: UUID, text: str) -> None:
+    """Puts it up for review again, with what is left of its text."""
+    await conn.execute(_SQL["return_doctrine"], {"id": doctrine_id, "text": text})

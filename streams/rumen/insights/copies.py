@@ -1,0 +1,48 @@
+"""The copies of insights in the owner's `memory_items`."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from uuid import UUID
+
+from rumen.db.connection import Connection, fetch_as, fetch_column, load_sql
+
+_SQL = {
+    name: statement.replace("{fingerprint}", load_sql("insights/copies")["fingerprint"])
+    for name, statement in load_sql("insights/copies").items()
+}
+
+FEED = "written_back"
+
+
+@dataclass(frozen=True)
+class Due:
+    """An insight whose copy is missing or out of date."""
+
+    id: UUID
+    text: str | None
+    """None when it should have no copy."""
+    shown: list[UUID]
+    parked: str | None
+
+
+async def due(conn: Connection, ids: Collection[UUID] | None, *, parked_too: bool = True) -> list[Due]:
+    values = {"ids": None if ids is None else list(ids), "parked_too": parked_too}
+    return await fetch_as(conn, Due, _SQL["unfinished"], values)
+
+
+async def announce(conn: Connection, ids: Collection[UUID]) -> None:
+    await conn.execute(_SQL["announce"], {"ids": list(ids)})
+
+
+async def record(conn: Connection, insight_id: UUID, text: str, memory_id: UUID | None) -> None:
+    await conn.execute(_SQL["record"], {"id": insight_id, "text": text, "memory_id": memory_id})
+
+
+async def copied(conn: Connection, ids: Collection[UUID]) -> list[UUID]:
+    return await fetch_column(conn, _SQL["copied"], {"ids": list(ids)})
+
+
+async def take_back(conn: Connection, ids: Collection[UUID]) -> list[UUID]:
+    """Deletes these insights' copies. Returns the insights whose copy is the owner's now, and so stays."""
+    await conn.execute(_SQL["lock_copies"], {"ids": list(ids)})
+    return await fetch_column(conn, _SQL["take_back"], {"ids": list(ids)})

@@ -1,0 +1,77 @@
+"""Insights as a reader goes through them: a page at a time, marking each."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import AbstractAsyncContextManager
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+from rumen.db.connection import Connection, fetch, fetch_column, load_sql
+from rumen.db.pool import lock_derived
+from rumen.insights import queries as insights
+from rumen.insights.queries import Insight
+
+_SQL = load_sql("insights/listing")
+
+_FOLLOW_SECONDS = 0.05
+_FOLLOW_BATCH = 100
+
+Mark = Literal["unseen", "seen", "dismissed"]
+NOT_DISMISSED: tuple[Mark, ...] = ("unseen", "seen")
+
+
+async def page(
+    conn: Connection,
+    *,
+    limit: int,
+    project: str | None = None,
+    marks: Collection[Mark] = NOT_DISMISSED,
+    after: tuple[datetime, UUID] | None = None,
+) -> list[Insight]:
+    """Newest first. `after` is the `created_at` and `id` that the previous page ended with."""
+    at, last_id = after or (None, None)
+    values = {"limit": limit, "project": project, "marks": list(marks), "at": at, "id": last_id}
+    return await insights.newest(conn, ids=await fetch_column(conn, _SQL["page"], values))
+
+
+async def follow(
+    connect: Callable[[], AbstractAsyncContextManager[Connection]],
+    revision: int,
+    *,
+    project: str | None = None,
+    category: str | None = None,
+    poll: Callable[[], Awaitable[int | None]] | None = None,
+) -> AsyncIterator[Insight]:
+    """Each insight that is not dismissed, as it is written or changed after this revision.
+
+    It polls, since a pooler cannot LISTEN. A shared `poll` gives the latest revision, or None to end.
+    """
+
+    async def own_poll() -> int:
+        await asyncio.sleep(_FOLLOW_SECONDS)
+        async with connect() as conn:
+            return await insights.latest_revision(conn)
+
+    while (latest := await (poll or own_poll)()) is not None:
+        while revision < latest:
+            async with connect() as conn:
+                rows = await fetch(conn, _SQL["changed"], {"after": revision, "limit": _FOLLOW_BATCH})
+                found = await insights.newest(conn, ids=[row["id"] for row in rows], project=project, category=category)
+            revision = rows[-1]["revision"] if rows else latest
+            for insight in sorted(found, key=lambda each: each.revision):
+                # One that has changed again meanwhile comes in its turn.
+                if insight.revision <= revision:
+                    yield insight
+
+
+async def mark(conn: Connection, insight_id: UUID, mark: Mark, alike: Collection[UUID] = ()) -> list[UUID] | None:
+    """Returns the extractive insights that are no longer dismissed, or None if there is no such insight."""
+    await lock_derived(conn)  # Or a withdrawal could carry the old mark over to the next derivation.
+    found = await fetch_column(conn, _SQL["mark"], {"id": insight_id, "mark": mark, "alike": list(alike)})
+    return found[0] if found else None
+
+
+async def projects(conn: Connection, limit: int) -> list[str]:
+    """Those with the most insights first."""
+    return await fetch_column(conn, _SQL["projects"], {"limit": limit})

@@ -1,0 +1,82 @@
+"""The `rumen_insights` and `rumen_jobs` tables, which outside readers know."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+import orjson
+
+from rumen.db.connection import Connection, fetch_as, fetch_column, load_sql
+from rumen.insights.patterns import Kind, Method
+
+_SQL = load_sql("insights/queries")
+
+
+@dataclass(frozen=True)
+class Draft:
+    id: UUID
+    text: str | None
+    """None keeps the text that the insight has."""
+    method: Method
+    kind: Kind
+    confidence: float
+    projects: list[str]
+    source_memory_ids: list[UUID]
+
+
+@dataclass(frozen=True)
+class Insight:
+    id: UUID
+    text: str
+    confidence: float
+    projects: list[str]
+    signal_id: UUID | None
+    source_memory_ids: list[UUID]
+    method: Method
+    kind: Kind
+    created_at: datetime
+    seen: bool
+    dismissed: bool
+    revision: int
+
+
+async def write(conn: Connection, drafts: Sequence[Draft]) -> None:
+    """Adds or updates insights; the new ones share one finished job."""
+    if drafts:
+        await conn.execute(_SQL["write"], {"drafts": orjson.dumps(drafts).decode()})
+
+
+async def record_idle_job(conn: Connection) -> None:
+    await conn.execute(_SQL["idle_job"])
+
+
+async def note_inherited(conn: Connection) -> None:
+    """Records the text of the sources of insights that something else wrote, so that an edit can be told."""
+    await conn.execute(_SQL["note_inherited"])
+
+
+async def newest(
+    conn: Connection,
+    *,
+    limit: int | None = None,
+    project: str | None = None,
+    category: str | None = None,
+    kind: Kind | None = None,
+    dismissed: bool | None = None,
+    ids: Collection[UUID] | None = None,
+) -> list[Insight]:
+    """Only those whose sources the store still holds as they were."""
+    values = {
+        "limit": limit,
+        "project": project,
+        "category": category,
+        "kind": kind,
+        "dismissed": dismissed,
+        "ids": None if ids is None else list(ids),
+    }
+    return await fetch_as(conn, Insight, _SQL["newest"], values)
+
+
+async def latest_revision(conn: Connection) -> int:
+    return int((await fetch_column(conn, _SQL["latest_revision"]))[0])

@@ -1,0 +1,75 @@
+"""Learns a store's templates as its memories are indexed, and finds the memories that are routine."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from rumen.db.connection import Connection
+from rumen.engine.plugin import Context
+from rumen.insights import shapes as templates
+from rumen.insights.rules.templates import FOOTER_REPEATS, LEAST_REPEATS, outline, read
+from rumen.search import documents
+from rumen.search.documents import Document
+
+_BATCH = 256
+# Past this count a shape has long been a template, and its first holders have been read again.
+_YOUNG_SHAPE = 2 * FOOTER_REPEATS
+
+
+@dataclass(frozen=True)
+class Learned:
+    shapes: dict[UUID, frozenset[int]]
+    routine: set[UUID]
+    misjudged: list[UUID]
+    """Earlier memories that now turn out to be all template, or mostly."""
+
+
+async def learn(conn: Connection, memories: Sequence[Document]) -> Learned:
+    """Reads memories whose shapes are about to be counted, and marks the earlier ones that they show to be routine."""
+    if not memories:
+        return Learned({}, set(), [])
+    outlines = {each.id: outline(each.text) for each in memories}
+    added = Counter(shape for each in outlines.values() for shape in each.shapes)
+    before = Counter((await documents.statistics(conn, added)).counts)
+    after = before + added
+    young = [shape for shape in added if 0 < before[shape] <= _YOUNG_SHAPE and after[shape] >= LEAST_REPEATS]
+    holders = [each for each in await templates.holders(conn, young) if each.id not in outlines]
+    return Learned(
+        {key: each.shapes for key, each in outlines.items()},
+        {key for key, each in outlines.items() if read(each, after).is_routine},
+        await _read_again(conn, holders, added) if holders else [],
+    )
+
+
+async def _read_again(conn: Connection, holders: Sequence[Document], added: Counter[int]) -> list[UUID]:
+    before = await _counts(conn, holders)
+    after = before + added
+    readings = {each.id: (read(outline(each.text), before), read(outline(each.text), after)) for each in holders}
+    await templates.mark_routine(conn, [key for key, (_, now) in readings.items() if now.is_routine])
+    return [
+        key for key, (old, now) in readings.items() if now.is_routine or now.is_mostly_template > old.is_mostly_template
+    ]
+
+
+async def _counts(conn: Connection, notes: Sequence[Document]) -> Counter[int]:
+    shapes = {shape for each in notes for shape in outline(each.text).shapes}
+    return Counter((await documents.statistics(conn, shapes)).counts)
+
+
+async def own_words(conn: Connection, notes: Sequence[Document]) -> Mapping[UUID, str]:
+    """Each memory's text without its template. Any other document's is left whole."""
+    memories = [each for each in notes if each.kind == "memory"]
+    counts = await _counts(conn, memories) if memories else {}
+    own = {each.id: read(outline(each.text), counts).text for each in memories}
+    return {each.id: own.get(each.id) or each.text for each in notes}
+
+
+async def catch_up(ctx: Context) -> None:
+    """Counts the shapes of memories that were indexed without them. Their insights stay as they are until a redo."""
+    while True:
+        async with ctx.store.transaction() as conn:
+            if not (memories := await templates.unshaped(conn, _BATCH)):
+                return
+            learned = await learn(conn, memories)
+            await templates.add_shapes(conn, learned.shapes, learned.routine)

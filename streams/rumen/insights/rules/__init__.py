@@ -1,0 +1,1 @@
+"""Pure rules: which memories belong together, and what to say of them."""

@@ -1,0 +1,81 @@
+"""Makes insights and doctrine searchable, and embeds the documents that no feed does."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from uuid import UUID
+
+from rumen.db import queue
+from rumen.db.connection import Connection
+from rumen.db.pool import lock_derived
+from rumen.engine.embed import embed
+from rumen.engine.paid.spending import NoVectorsError
+from rumen.engine.plugin import Context, Deferred, Duty, Pass
+from rumen.insights import searchable_queries
+from rumen.insights.rules.extractive import quotations
+from rumen.insights.searchable_queries import Derived
+from rumen.search import documents, vectors
+from rumen.search.bm25 import document_weights
+from rumen.search.documents import Document, Entry
+from rumen.search.entries import entry_for
+from rumen.text.redaction import redact
+
+_BATCH = 32
+
+
+def substance(document: Document) -> Document:
+    """What it is found by. Of an extractive insight only the quotations, since all have the same words around them."""
+    quoted = quotations(document.text) if document.kind == "insight" else []
+    return replace(document, text=". ".join(quoted)) if quoted else document
+
+
+def _entry(document: Document) -> Entry:
+    return replace(entry_for(document), weights=document_weights(substance(document).text))
+
+
+async def _index(conn: Connection, found: Sequence[Derived]) -> None:
+    """By keywords only: a vector would delay the commit. Their terms are not counted, so nothing else is locked."""
+    if reworded := [each for each in found if each.reworded]:
+        entries = [
+            _entry(Document(each.id, each.kind, each.hash, each.project, each.created_at, redact(each.text)))
+            for each in reworded
+            if each.text is not None
+        ]
+        await documents.replace(conn, [each.id for each in reworded], entries)
+        await documents.await_vectors(conn, [entry.document.id for entry in entries])
+    await searchable_queries.set_sources(conn, found)
+
+
+async def _on_surfaced(ctx: Context, conn: Connection, ids: Sequence[UUID]) -> None:
+    await _index(conn, await searchable_queries.insights(conn, ids))
+
+
+async def _on_withdrawn(ctx: Context, conn: Connection, ids: Sequence[UUID]) -> None:
+    await searchable_queries.withdraw(conn, ids)
+
+
+async def index_doctrine(ctx: Context) -> None:
+    """The registry is compared, not followed: people and other tools change it too."""
+    async with ctx.store.transaction() as conn:
+        if await searchable_queries.changed_doctrine(conn):
+            await lock_derived(conn)
+            await _index(conn, await searchable_queries.changed_doctrine(conn))
+
+
+async def _embed(ctx: Context, ids: Sequence[UUID]) -> None:
+    async with ctx.store.transaction() as conn:
+        name = await vectors.embedder_in_use(conn) or "none"
+        wanted = [substance(each) for each in await documents.read(conn, ids)]
+    try:
+        await embed(ctx, name, wanted, live=False)
+    except NoVectorsError as error:
+        async with ctx.store.transaction() as conn:
+            await queue.park(conn, "embed", [each.id for each in wanted], str(error))
+
+
+PASS = Pass(
+    duties=[Duty("index doctrine", 2, index_doctrine)],
+    # A new insight does not wait for a whole vault.
+    deferred=[Deferred("embed", _embed, _BATCH, newest_first=True)],
+    on_surfaced=_on_surfaced,
+    on_withdrawn=_on_withdrawn,
+)

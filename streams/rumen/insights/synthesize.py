@@ -1,0 +1,103 @@
+"""Has the model judge patterns and write their insights, several to a call."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from uuid import UUID
+
+from rumen.db import outcomes
+from rumen.db.connection import Connection
+from rumen.engine.paid import replies
+from rumen.engine.paid.calls import Call, Input, reply_key
+from rumen.engine.plugin import Context, Duty, PaidWork, Pass
+from rumen.insights import patterns, publish, queries, routine, shapes
+from rumen.insights import prompt as insight_prompt
+from rumen.insights.prompt import InsightVerdict
+from rumen.insights.publish import Subject
+from rumen.insights.rules import judging
+from rumen.insights.rules.thresholds import THRESHOLDS
+from rumen.insights.withdraw import dissolve, withdraw
+
+# Outside readers take Rumen for dead when no job has finished for half an hour.
+_IDLE_JOB_SECONDS = 600
+
+# Each subject goes with its sources' texts, less their templates.
+_Asked = Mapping[UUID, tuple[Subject, Mapping[UUID, str]]]
+
+
+async def _load(call: Call, conn: Connection) -> dict[UUID, Input[tuple[Subject, Mapping[UUID, str]]]]:
+    found = await publish.subjects(call.ctx, conn, call.keys)
+    if dismissed := [each for each in found if each.pattern.dismissed]:
+        await publish.write(call.ctx, conn, await publish.unchanged(conn, dismissed), {})
+    own = await routine.own_words(conn, [source for each in found for source in each.shown])
+    return {each.pattern.id: Input((each, own), each.shown) for each in found if not each.pattern.dismissed}
+
+
+async def _ask(call: Call, asked: _Asked) -> dict[UUID, InsightVerdict]:
+    subjects, [own, *_] = zip(*asked.values(), strict=True)
+    prompt = insight_prompt.prompt_for([subject.shown for subject in subjects], own)
+    answers = {reply.key: reply for reply in await call.ask(prompt, insight_prompt.InsightReply)}
+    return {
+        subject.pattern.id: verdict
+        for position, subject in enumerate(subjects)
+        if (reply := answers.get(str(position))) and (verdict := insight_prompt.checked(reply, subject.shown))
+    }
+
+
+async def _commit(call: Call, conn: Connection, asked: _Asked, verdicts: Mapping[UUID, InsightVerdict]) -> list[UUID]:
+    # Members may have joined or left meanwhile, and the pattern may even have been dissolved and formed anew.
+    now = {each.id: each for each in await patterns.read(conn, verdicts)}
+    judged = [
+        replace(each, pattern=now[key])
+        for key, (each, _) in asked.items()
+        if key in now and all(source.id in now[key].members for source in each.shown)
+    ]
+    written = [kept for each in judged if (kept := await _follow(call.ctx, conn, each, verdicts[each.pattern.id]))]
+    await publish.write(call.ctx, conn, written, {key: each.written for key, each in verdicts.items() if each.written})
+    return [each.pattern.id for each in judged]
+
+
+async def _follow(ctx: Context, conn: Connection, subject: Subject, verdict: InsightVerdict) -> Subject | None:
+    """Acts on a verdict. Returns what is left to write an insight for."""
+    pattern = subject.pattern
+    if verdict.written is None:
+        await dissolve(ctx, conn, [pattern.id])
+        if verdict.finding == "routine":
+            await shapes.mark_routine(conn, pattern.members)
+            # Its copies have no outcome now, and the sweep finds them.
+            await withdraw(ctx, conn, pattern.members)
+        await _refuse(conn, pattern.members, [], f"the model found it {verdict.finding}; that is final")
+        return None
+    if verdict.outliers:
+        await patterns.leave(conn, verdict.outliers)
+        [pattern] = await patterns.read(conn, [pattern.id])
+        reason = f"the model found that it does not belong in insight {pattern.id.hex[:8]}; that is final"
+        await _refuse(conn, verdict.outliers, pattern.members, reason)
+        shown = [each for each in subject.shown if each.id not in verdict.outliers]
+        subject = Subject(pattern, shown, reply_key(ctx, insight_prompt.VERSION, shown))
+    await replies.keep(conn, subject.reply_key, [each.id for each in subject.shown], publish.as_cached(verdict.written))
+    return subject
+
+
+async def _refuse(conn: Connection, loners: Collection[UUID], rest: Collection[UUID], reason: str) -> None:
+    await patterns.keep_apart(conn, loners, rest)
+    await outcomes.skip_after(conn, loners, publish.PAID_PASS, reason)
+
+
+async def _quote_instead(ctx: Context, conn: Connection, pattern_ids: Sequence[UUID]) -> None:
+    unwritten = await publish.subjects_of(
+        ctx, conn, [p for p in await patterns.read(conn, pattern_ids) if not p.method]
+    )
+    await publish.write(ctx, conn, await publish.unchanged(conn, unwritten), {})
+
+
+async def _record_idle_job(ctx: Context) -> None:
+    async with ctx.store.transaction() as conn:
+        await queries.record_idle_job(conn)
+
+
+PASS = Pass(
+    version=f"{insight_prompt.VERSION} {judging.VERSION} {THRESHOLDS}",
+    on_sweep=lambda _, conn: queries.note_inherited(conn),
+    paid=[PaidWork(publish.PAID_PASS, 8, _load, _ask, _commit, on_parked=_quote_instead, stops_at_soft_cap=True)],
+    duties=[Duty("idle job", _IDLE_JOB_SECONDS, _record_idle_job)],
+)

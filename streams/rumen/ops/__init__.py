@@ -1,0 +1,1 @@
+"""The operations that commands, HTTP and MCP share."""

@@ -1,0 +1,1 @@
+"""Examines an outside store, attaches to it and detaches."""

@@ -1,0 +1,1 @@
+"""Fills gaps, and derives again under changed rules."""

@@ -1,0 +1,133 @@
+"""Search as callers see it: within the budget, and with its use fed back to reinforce."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
+from uuid import UUID
+
+from rumen.db.literals import literal
+from rumen.db.pool import Store
+from rumen.engine.paid.spending import LedgerMeter, NoVectorsError, embed_texts
+from rumen.engine.plugin import outside_worker
+from rumen.errors import BadInputError, RumenError
+from rumen.logs import describe, logger
+from rumen.models.embedders import Embedder, open_embedder
+from rumen.models.failures import ModelError
+from rumen.search import vectors
+from rumen.search.hits import Hit
+from rumen.search.matching import SearchRequest
+from rumen.search.tiers import Searcher
+from rumen.settings import EmbedderName, Settings
+from rumen.source import recalls
+from rumen.source.recalls import Recalled
+from rumen.text.limits import MAX_QUERY_CHARACTERS, MAX_SEARCH_HITS
+from rumen.text.records import storable
+from rumen.text.redaction import is_blank_after_redaction, redact
+
+_log = logger("search")
+
+_MEMORY_KINDS = ("memory", "summary", "doctrine")
+_LOG_AFTER_SECONDS = 0.5
+_MOST_UNLOGGED = 10_000
+_PROVIDER_SECONDS = 5
+
+
+class Recall:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._store = store
+        self._ctx = outside_worker(settings, store, self._embedder)
+        self._embedders: dict[EmbedderName, Embedder | None] = {}
+        self._searcher = Searcher(store, self._embed)
+        self._unlogged: deque[Recalled] = deque(maxlen=_MOST_UNLOGGED)
+        self._has_unlogged = asyncio.Event()
+        self._logging = asyncio.Lock()
+
+    async def search(
+        self, q: str, *, project: str | None = None, limit: int = 10, as_of: datetime | None = None, log: bool = True
+    ) -> list[Hit]:
+        """Best first. Pass `log=False` for a caller that may only read."""
+        if len(q) > MAX_QUERY_CHARACTERS:
+            raise BadInputError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters. Shorten this one.")
+        if not 1 <= limit <= MAX_SEARCH_HITS:
+            raise BadInputError(f"The limit must be from 1 to {MAX_SEARCH_HITS}.")
+        text = " ".join(redact(storable(q)).split())
+        if is_blank_after_redaction(text):
+            return []
+        if as_of and not as_of.tzinfo:
+            as_of = as_of.replace(tzinfo=UTC)
+        hits = await self._searcher.search(SearchRequest(text, storable(project) if project else None, as_of, limit))
+        if log and (memories := [(rank, hit) for rank, hit in enumerate(hits, 1) if hit.kind in _MEMORY_KINDS]):
+            self._unlogged.extend(Recalled(hit.id, text, hit.score, rank) for rank, hit in memories)
+            self._has_unlogged.set()
+        return hits
+
+    async def cite(self, ids: Collection[UUID]) -> int:
+        """Notes that these hits were used. Returns how many memories that reinforces."""
+        await self.write_log()
+        async with self._store.transaction() as conn:
+            return await recalls.cite(conn, ids) if await recalls.is_kept(conn) else 0
+
+    async def warm(self) -> None:
+        """Loads the embedder now, so that the first search need not. If that fails, the search will say why."""
+        with suppress(Exception):
+            async with self._store.transaction() as conn:
+                name = await vectors.embedder_in_use(conn)
+            if embedder := self._embedder(name or self._ctx.settings.embedder or "local"):
+                await embedder.warm()
+
+    async def write_log(self) -> None:
+        """The log only tunes a ranking, so a failure to write it fails no search."""
+        async with self._logging:
+            recalled = [self._unlogged.popleft() for _ in range(len(self._unlogged))]
+            if not recalled:
+                return
+            try:
+                async with self._store.transaction(durable=False) as conn:
+                    if await recalls.is_kept(conn):
+                        await recalls.add(conn, recalled)
+            except Exception as error:
+                _log.warning("could not write the recall log", rows=len(recalled), error=describe(error))
+
+    async def keep_log(self) -> None:
+        while await self._has_unlogged.wait():
+            await asyncio.sleep(_LOG_AFTER_SECONDS)
+            self._has_unlogged.clear()
+            await asyncio.shield(self.write_log())
+
+    async def close(self) -> None:
+        await self.write_log()
+        for embedder in filter(None, self._embedders.values()):
+            await embedder.close()
+
+    def _embedder(self, name: EmbedderName) -> Embedder | None:
+        if name not in self._embedders:
+            self._embedders[name] = open_embedder(name, self._ctx.settings)
+        return self._embedders[name]
+
+    async def _embed(self, name: EmbedderName, text: str) -> str | None:
+        if self._embedder(name) is None:
+            return None
+        try:
+            async with asyncio.timeout(_PROVIDER_SECONDS if name == "openai" else None):
+                [vector] = await embed_texts(name, [text], LedgerMeter(self._ctx, "search", live=True))
+        except (NoVectorsError, RumenError, TimeoutError) as error:
+            # A pause or a spent budget is no news.
+            if not isinstance(error, NoVectorsError) or isinstance(error.__cause__, ModelError):
+                _log.warning("searching by keywords only", error=describe(error.__cause__ or error))
+            return None
+        return None if vector is None else literal(vector)
+
+
+@asynccontextmanager
+async def open_recall(settings: Settings, store: Store) -> AsyncIterator[Recall]:
+    recall = Recall(settings, store)
+    chores = [asyncio.create_task(recall.warm()), asyncio.create_task(recall.keep_log())]
+    try:
+        yield recall
+    finally:
+        for chore in chores:
+            chore.cancel()
+        await asyncio.wait(chores)
+        await recall.close()

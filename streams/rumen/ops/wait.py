@@ -1,0 +1,48 @@
+"""Waits until the store's changes have been handled, by the same comparison as the sweep."""
+
+import asyncio
+from collections.abc import Callable, Collection, Sequence
+from uuid import UUID
+
+from rumen.db.connection import Connection
+from rumen.db.outcomes import Row
+from rumen.engine.paid import tasks
+from rumen.engine.sweep import outstanding
+from rumen.registry import FEEDS
+
+_POLL_SECONDS = 0.1
+_ROWS_PER_LOOK = 200
+# Handling a change can call for more work, as a forget does for the memories that shared its insight.
+# Later rounds find that, but must not chase a steady stream of new changes for ever.
+_ROUNDS = 3
+
+
+async def until_handled(conn: Connection, show: Callable[[int], None]) -> None:
+    """`show` is told how many rows and tasks are left."""
+    for _ in range(_ROUNDS):
+        rows = await outstanding(conn, FEEDS.values())
+        await until_rows_handled(conn, rows, show)
+        keys = await tasks.unsettled(conn)
+        if not rows and not keys:
+            return
+        await until_tasks_settled(conn, keys, show)
+
+
+async def until_rows_handled(conn: Connection, rows: Sequence[Row], show: Callable[[int], None]) -> None:
+    left = list(rows)
+    while left:
+        # Work goes roughly in this order, so looking at the head is enough.
+        head = await outstanding(conn, FEEDS.values(), left[:_ROWS_PER_LOOK])
+        left[:_ROWS_PER_LOOK] = head
+        show(len(left))
+        if head:
+            # Each look takes time from the work that it waits for.
+            await asyncio.sleep(_POLL_SECONDS if len(left) <= _ROWS_PER_LOOK else 5 * _POLL_SECONDS)
+
+
+async def until_tasks_settled(conn: Connection, keys: Collection[UUID], show: Callable[[int], None]) -> None:
+    left = set(keys)
+    while left:
+        await asyncio.sleep(_POLL_SECONDS)
+        left &= set(await tasks.unsettled(conn))
+        show(len(left))

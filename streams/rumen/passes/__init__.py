@@ -1,1 +1,0 @@
-"""What Rumen does with a change: plain async functions over pure rules."""

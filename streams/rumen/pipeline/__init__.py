@@ -1,1 +1,0 @@
-"""Topics, the dispatcher and the agents: everything that speaks Kafka."""

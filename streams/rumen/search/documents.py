@@ -1,0 +1,186 @@
+"""The index's documents: redacted text with its BM25 weights."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+import orjson
+
+from rumen.db import queue
+from rumen.db.connection import Connection, columns, fetch, fetch_as, fetch_column, load_sql
+
+_SQL = load_sql("search/documents")
+
+TERM_SPACE = 1_000_000_000
+"""The most dimensions that a sparsevec may have."""
+_ALL_DOCUMENTS = 0
+_SEVERAL_PROJECTS = 0
+# These repeat their sources' words. Were they counted, relate's ranking would depend on Rumen's own output.
+_UNCOUNTED = ("insight", "doctrine", "summary")
+
+Weights = Mapping[int, float]
+
+
+@dataclass(frozen=True)
+class Document:
+    id: UUID
+    kind: str
+    hash: str
+    project: str
+    created_at: datetime
+    text: str
+    category: str | None = None
+    source_type: str | None = None
+    session: str | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A document, ready to be indexed."""
+
+    document: Document
+    copy_key: UUID
+    weights: Weights
+    shapes: frozenset[int] = frozenset()
+    """Of a memory's lines. They are counted and found as terms are, but weigh nothing."""
+    routine: bool = False
+
+    @property
+    def terms(self) -> set[int]:
+        return self.weights.keys() | self.shapes
+
+
+@dataclass(frozen=True)
+class Statistics:
+    counts: dict[int, int]
+    """How many documents hold each term."""
+    shared: set[int]
+    """The terms that more than one project has used."""
+    documents: int
+
+
+@dataclass(frozen=True)
+class IndexChange:
+    removed: list[UUID]
+    copies: set[UUID]
+    originals: dict[UUID, UUID]
+    """For each entry that was left out as a copy, what it copies in its project, if that is still there."""
+    frequencies: Counter[int]
+    """To be passed to `count_terms` at the end of the transaction."""
+    projects: dict[int, int]
+    """For each term that was added, a number for the project that used it."""
+
+
+def sparse_literal(weights: Weights) -> str:
+    """As pgvector reads a sparsevec, which is a JSON object with bare keys."""
+    body = orjson.dumps(weights, option=orjson.OPT_NON_STR_KEYS).replace(b'"', b"").decode()
+    return f"{body}/{TERM_SPACE}"
+
+
+async def replace(conn: Connection, ids: Collection[UUID], entries: Sequence[Entry]) -> IndexChange:
+    """Removes the documents with these ids, then adds the entries."""
+    removed = await fetch(conn, _SQL["remove"], {"ids": list(ids)})
+    frequencies: Counter[int] = Counter()
+    for row in removed:
+        if row["kind"] not in _UNCOUNTED:
+            frequencies.subtract([_ALL_DOCUMENTS, *row["terms"]])
+    former = {row["id"]: row for row in removed}
+    added = await _add(conn, entries, former) if entries else set()
+    copies = {entry.document.id: entry for entry in entries if entry.document.id not in added}
+    projects: dict[int, int] = {}
+    for entry in entries:
+        if entry.document.id in added and entry.document.kind not in _UNCOUNTED:
+            frequencies.update([_ALL_DOCUMENTS, *entry.terms])
+            project = _project_number(entry.document.project)
+            projects |= {
+                term: project if projects.get(term, project) == project else _SEVERAL_PROJECTS for term in entry.weights
+            }
+    return IndexChange(
+        list(former), set(copies), await _originals(conn, copies) if copies else {}, frequencies, projects
+    )
+
+
+def _project_number(project: str) -> int:
+    return int.from_bytes(hashlib.md5(project.encode(), usedforsecurity=False).digest()[:4], signed=True)
+
+
+async def _add(conn: Connection, entries: Sequence[Entry], former: Mapping[UUID, Mapping[str, object]]) -> set[UUID]:
+    def edited(entry: Entry) -> bool:
+        old = former.get(entry.document.id)
+        return old is not None and bool(old["edited"] or old["copy_key"] != entry.copy_key)
+
+    values = columns([entry.document for entry in entries]) | {
+        "copy_key": [entry.copy_key for entry in entries],
+        "edited": [edited(entry) for entry in entries],
+        "weights": [sparse_literal(entry.weights) for entry in entries],
+        "terms": [integers_literal(entry.terms) for entry in entries],
+        "routine": [entry.routine for entry in entries],
+    }
+    return set(await fetch_column(conn, _SQL["add"], values))
+
+
+def integers_literal(numbers: Collection[int | None]) -> str:
+    # Several times quicker than the driver's own conversion of a list.
+    return "{" + orjson.dumps(list(numbers))[1:-1].decode() + "}"
+
+
+async def _originals(conn: Connection, copies: Mapping[UUID, Entry]) -> dict[UUID, UUID]:
+    values = {
+        "ids": list(copies),
+        "keys": [entry.copy_key for entry in copies.values()],
+        "projects": [entry.document.project for entry in copies.values()],
+    }
+    rows = await fetch(conn, _SQL["originals"], values)
+    return {row["id"]: row["original"] for row in rows}
+
+
+async def count_terms(conn: Connection, change: IndexChange) -> None:
+    """Locks rows that every writer needs, so it comes last in its transaction."""
+    terms = sorted(term for term, delta in change.frequencies.items() if delta)
+    if terms:
+        values = {
+            "terms": integers_literal(terms),
+            "deltas": integers_literal([change.frequencies[term] for term in terms]),
+            "projects": integers_literal([change.projects.get(term) for term in terms]),
+        }
+        await conn.execute(_SQL["count"], values)
+
+
+async def statistics(conn: Connection, terms: Collection[int]) -> Statistics:
+    [row] = await fetch(conn, _SQL["statistics"], {"terms": integers_literal([_ALL_DOCUMENTS, *terms])})
+    counts = dict(zip(orjson.loads(row["terms"]), orjson.loads(row["counts"]), strict=True))
+    return Statistics(counts, set(orjson.loads(row["shared"])), counts.get(_ALL_DOCUMENTS, 0))
+
+
+async def read(conn: Connection, ids: Collection[UUID]) -> list[Document]:
+    """Oldest first."""
+    return await fetch_as(conn, Document, _SQL["read"], {"ids": list(ids)})
+
+
+async def hashes(conn: Connection, ids: Collection[UUID]) -> dict[UUID, str]:
+    return {row["id"]: row["hash"] for row in await fetch(conn, _SQL["hashes"], {"ids": list(ids)})}
+
+
+async def versions(conn: Connection, ids: Collection[UUID]) -> dict[UUID, tuple[str, bool]]:
+    """Each one's hash, and whether it is routine."""
+    return {row["id"]: (row["hash"], row["routine"]) for row in await fetch(conn, _SQL["hashes"], {"ids": list(ids)})}
+
+
+async def current(conn: Connection, shown: Sequence[Document]) -> list[Document]:
+    """Those that the index, and the store behind it, still hold in this very version."""
+    values = {"ids": [document.id for document in shown], "hashes": [document.hash for document in shown]}
+    unchanged = set(await fetch_column(conn, _SQL["current"], values))
+    return [document for document in shown if document.id in unchanged]
+
+
+async def outdated(conn: Connection, ids: Collection[UUID]) -> set[UUID]:
+    """Those that the index still holds, though they or their sources have changed in the store."""
+    return set(await fetch_column(conn, _SQL["outdated"], {"ids": list(ids)}))
+
+
+async def await_vectors(conn: Connection, ids: Collection[UUID]) -> None:
+    """Queues these documents for the embedder, since no feed brings them to it."""
+    await queue.put(conn, "embed", ids, "waiting for its vector")

@@ -1,0 +1,170 @@
+"""Finds the documents nearest to a query, by vector and by keywords, with both scores exact."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+from uuid import UUID
+
+import orjson
+from pgvector import HalfVector, SparseVector
+
+from rumen.db.connection import Connection, fetch, fetch_column, load_sql
+from rumen.db.literals import Vector
+from rumen.search.documents import Weights, integers_literal, sparse_literal
+from rumen.search.vectors import on_table_of
+from rumen.settings import EmbedderName
+
+_SQL = load_sql("search/neighbours")
+
+
+@dataclass(frozen=True, order=True)
+class Place:
+    """A document's position in time."""
+
+    created_at: datetime
+    arrival: int
+
+
+@dataclass(frozen=True)
+class IndexedQuery:
+    """An indexed document, as a query."""
+
+    id: UUID
+    hash: str
+    kind: str
+    project: str
+    routine: bool
+    place: Place
+    weights: Weights
+    vector: str | None
+
+
+@dataclass(frozen=True)
+class Query:
+    weights: Weights
+    entry_terms: Sequence[int]
+    """A keyword candidate has to hold one of these."""
+    vector: str | None
+    home: str
+    """Its own project. The others get as many candidates again."""
+    before: Place | None = None
+    after: Place | None = None
+
+
+@dataclass(frozen=True)
+class NeighbourScope:
+    """What a batch of queries may find, and how hard they look."""
+
+    kinds: Sequence[str]
+    per_arm: int
+    exact_below: int
+    """With fewer documents than this in a query's reach, all are scored. A very large index raises it."""
+    project: str | None = None
+    without: Collection[UUID] = ()
+    thorough: bool = True
+    """Whether the graph is walked until enough in scope are found, or only the nearest of all are looked at."""
+
+
+class Neighbour(NamedTuple):
+    id: UUID
+    hash: str
+    project: str
+    citable: bool
+    """It is a memory, and not routine."""
+    cosine: float | None
+    keyword: float
+
+
+@dataclass(frozen=True)
+class Comparable:
+    """What a closer comparison needs of a document."""
+
+    id: UUID
+    hash: str
+    project: str
+    place: Place
+    text: str
+    vector: "Vector | None"
+    sides: dict[UUID, int]
+    """In each verdict of the model that has parted it from others."""
+
+
+async def probes(conn: Connection, embedder: EmbedderName, ids: Collection[UUID]) -> list[IndexedQuery]:
+    """Oldest first."""
+    async with conn.cursor(binary=True) as cursor:
+        values = {"ids": list(ids), "vectors": embedder != "none"}
+        rows = await (await cursor.execute(on_table_of(embedder, _SQL["probes"]), values)).fetchall()
+    return [
+        IndexedQuery(
+            row["id"],
+            row["hash"],
+            row["kind"],
+            row["project"],
+            row["routine"],
+            Place(row["created_at"], row["arrival"]),
+            _weights(row["weights"]),
+            row["vector"],
+        )
+        for row in rows
+    ]
+
+
+def _weights(packed: bytes) -> Weights:
+    sparse = SparseVector.from_binary(packed)
+    # pgvector's Python side counts dimensions from 0, and its SQL side from 1.
+    return {index + 1: value for index, value in zip(sparse.indices(), sparse.values(), strict=True)}
+
+
+async def find(
+    conn: Connection, embedder: EmbedderName, asked: Sequence[Query], scope: NeighbourScope
+) -> list[list[Neighbour]]:
+    """One list for each query, in no order."""
+    values: dict[str, Any] = {
+        "weights": [sparse_literal(query.weights) for query in asked],
+        "terms": [integers_literal(query.entry_terms) for query in asked],
+        "vectors": [query.vector for query in asked],
+        "homes": [query.home for query in asked],
+        "kinds": list(scope.kinds),
+        "project": scope.project,
+        "without": list(scope.without),
+        "per_arm": scope.per_arm,
+        "exact_below": scope.exact_below,
+        "thorough": scope.thorough,
+    }
+    for side in ("before", "after"):
+        places: list[Place | None] = [getattr(query, side) for query in asked]
+        values[f"{side}_at"] = [place and place.created_at for place in places]
+        values[f"{side}_arrival"] = [place and place.arrival for place in places]
+    await conn.execute(_SQL["prefer_indexes"], {"walk": "relaxed_order" if scope.thorough else "off"})
+    rows = await fetch(conn, on_table_of(embedder, _SQL["find"]), values)
+    return [[Neighbour(UUID(key), *rest) for key, *rest in orjson.loads(row["found"])] for row in rows]
+
+
+async def notes(conn: Connection, embedder: EmbedderName, ids: Collection[UUID]) -> list[Comparable]:
+    """Leaves out those that are routine."""
+    async with conn.cursor(binary=True) as cursor:
+        values = {"ids": list(ids), "vectors": embedder != "none"}
+        rows = await (await cursor.execute(on_table_of(embedder, _SQL["notes"]), values)).fetchall()
+    return [
+        Comparable(
+            row["id"],
+            row["hash"],
+            row["project"],
+            Place(row["created_at"], row["arrival"]),
+            row["text"],
+            HalfVector.from_binary(row["vector"]).to_numpy().astype("float32") if row["vector"] else None,
+            dict(zip(row["verdicts"], row["sides"], strict=True)),
+        )
+        for row in rows
+    ]
+
+
+async def maybe_overtaken(conn: Connection, oldest: Place, batch: Collection[UUID]) -> bool:
+    """False if no later memory was indexed ahead of this batch, as is usual."""
+    return bool((await fetch_column(conn, _SQL["maybe_overtaken"], vars(oldest) | {"batch": list(batch)}))[0])
+
+
+async def overtook(conn: Connection, later: Collection[UUID], batch: Collection[UUID]) -> set[UUID]:
+    """Those that were indexed ahead of the batch, and so may have been related without seeing it."""
+    return set(await fetch_column(conn, _SQL["overtook"], {"later": list(later), "batch": list(batch)}))

@@ -1,0 +1,143 @@
+"""What a search reads from the index."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+import orjson
+
+from rumen.db.connection import Connection, fetch_as, fetch_column, load_sql
+from rumen.search.documents import Weights, integers_literal, sparse_literal
+from rumen.search.graph_queries import name_hash
+from rumen.search.vectors import on_table_of
+from rumen.settings import EmbedderName
+
+_SQL = load_sql("search/queries")
+_MENTIONS = _SQL["mentions"].format(
+    standing=_SQL["standing"].replace(
+        "%(ids)s", "ARRAY(SELECT unnest(ids) FROM best UNION SELECT unnest(%(also)s::uuid[]))"
+    ),
+    outdated=load_sql("search/graph_queries")["outdated"].replace("%(ids)s", "(SELECT ids FROM best)"),
+    homes=load_sql("search/vaults")["homes"].replace("%(ids)s", "ARRAY(SELECT id FROM shown WHERE kind = 'note')"),
+)
+
+
+@dataclass(frozen=True)
+class Survey:
+    embedder: EmbedderName | None
+    version: int
+    """Rises with every commit that changes the index."""
+    excluded: bool
+    """Whether the project asked about is private."""
+    is_name: bool
+    """Whether the query is the name of an entity in any project."""
+    has_graph: bool
+    has_vault: bool
+
+
+@dataclass(frozen=True)
+class Scope:
+    kinds: list[str]
+    projects: list[str] | None
+    as_of: datetime | None
+
+
+@dataclass(frozen=True)
+class QueryPlan:
+    """How to look for candidates."""
+
+    weights: Weights
+    entry_terms: Sequence[int]
+    """A keyword candidate has to hold one of these."""
+    most_postings: int
+    vector: str | None
+    exact: bool
+    """Score every vector in scope, instead of walking the graph."""
+    per_arm: int
+
+
+class Retrieved(NamedTuple):
+    id: str
+    kind: str
+    at: float
+    """Unix time."""
+    session: str | None
+    size: int
+    """How many different terms it has."""
+    cosine: float | None
+    keyword: float
+    held: Sequence[int]
+    """The query's terms that it has."""
+    position: int | None = None
+    """A turn's place in its episode."""
+    speaker: str | None = None
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A document that may be shown."""
+
+    id: UUID
+    kind: str
+    project: str
+    created_at: datetime
+    text: str
+    sources: list[UUID] | None
+    projects: list[str]
+    """Those of its sources."""
+    message_id: str | None
+    boost: float | None
+
+
+@dataclass(frozen=True)
+class MentionRow(Standing):
+    place: int | None
+    """None for a document that was only asked for by its id."""
+    outdated: bool
+    note: UUID | None
+    path: str | None
+
+
+async def survey(conn: Connection, project: str | None, query: str) -> Survey:
+    return (await fetch_as(conn, Survey, _SQL["survey"], {"project": project, "hash": name_hash(query)}))[0]
+
+
+async def prefer_indexes(conn: Connection) -> None:
+    """For the rest of the transaction."""
+    await conn.execute(_SQL["prefer_indexes"])
+
+
+async def reach(conn: Connection, scope: Scope, most: int) -> int:
+    """How many documents are in scope, counting no further than `most`."""
+    return int((await fetch_column(conn, _SQL["reach"], vars(scope) | {"most": most}))[0])
+
+
+async def candidates(conn: Connection, embedder: EmbedderName, scope: Scope, plan: QueryPlan) -> list[Retrieved]:
+    """The best by vector and by keywords, and what lies next to them, with both scores exact."""
+    literals = {
+        "weights": sparse_literal(plan.weights),
+        "terms": integers_literal(plan.weights),
+        "entry_terms": integers_literal(plan.entry_terms),
+    }
+    [found] = await fetch_column(conn, on_table_of(embedder, _SQL["candidates"]), vars(scope) | vars(plan) | literals)
+    return [Retrieved(*row) for row in orjson.loads(found)]
+
+
+async def mentions(
+    conn: Connection, scope: Scope, weights: Weights, *, project: str | None, limit: int, also: Collection[UUID]
+) -> dict[UUID, MentionRow]:
+    """The documents that hold all of these terms, best first, and then `also`: those that stand.
+
+    Only a note may come from another project of the scope than `project`.
+    """
+    values = {"weights": sparse_literal(weights), "terms": integers_literal(weights), "also": list(also)}
+    rows = await fetch_as(conn, MentionRow, _MENTIONS, vars(scope) | values | {"project": project, "limit": limit})
+    return {row.id: row for row in rows}
+
+
+async def standing(conn: Connection, ids: Collection[UUID]) -> dict[UUID, Standing]:
+    """Those whose origins the store still holds as they were, whether or not a worker has caught up."""
+    rows = await fetch_as(conn, Standing, _SQL["standing"], {"ids": list(ids)}) if ids else []
+    return {row.id: row for row in rows}

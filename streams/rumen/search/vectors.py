@@ -1,0 +1,72 @@
+"""The index's vectors. Each embedder has its own table, and one embedder is in use."""
+
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import asynccontextmanager
+from contextvars import ContextVar
+from uuid import UUID
+
+from rumen.db.connection import Connection, fetch_column, load_sql
+from rumen.db.literals import Vector, literal
+from rumen.search.documents import Document
+from rumen.settings import EmbedderName
+
+_SQL = load_sql("search/vectors")
+_on_trial = ContextVar("on_trial", default=False)
+
+
+def on_table_of(embedder: EmbedderName, query: str) -> str:
+    """Points `rumen.vectors` at an embedder's table. Keyword-only queries join an arbitrary one, unread."""
+    if _on_trial.get():
+        # A trial is one long transaction, in which a row lock would hold up a forget.
+        return query.replace("rumen.vectors ", "pg_temp.trial_vectors ").replace("FOR KEY SHARE OF d", "")
+    return query.replace("rumen.vectors ", f"rumen.vectors_{'local' if embedder == 'none' else embedder} ")
+
+
+@asynccontextmanager
+async def trial(conn: Connection, embedder: EmbedderName) -> AsyncIterator[None]:
+    """Within it, this task's vectors go to and come from a table that ends with the transaction."""
+    await conn.execute(on_table_of(embedder, _SQL["make_trial"]))
+    token = _on_trial.set(True)
+    try:
+        yield
+    finally:
+        _on_trial.reset(token)
+
+
+async def embedder_in_use(conn: Connection) -> EmbedderName | None:
+    name: EmbedderName | None = (await fetch_column(conn, _SQL["in_use"]))[0]
+    return name
+
+
+async def start_with(conn: Connection, embedder: EmbedderName) -> None:
+    """Chooses the embedder, unless the index has been built with one."""
+    await conn.execute(_SQL["start_with"], {"embedder": embedder})
+
+
+async def add(conn: Connection, embedder: EmbedderName, vectors: Mapping[Document, Vector]) -> None:
+    """Skips a document that has changed since it was embedded."""
+    if vectors:
+        values = {
+            "ids": [document.id for document in vectors],
+            "hashes": [document.hash for document in vectors],
+            "vectors": [literal(vector) for vector in vectors.values()],
+        }
+        await conn.execute(on_table_of(embedder, _SQL["add"]), values)
+
+
+async def present(conn: Connection, embedder: EmbedderName, ids: Collection[UUID]) -> set[UUID]:
+    return set(await fetch_column(conn, on_table_of(embedder, _SQL["present"]), {"ids": list(ids)}))
+
+
+async def reuse_stored(conn: Connection, ids: Collection[UUID], space: str) -> None:
+    """Copies the store's own OpenAI vectors, unless a row says that its vector is from another space."""
+    await conn.execute(on_table_of("openai", _with_reusable("reuse_stored")), {"ids": list(ids), "space": space})
+
+
+async def reusable(conn: Connection, ids: Collection[UUID], space: str) -> set[UUID]:
+    """Those for which `reuse_stored` would find a vector."""
+    return set(await fetch_column(conn, _with_reusable("reusable_ids"), {"ids": list(ids), "space": space}))
+
+
+def _with_reusable(name: str) -> str:
+    return _SQL[name].replace("{reusable}", _SQL["reusable"])

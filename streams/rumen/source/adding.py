@@ -1,0 +1,58 @@
+"""Adds a memory of Rumen's making to the owner's table, at any schema level."""
+
+from collections.abc import Mapping
+from typing import Any
+from uuid import UUID
+
+from psycopg.types.json import Jsonb
+
+from rumen.db.connection import Connection, fetch_column, load_sql
+from rumen.db.literals import Vector, literal
+
+_SQL = load_sql("source/adding")
+
+# How Mnestra's clients label the space of a row's vector.
+STORE_SPACE = "text-embedding-3-large@1536"
+
+
+async def columns_of(conn: Connection, table: str) -> set[str]:
+    """Empty if the store has no such table."""
+    return set(await fetch_column(conn, _SQL["columns"], {"table": table}))
+
+
+async def add_memory(
+    conn: Connection,
+    *,
+    id: UUID,
+    content: str,
+    project: str,
+    source_type: str,
+    metadata: Mapping[str, Any],
+    vector: "Vector | None",
+    source_agent: str | None = None,
+    insist: bool = False,
+) -> UUID | None:
+    """None if the id is taken, or the project has this very text. Take `vector` from `store_vector`.
+
+    An attached store's unique index may refuse a text that another project has. That gives None too, unless you
+    `insist`, and then the store's error passes through.
+    """
+    present = await columns_of(conn, "public.memory_items")
+    # No category: stores disagree on which are allowed, and all allow NULL.
+    values = {
+        "id": id,
+        "content": content,
+        "project": project,
+        "source_type": source_type,
+        "metadata": Jsonb({**metadata} if vector is None else {**metadata, "embedding_model": STORE_SPACE}),
+        "embedding": None if vector is None else literal(vector),
+        "source_agent": source_agent,
+    }
+    names = [name for name in values if name in present]
+    statement = _SQL["add"].format(
+        columns=", ".join(names),
+        values=", ".join(f"%({name})s" for name in names),
+        content_hash="m.content_hash" if "content_hash" in present else "md5(m.content)",
+        allowed_conflict="(id)" if insist else "",
+    )
+    return id if await fetch_column(conn, statement, values | {"text": content}) else None

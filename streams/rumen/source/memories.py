@@ -1,0 +1,189 @@
+"""Remember and export, on the embedded store or on a Mnestra store of any age."""
+
+from collections.abc import AsyncGenerator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Self
+from uuid import UUID, uuid4
+
+import psycopg
+from psycopg.rows import DictRow, scalar_row
+from psycopg.types.json import Jsonb
+
+from rumen.db.connection import Connection, fetch, fetch_column, load_sql
+from rumen.db.ids import resolve_id
+from rumen.db.migrate import require_schema
+from rumen.errors import BadInputError, ConflictError, RumenError
+from rumen.source.forgetting import no_such_memory
+from rumen.text.records import Record, storable, to_record
+from rumen.text.redaction import is_blank_after_redaction, strip_private_blocks
+
+# The store's answer to one row, as opposed to a failure that every row would meet.
+ROW_REFUSALS = (psycopg.IntegrityError, psycopg.DataError, psycopg.errors.ProgramLimitExceeded)
+NO_TAGS_COLUMN = "has privacy tags, which this store cannot hold: upgrade it to Mnestra's migration 023"
+ONE_TEXT_IN_ALL = "this store's unique index allows a text only once in all projects: reword it"
+
+_SQL = load_sql("source/memories")
+_WRITTEN_APART = ("superseded_by", "embedding", "created_at", "updated_at")
+_EXPORT_ROWS_AT_ONCE = 100
+
+
+@dataclass(frozen=True)
+class MemoryTable:
+    """`memory_items` as this store has it. Stores drift, so only the catalog can say."""
+
+    columns: tuple[str, ...]
+    """Those of a record's fields that the store has."""
+    has_content_hash: bool
+
+    @classmethod
+    async def probe(cls, conn: Connection) -> Self:
+        found = await fetch_column(conn, _SQL["columns"])
+        return cls(tuple(name for name in Record.model_fields if name in found), "content_hash" in found)
+
+    @property
+    def has_tags(self) -> bool:
+        return "privacy_tags" in self.columns
+
+    def statement(self, name: str, **parts: str) -> str:
+        given = [column for column in self.columns if column not in _WRITTEN_APART]
+        return _SQL[name].format(
+            columns=", ".join(self.columns),
+            **parts,
+            given_columns=", ".join(given),
+            given_values=", ".join(f"%({column})s" for column in given),
+            content_hash="m.content_hash" if self.has_content_hash else "md5(m.content)",
+            privacy_tags="m.privacy_tags" if self.has_tags else "ARRAY[]::text[]",
+        )
+
+    def values(self, record: Record) -> dict[str, Any]:
+        values = {column: getattr(record, column) for column in self.columns}
+        return values | {"metadata": Jsonb(record.metadata)}
+
+
+def refusal_cause(error: psycopg.Error) -> str:
+    # The server's own message may quote the row.
+    rule = error.diag.constraint_name
+    return f"breaks the store's rule {rule}" if rule else f"was refused by the store ({type(error).__name__})"
+
+
+@dataclass(frozen=True)
+class Remembered:
+    id: UUID
+    project: str
+    added: bool
+    """False when the project had the text already, in which case `id` is the stored memory's."""
+
+
+async def remember(conn: Connection, text: str, *, completed: Record | None = None, **fields: Any) -> Remembered:
+    """`completed` is this text's `new_record` with the vector that an attached store needs."""
+    table, old_id, record = await new_record(conn, text, **fields)
+    if completed:
+        record = record.model_copy(update={"embedding": completed.embedding, "metadata": completed.metadata})
+    if old_id:
+        return await _supersede(conn, table, old_id, record)
+    return await _insert_unless_there(conn, table, record)
+
+
+async def new_record(
+    conn: Connection,
+    text: str,
+    *,
+    project: str | None = None,
+    category: str | None = None,
+    source_type: str | None = None,
+    privacy_tags: Sequence[str] = (),
+    supersedes: str | None = None,
+) -> tuple[MemoryTable, UUID | None, Record]:
+    """`supersedes` is the id of a memory to retire.
+
+    Its project and privacy tags pass on unless others are given, so that a correction is as private as the original.
+    """
+    await require_schema(conn)
+    table = await MemoryTable.probe(conn)
+    old = None if supersedes is None else await _to_supersede(conn, table, supersedes)
+    if old:
+        project, privacy_tags = project or old["project"], privacy_tags or old["privacy_tags"]
+    # As in Mnestra, an unclosed block is stored as typed. Redaction still hides it from every pass.
+    content = strip_private_blocks(text, keep_unclosed=True)
+    if content != text and is_blank_after_redaction(content):
+        raise BadInputError("Nothing is left to remember: the whole text is inside <private>.")
+    fields = {
+        "id": uuid4(),
+        "content": content.strip(),
+        "project": project,
+        "category": category,
+        "source_type": source_type,
+        "privacy_tags": list(privacy_tags),
+        "metadata": {"had_private_content": True} if content != text else {},
+    }
+    try:
+        record = to_record(fields)
+    except BadInputError as error:
+        raise BadInputError(f"The memory's {error}.") from None
+    return table, old["id"] if old else None, record
+
+
+async def _insert_unless_there(conn: Connection, table: MemoryTable, record: Record) -> Remembered:
+    if record.privacy_tags and not table.has_tags:
+        raise BadInputError(f"The memory {NO_TAGS_COLUMN}.")
+    try:
+        if await fetch(conn, table.statement("remember"), table.values(record)):
+            return Remembered(record.id, record.project, added=True)
+    except ROW_REFUSALS as error:
+        raise BadInputError(f"The memory {refusal_cause(error)}. Check its type, category and project.") from None
+    twins = await fetch(conn, table.statement("active_twin"), {"content": record.content, "project": record.project})
+    if not twins:
+        raise RumenError("The memory clashed with another change to the store. Try again.")
+    twin = twins[0]
+    if twin["project"] != record.project:
+        raise ConflictError(
+            f"Nothing was saved. The memory {twin['id']}, in project {twin['project']}, has this text, "
+            f"and {ONE_TEXT_IN_ALL}."
+        )
+    if record.privacy_tags and not twin["privacy_tags"]:
+        raise BadInputError(f"This text is already there with no tag. Run `rumen forget {twin['id']}`, then try again.")
+    return Remembered(twin["id"], twin["project"], added=False)
+
+
+async def _to_supersede(conn: Connection, table: MemoryTable, id_or_prefix: str) -> DictRow:
+    memory_id = await resolve_id(conn, id_or_prefix)
+    for row in await fetch(conn, table.statement("to_supersede"), {"id": memory_id}):
+        return row
+    raise no_such_memory(memory_id)
+
+
+async def _supersede(conn: Connection, table: MemoryTable, old_id: UUID, record: Record) -> Remembered:
+    async with conn.transaction():
+        # First, so that the new memory may have the old one's text.
+        if await fetch(conn, _SQL["retire"], {"id": old_id}):
+            new = await _insert_unless_there(conn, table, record)
+            await conn.execute(_SQL["link_successor"], {"id": old_id, "successor": new.id})
+            return new
+        successor = (await _to_supersede(conn, table, str(old_id)))["superseded_by"]
+        if successor is None:
+            raise ConflictError(f"Nothing was saved: {old_id} is no longer active, so there is nothing to supersede.")
+        new = await _insert_unless_there(conn, table, record)
+        # The same request may come twice.
+        if new.id != successor:
+            raise ConflictError(f"Nothing was saved: {successor} has superseded {old_id}. Supersede that one.")
+        return new
+
+
+async def export_lines(
+    conn: Connection, *, project: str | None = None, since: datetime | None = None
+) -> AsyncGenerator[str]:
+    """Each memory as a JSON object, oldest first. Close the generator if you stop early."""
+    table = await MemoryTable.probe(conn)
+    async with conn.transaction():
+        await conn.execute(_SQL["export_in_utc"])
+        # A store that Rumen has never been set up in can be exported too.
+        [has_borrowings] = await fetch_column(conn, _SQL["has_borrowings"])
+        statement = table.statement(
+            "export", outlives_a_source=_SQL["outlives_a_source"] if has_borrowings else "false"
+        )
+        async with conn.cursor("export", row_factory=scalar_row) as cursor:
+            cursor.itersize = _EXPORT_ROWS_AT_ONCE
+            await cursor.execute(statement, {"project": storable(project), "since": since})
+            async for line in cursor:
+                yield line

@@ -1,0 +1,1 @@
+"""Kafka and Faust: topics, agents, capture and monitoring."""

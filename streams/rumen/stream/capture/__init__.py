@@ -1,0 +1,1 @@
+"""Sets up Debezium's capture, and keeps it going."""

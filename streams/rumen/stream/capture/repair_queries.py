@@ -1,0 +1,49 @@
+"""The shared record of mending change capture, which lets any worker carry on where another died."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from psycopg import sql
+
+from rumen.db.connection import Connection, fetch_as, fetch_column, load_sql
+
+_SQL = load_sql("stream/capture/repair_queries")
+
+
+@dataclass(frozen=True)
+class Idle:
+    seconds: float
+    """Since the slot last streamed, or the last repair's time ran out."""
+    repairs: int
+    connected: bool
+    """A new slot has a reader, but does not stream until older transactions have ended."""
+
+
+async def note_streaming(conn: Connection, slot: str) -> bool:
+    """True once after each interruption."""
+    return bool(await fetch_column(conn, _SQL["note_streaming"], {"name": slot}))
+
+
+async def note_idle(conn: Connection, slot: str) -> Idle:
+    return (await fetch_as(conn, Idle, _SQL["note_idle"], {"name": slot}))[0]
+
+
+async def claim(conn: Connection) -> bool:
+    """Whether the caller may try a repair now. Each one in a row is given twice the time of the last."""
+    return bool(await fetch_column(conn, _SQL["claim"]))
+
+
+async def start_afresh(conn: Connection) -> None:
+    await conn.execute(_SQL["start_afresh"])
+
+
+async def add_to_publication(conn: Connection, publication: str, table: str, columns: Sequence[str]) -> None:
+    """Inside a transaction. It gives up rather than queue behind the owner's upgrade."""
+    await conn.execute("SET LOCAL lock_timeout = '1s'")
+    await conn.execute(
+        sql.SQL("ALTER PUBLICATION {} ADD TABLE {} ({})").format(
+            sql.Identifier(publication),
+            sql.Identifier(*table.split(".")),
+            sql.SQL(", ").join(map(sql.Identifier, columns)),
+        )
+    )

@@ -1,0 +1,91 @@
+"""What the routing and working agents do with a batch."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from uuid import UUID
+
+from rumen.db import dead_letters, publication, workers
+from rumen.db.dead_letters import Letter
+from rumen.db.outcomes import Row
+from rumen.db.pool import PAST_A_LIMIT, TIME_OUTS
+from rumen.engine import sweep
+from rumen.engine.plugin import Context, Feed
+from rumen.logs import describe, logger
+from rumen.registry import FEEDS
+from rumen.stream.kafka.notices import Change, Work
+from rumen.stream.kafka.producer import ROWS_PER_RECORD, KafkaNotifier
+from rumen.stream.retry import TRANSIENT
+from rumen.stream.router import Router
+
+log = logger()
+
+_VISIBILITY_POLL_SECONDS = 0.02
+_GATHER_SECONDS = 0.04
+_WELL_FILLED = 8 * ROWS_PER_RECORD
+
+
+async def route(ctx: Context, notifier: KafkaNotifier, feed: Feed, router: Router, changes: Sequence[Change]) -> None:
+    await _until_visible(ctx, {change.source.transaction for change in changes if change.source.transaction})
+    lanes = router.are_live(changes)
+    for live in (True, False):
+        chosen = [change for change, is_live in zip(changes, lanes, strict=True) if is_live == live]
+        if rows := [Row(feed.name, row_id) for change in chosen if (row_id := change.subject(feed.subject))]:
+            await notifier.notify(rows, live=live, since_ms=chosen[0].source.committed_ms)
+    bulk = [change for change, live in zip(changes, lanes, strict=True) if not live]
+    await _hasten_forgets(ctx, feed, bulk)
+    if 0 < len(bulk) < _WELL_FILLED:
+        # The rest of a burst gathers meanwhile. Fuller records make fewer queries and fuller model calls.
+        await asyncio.sleep(_GATHER_SECONDS)
+
+
+async def _hasten_forgets(ctx: Context, feed: Feed, bulk: Sequence[Change]) -> None:
+    """A notice does not say what changed, so this takes one query. A backfill's inserts need none."""
+    ids = {row_id for change in bulk if change.op in ("u", "d") and (row_id := change.subject(feed.subject))}
+    if ids:
+        async with ctx.store.transaction() as conn:
+            if feed.forgotten and await feed.forgotten(conn, ids):
+                await workers.make_due(conn, sweep.WITHDRAW_FORGOTTEN)
+
+
+async def _until_visible(ctx: Context, transactions: set[int]) -> None:
+    """Under synchronous replication a notice can outrun its commit, and the row would look unchanged."""
+    while True:
+        async with ctx.store.transaction(live=True) as conn:
+            if await publication.all_visible(conn, transactions):
+                return
+        await asyncio.sleep(_VISIBILITY_POLL_SECONDS)
+
+
+async def work(ctx: Context, notices: Sequence[Work], *, live: bool) -> None:
+    by_feed: dict[str, dict[UUID, None]] = {}
+    for notice in notices:
+        by_feed.setdefault(notice.feed, {}).update(dict.fromkeys(notice.ids))
+    for name, ids in by_feed.items():
+        await handle_rows(ctx, name, list(ids), live=live)
+
+
+async def handle_rows(
+    ctx: Context,
+    feed: str,
+    ids: Sequence[UUID],
+    *,
+    live: bool,
+    handle: Callable[[Context, Sequence[UUID], bool], Awaitable[None]] | None = None,
+) -> None:
+    """Narrows a failure down to its row, which becomes a dead letter and holds up no other."""
+    try:
+        await (handle or FEEDS[feed].handle)(ctx, ids, live)
+    except Exception as error:
+        due_to_rows = isinstance(error, PAST_A_LIMIT) or (isinstance(error, TIME_OUTS) and len(ids) > 1)
+        if isinstance(error, TRANSIENT) and not due_to_rows:
+            raise
+        if len(ids) > 1:
+            await handle_rows(ctx, feed, ids[: len(ids) // 2], live=live, handle=handle)
+            await handle_rows(ctx, feed, ids[len(ids) // 2 :], live=live, handle=handle)
+        elif ids:
+            async with ctx.store.transaction() as conn:
+                await dead_letters.add(conn, Letter(ids[0], feed, "handle", describe(error)))
+            log.error("dead letter", id=ids[0], error=describe(error))
+    else:
+        async with ctx.store.transaction(live=live) as conn:
+            await dead_letters.remove(conn, feed, ids)

@@ -1,0 +1,1 @@
+"""The topics, and reaching them outside Faust."""

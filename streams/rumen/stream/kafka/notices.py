@@ -1,0 +1,61 @@
+"""What travels on the topics: ids, times and costs, never text."""
+
+from typing import Literal
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+
+from rumen.engine.paid.spend_table import Charge
+
+
+class Origin(BaseModel):
+    transaction: int | None = Field(None, alias="txId")
+    committed_ms: int = Field(alias="ts_ms")
+
+
+class Key(BaseModel):
+    """In a delete, Debezium invents the values of all other columns, and they need not be valid."""
+
+    id: UUID
+
+
+class Change(BaseModel):
+    """Debezium's notice that a row was created, updated or deleted."""
+
+    op: Literal["c", "u", "d", "r"]
+    source: Origin
+    before: Key | None = None
+    after: dict[str, UUID | None] | None = None
+
+    def subject(self, column: str) -> UUID | None:
+        if self.after is not None:
+            return self.after.get(column)
+        return self.before.id if self.before and column == "id" else None
+
+
+class Work(BaseModel):
+    """Rows of one table to look at."""
+
+    feed: str
+    ids: list[UUID]
+    since_ms: int
+    """When the oldest of these changes was committed, or the rows were asked for."""
+
+
+class LinksChanged(BaseModel):
+    """Memories that have gained or lost a link. With none, it only has the doctrine window look at the time."""
+
+    memories: list[UUID] = []
+
+
+class BudgetEvent(BaseModel):
+    """A reservation or a settlement. With no charge it is a tick, which has the gate look at the queue."""
+
+    charge: Charge | None = None
+    incarnation: str | None = None
+
+
+class Admitted(BaseModel):
+    """A model call that the gate has let through."""
+
+    call: UUID

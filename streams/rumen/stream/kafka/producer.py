@@ -1,0 +1,83 @@
+"""Sends notices, and waits until the broker has them."""
+
+import asyncio
+import itertools
+import time
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from uuid import UUID
+
+from more_itertools import chunked
+from pydantic import BaseModel
+
+from rumen.db.outcomes import Row
+from rumen.engine.paid.spend_table import Charge
+from rumen.logs import describe, logger
+from rumen.stream.kafka.notices import Admitted, BudgetEvent, LinksChanged, Work
+from rumen.stream.kafka.topics import Topic, Topics
+from rumen.stream.retry import until_it_works
+
+# One record is one batch for a bulk handler: large enough to amortise its queries, short enough to interleave.
+ROWS_PER_RECORD = 64
+MEMORIES_PER_RECORD = 2_000
+_DELIVERY_SECONDS = 30
+
+Produce = Callable[[str, bytes, int, int], Awaitable[Awaitable[object]]]
+"""Takes a topic, a value, a partition and a time in ms; enqueues; and returns the delivery to wait for."""
+
+
+class KafkaNotifier:
+    def __init__(self, topics: Topics, produce: Produce) -> None:
+        self._topics = topics
+        self._produce = produce
+        self._turn = itertools.count()
+        self._last_ms = 0
+        self._sending: set[asyncio.Task[None]] = set()
+
+    async def notify(self, rows: Sequence[Row], *, live: bool, since_ms: int | None = None) -> None:
+        by_feed: dict[str, list[UUID]] = {}
+        for row in dict.fromkeys(rows):
+            by_feed.setdefault(row.feed, []).append(row.id)
+        since_ms = since_ms or round(time.time() * 1000)
+        await self.send(
+            self._topics.live if live else self._topics.bulk,
+            (
+                Work(feed=feed, ids=batch, since_ms=since_ms)
+                for feed, ids in by_feed.items()
+                for batch in chunked(ids, ROWS_PER_RECORD)
+            ),
+        )
+
+    async def wake_gate(self, incarnation: str | None = None) -> None:
+        await self.send(self._topics.budget, [BudgetEvent(incarnation=incarnation)])
+
+    def report_spend(self, charge: Charge) -> None:
+        """The request does not wait for the broker: the ledger holds the charge meanwhile."""
+        self._send_later(self._topics.budget, [BudgetEvent(charge=charge)])
+
+    def links_changed(self, memories: Collection[UUID]) -> None:
+        events = [LinksChanged(memories=batch) for batch in chunked(memories, MEMORIES_PER_RECORD)]
+        self._send_later(self._topics.doctrine, events)
+
+    def _send_later(self, topic: Topic, events: Sequence[BaseModel]) -> None:
+        task = asyncio.create_task(until_it_works(self.send, topic, events))
+        self._sending.add(task)
+        task.add_done_callback(self._sent)
+
+    def _sent(self, task: asyncio.Task[None]) -> None:
+        self._sending.remove(task)
+        if not task.cancelled() and (error := task.exception()):
+            logger().warning("events were not sent; Postgres holds what they say", error=describe(error))
+
+    async def start_calls(self, calls: Sequence[UUID]) -> None:
+        await self.send(self._topics.calls, (Admitted(call=call) for call in calls))
+
+    async def send(self, topic: Topic, notices: Iterable[BaseModel]) -> None:
+        deliveries = []
+        for notice in notices:
+            # No two records share a time, so that a reader can restore their order across partitions.
+            self._last_ms = max(self._last_ms + 1, round(time.time() * 1000))
+            partition = next(self._turn) % topic.partitions
+            value = notice.model_dump_json().encode()
+            deliveries.append(await self._produce(topic.name, value, partition, self._last_ms))
+        if deliveries:
+            await asyncio.wait_for(asyncio.gather(*deliveries), _DELIVERY_SECONDS)

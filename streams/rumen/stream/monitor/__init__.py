@@ -1,0 +1,1 @@
+"""Health, lag and metrics."""

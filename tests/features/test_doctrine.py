@@ -1,0 +1,406 @@
+import asyncio
+import hashlib
+from contextlib import suppress
+from uuid import uuid4
+
+import pytest
+
+from rumen.engine.paid.calls import run_call
+from rumen.errors import BadInputError
+from rumen.features.doctrine import review
+from rumen.resources import shipped
+from tests.support.bench import open_bench
+from tests.support.notes import UNRELATED, WEBHOOKS
+from tests.support.review import (
+    EXPIRED,
+    add_edge,
+    add_series,
+    as_attached,
+    change,
+    close_window,
+    day,
+    derive_again,
+    load_sample,
+    scanned_cluster,
+)
+
+MARKED = (f"Quokkaberry: {WEBHOOKS[0]}", *WEBHOOKS[1:])
+MORE_WEBHOOKS = (
+    "A duplicate webhook event was skipped, since the idempotent handler had stored its event id.",
+    "Stripe delivered a webhook twice; storing the event id made the handler idempotent and skipped the duplicate.",
+)
+NO_OWN_LINKS = {"GRAPH_INFERENCE_THRESHOLD": "1"}
+
+
+def registry(site):
+    return site.sql("SELECT * FROM doctrine_registry ORDER BY created_at")
+
+
+def last_job(site):
+    return site.sql("SELECT * FROM doctrine_jobs ORDER BY started_at")[-1]
+
+
+def drafts_asked(model):
+    return sum(request["task"] == "doctrine" for request in model.requests())
+
+
+def answer_with(model, times=1, **fields):
+    model.script("literal", task="doctrine", times=times, reply={"items": [{"key": "0", **fields}]})
+
+
+async def rescan(bench, ids):
+    bench.links_changed(ids)
+    await close_window(bench)
+    await bench.settle()
+
+
+async def grow(bench, text=WEBHOOKS[3]):
+    memory_id = await bench.add(text, source_type="decision")
+    await close_window(bench)
+    await bench.settle()
+    return memory_id
+
+
+@pytest.mark.parametrize("embedder", ["local", "none"])
+async def test_the_sample_gives_candidates_with_no_key(site, embedder):
+    async with open_bench(site, {"RUMEN_EMBEDDER": embedder}) as bench:
+        await load_sample(bench)
+        await close_window(bench)
+        async with bench.ctx.store.transaction() as conn:
+            found = await review.listed(conn)
+
+    assert {each.status for each in found} == {"candidate"}
+    assert "stores each event id" in found[0].text
+    assert len(found) == 4
+    assert last_job(site)["note"] == "no_api_key_phase_b_skipped"
+    assert site.value("SELECT count(*) FROM rumen.tasks WHERE pass = 'doctrine' AND state = 'parked'") == 4
+
+
+async def test_a_cluster_is_drafted_as_outside_readers_expect(bench, site):
+    ids = await scanned_cluster(bench)
+
+    [row] = registry(site)
+    assert (row["status"], row["origin"], row["occurrence_count"]) == ("drafted", "doctrine-scan", 1)
+    assert all(row[name] for name in ("title", "doctrine_text", "trigger_hints", "synthesized_at"))
+    assert (row["cluster_member_ids"], row["projects"]) == (ids, ["global"])
+    assert row["member_content_hashes"] == [hashlib.md5(text.encode()).hexdigest() for text in WEBHOOKS[:3]]
+    assert [each["date"] for each in row["evidence"]] == ["2026-03-01", "2026-03-16", "2026-03-31"]
+    job = last_job(site)
+    assert (job["status"], job["component_histogram"], job["note"]) == ("done", {"3": 1}, None)
+    assert (job["candidates_drafted"], job["llm_calls_made"]) == (1, 1)
+
+
+@pytest.mark.parametrize("series", [{"days_apart": 1}, {"source_type": "fact"}])
+async def test_a_brief_cluster_or_one_of_mere_facts_is_no_candidate(keyless, site, series):
+    await rescan(keyless, await add_series(keyless, WEBHOOKS, **series))
+    assert not registry(site)
+
+
+async def test_an_unchanged_cluster_writes_nothing(bench, site, model):
+    ids = await scanned_cluster(bench)
+    before = site.sql("SELECT xmin::text, * FROM doctrine_registry")
+
+    await rescan(bench, ids)
+    await derive_again(bench, ids)
+    await rescan(bench, ids)
+
+    assert site.sql("SELECT xmin::text, * FROM doctrine_registry") == before
+    assert (last_job(site)["clusters_qualified"], drafts_asked(model)) == (1, 1)
+
+
+async def test_growth_during_the_wait_is_drafted_once_the_wait_is_over(bench, site, model):
+    await scanned_cluster(bench)
+    await grow(bench)
+    [row] = registry(site)
+    assert (row["occurrence_count"], len(row["evidence"]), drafts_asked(model)) == (2, 3, 1)
+
+    site.sql("UPDATE doctrine_registry SET synthesized_at = now() - interval '31 days'")
+    site.sql("UPDATE doctrine_jobs SET started_at = now() - interval '1 day'")
+    await bench.duty("idle doctrine scan")
+
+    assert (len(registry(site)[0]["evidence"]), drafts_asked(model)) == (4, 2)
+
+
+async def test_an_idle_store_gets_one_job_a_day(keyless, site):
+    await keyless.duty("idle doctrine scan")
+    await keyless.duty("idle doctrine scan")
+    site.sql("UPDATE doctrine_jobs SET started_at = now() - interval '23 hours'")
+    await keyless.duty("idle doctrine scan")
+
+    assert site.value("SELECT count(*) FROM doctrine_jobs WHERE status = 'done' AND completed_at IS NOT NULL") == 2
+
+
+async def test_the_parts_of_a_split_are_drafted_and_stay_apart(bench, site, model):
+    ids = await add_series(bench, WEBHOOKS + MORE_WEBHOOKS)
+    answer_with(model, verdict="split", groups=[[each.hex[:8] for each in part] for part in (ids[:3], ids[3:])])
+    await rescan(bench, ids)
+    await rescan(bench, ids)
+
+    assert [(row["status"], row["rejection_reason"], row["cluster_member_ids"]) for row in registry(site)] == [
+        ("rejected", "split-into-subclusters", ids),
+        ("drafted", None, ids[:3]),
+        ("drafted", None, ids[3:]),
+    ]
+    await grow(bench, "Idempotent webhook handlers store the event id and skip duplicates that are delivered twice.")
+    assert sorted(len(row["cluster_member_ids"]) for row in registry(site)) == [3, 4, 6]
+
+
+async def test_a_recipe_is_not_paid_for_twice(bench, site, model):
+    answer_with(model, verdict="recipe")
+    await scanned_cluster(bench)
+    await grow(bench)
+
+    [row] = registry(site)
+    assert (row["status"], row["rejection_reason"], drafts_asked(model)) == ("rejected", "recipe-level", 1)
+
+
+async def test_the_owners_live_edges_cluster_and_invalidated_ones_do_not(site):
+    async with open_bench(site, NO_OWN_LINKS) as bench:
+        first, second, third = await add_series(bench, WEBHOOKS[:3])
+        stranger = await bench.add(UNRELATED[0], source_type="decision")
+        add_edge(site, first, second, "relates_to", weight=0.9)
+        add_edge(site, third, second, "elaborates", weight=0.8)
+        add_edge(site, third, stranger, "relates_to")
+        await bench.duty("mirror links")
+        await close_window(bench)
+        assert [row["cluster_member_ids"] for row in registry(site)] == [[first, second, third]]
+
+        site.sql("UPDATE memory_relationships SET invalid_at = now() WHERE relationship_type = 'elaborates'")
+        await bench.duty("mirror links")
+        await close_window(bench)
+    assert not registry(site)
+
+
+async def test_a_scan_compares_only_the_edges_of_its_own_clusters(keyless):
+    site = keyless.site
+    far = await add_series(keyless, UNRELATED[:2])
+    await close_window(keyless)
+    add_edge(site, *far, "relates_to")
+    await scanned_cluster(keyless)
+    noted = "SELECT 1 FROM rumen.owner_links WHERE low = ANY (%s)"
+    assert not site.sql(noted, [far])
+
+    await keyless.duty("mirror links")
+    assert site.sql(noted, [far])
+    assert keyless.linked == set(far)
+
+
+async def test_a_link_event_is_sent_only_by_a_commit(keyless):
+    ctx, kept, lost = keyless.ctx, uuid4(), uuid4()
+    with suppress(ZeroDivisionError):
+        async with ctx.store.transaction() as conn:
+            ctx.announce_links(conn, [lost])
+            raise ZeroDivisionError
+    async with ctx.store.transaction() as conn:
+        ctx.announce_links(conn, [kept])
+        assert not keyless.linked
+    assert keyless.linked == {kept}
+
+
+async def test_links_that_the_owner_deleted_do_not_cluster(keyless, site):
+    ids = await add_series(keyless, WEBHOOKS[:3])
+    site.sql("DELETE FROM memory_relationships WHERE %s IN (source_id, target_id)", [ids[0]])
+    await close_window(keyless)
+    assert (registry(site), last_job(site)["edge_count"]) == ([], 1)
+
+
+async def test_a_member_with_no_vector_is_left_out(keyless, site):
+    ids = await add_series(keyless, WEBHOOKS)
+    site.sql("DELETE FROM rumen.vectors_local WHERE id = %s", [ids[0]])
+    await close_window(keyless)
+    assert [row["cluster_member_ids"] for row in registry(site)] == [ids[1:]]
+
+
+async def test_contradicting_memories_never_share_a_cluster(bench, site):
+    ids = await scanned_cluster(bench)
+    contrary = await bench.add(WEBHOOKS[3], source_type="decision")
+    add_edge(site, contrary, ids[0], "contradicts")
+    await close_window(bench)
+
+    assert [row["cluster_member_ids"] for row in registry(site)] == [ids]
+
+
+async def test_a_cluster_that_says_the_same_reinforces_the_originals_row(site, model):
+    vector = str([1.0] + [0.0] * 1535)
+    site.sql("INSERT INTO doctrine_registry (status, title, centroid) VALUES ('ratified', 'Kept', %s)", [vector])
+    public_tables = (shipped("migrations") / "rumen/007_review.sql").read_text().partition("-- Pairs of")[0]
+    site.sql(f"SET search_path = public; {public_tables}")
+    async with open_bench(site, model.openai_env) as bench:
+        ids = await add_series(bench, UNRELATED[:3], embedding=vector)
+        await close_window(bench)
+
+    [row] = registry(site)
+    assert (row["title"], row["cluster_member_ids"], row["reinforced_after_ratification"]) == ("Kept", ids, 1)
+
+
+@pytest.mark.parametrize("mode", ["garbage", "status"])
+async def test_a_bad_reply_or_an_outage_is_tried_again(bench, site, model, mode):
+    model.script(mode, task="doctrine")
+    await scanned_cluster(bench)
+    assert (registry(site)[0]["status"], last_job(site)["status"]) == ("candidate", "done")
+
+    bench.skip_waits()
+    await bench.settle()
+    assert registry(site)[0]["status"] == "drafted"
+
+
+async def test_a_scan_asks_for_no_more_drafts_than_its_cap(site, model):
+    async with open_bench(site, model.env | {"DOCTRINE_SCAN_MAX_LLM_CALLS": "1"}) as bench:
+        await add_series(bench, EXPIRED)
+        ids = await scanned_cluster(bench)
+        assert sorted(row["status"] for row in registry(site)) == ["candidate", "drafted"]
+        assert last_job(site)["note"] == "llm_budget_exhausted_this_scan"
+        await rescan(bench, ids)
+    assert [row["status"] for row in registry(site)] == ["drafted", "drafted"]
+
+
+async def while_the_model_drafts(bench, model, interruption):
+    await close_window(bench)
+    [call] = await bench.admit()
+    with model.holding("doctrine"):
+        running = asyncio.create_task(run_call(bench.ctx, call))
+        await asyncio.to_thread(model.wait_until, lambda counts: counts.held)
+        await asyncio.to_thread(interruption)
+    await running
+
+
+async def test_a_draft_never_overwrites_a_decision_made_meanwhile(bench, site, model):
+    await add_series(bench, WEBHOOKS[:3])
+    reject = "UPDATE doctrine_registry SET status = 'rejected', rejection_reason = 'No'"
+    await while_the_model_drafts(bench, model, lambda: site.sql(reject))
+
+    [row] = registry(site)
+    assert (row["status"], row["rejection_reason"], row["title"]) == ("rejected", "No", None)
+    assert not site.sql("SELECT FROM rumen.tasks")
+
+
+async def test_a_source_that_is_tagged_during_the_call_leaves_no_draft(bench, site, model):
+    ids = await add_series(bench, MARKED)
+    tag = "UPDATE memory_items SET privacy_tags = '{health}' WHERE id = %s"
+    await while_the_model_drafts(bench, model, lambda: site.sql(tag, [ids[0]]))
+    assert registry(site)[0]["doctrine_text"] is None
+
+    await bench.handle(ids[0])
+    bench.skip_waits()
+    await bench.settle()
+    assert len(registry(site)[0]["evidence"]) == 3
+    assert "quokkaberry" not in site.dump_of_rumen().lower()
+
+
+@pytest.mark.parametrize("status", ["drafted", "proposed", "ratified", "rejected"])
+async def test_forgetting_removes_the_words_and_reopens_only_a_ratification(bench, site, status):
+    ids = await scanned_cluster(bench, MARKED)
+    site.sql("UPDATE doctrine_registry SET status = %s, title = 'Mind quokkaberry'", [status])
+    assert "quokkaberry" in str(registry(site)[0]["evidence"])
+
+    await change(bench, ids[0])
+    await close_window(bench)
+    await bench.settle()
+
+    [row] = registry(site)
+    assert (row["status"], row["cluster_member_ids"]) == ("drafted" if status == "ratified" else status, ids[1:])
+    assert (row["doctrine_text"] is not None) == (status in ("drafted", "ratified"))
+    assert "quokkaberry" not in site.dump_of_rumen().lower()
+
+
+async def test_a_proposal_keeps_its_title_and_its_age(bench, site):
+    ids = await scanned_cluster(bench)
+    site.sql(
+        "UPDATE doctrine_registry SET status = 'proposed', title = 'Idempotent webhooks', updated_at = %s", [day(0)]
+    )
+    await grow(bench)
+    await change(bench, ids[0])
+
+    [row] = registry(site)
+    assert (row["title"], row["updated_at"], row["occurrence_count"]) == ("Idempotent webhooks", day(0), 2)
+
+
+async def test_a_ratified_doctrine_is_a_memory_and_never_a_signal(bench, site):
+    await scanned_cluster(bench)
+    [row] = registry(site)
+    ratified = await review.ratify(bench.ctx, row["id"])
+    assert await review.ratify(bench.ctx, row["id"]) == ratified
+
+    [memory] = site.sql("SELECT * FROM memory_items WHERE source_type = 'doctrine'")
+    assert (memory["id"], memory["project"], memory["category"]) == (ratified.memory_id, "global", None)
+    assert memory["content"] == f"{row['title']}\n\n{row['doctrine_text']}"
+    assert memory["metadata"] == {"rumen_doctrine_registry_id": str(row["id"])}
+    await bench.handle(memory["id"])
+    assert bench.outcome(memory["id"], "extract") == ("skipped", "Rumen's own output")
+    with pytest.raises(BadInputError, match="is ratified"):
+        await review.reject(bench.ctx, row["id"])
+
+    await change(bench, memory["id"])
+    await bench.duty("decisions")
+    assert [(each["status"], each["doctrine_text"]) for each in registry(site)] == [("ratified", None)]
+    assert (await review.ratify(bench.ctx, row["id"], "Skip duplicate events.")).memory_id not in (None, memory["id"])
+
+
+async def test_a_ratification_waits_for_its_vector_and_not_past_a_forget(site, model):
+    as_attached(site)
+    async with open_bench(site) as bench:
+        await add_series(bench, EXPIRED)
+        ids = await scanned_cluster(bench)
+        for row in registry(site):
+            ratified = await review.ratify(bench.ctx, row["id"])
+            assert (ratified.status, ratified.memory_id) == ("ratified", None)
+            assert "OPENAI_API_KEY" in ratified.parked
+        for memory_id in ids:
+            await change(bench, memory_id)
+    async with open_bench(site, model.openai_env) as bench:
+        await bench.drain("decision")
+
+    [memory] = site.sql("SELECT content FROM memory_items WHERE source_type = 'doctrine' AND embedding IS NOT NULL")
+    assert "certificate" in memory["content"]
+    assert "webhook" not in site.dump_of_rumen()
+
+
+async def test_the_commands_list_show_ratify_and_reject(keyless, site):
+    await add_series(keyless, EXPIRED)
+    await scanned_cluster(keyless, WEBHOOKS)
+    webhooks, expired = (each["id"][:8] for each in site.json("doctrine", "list"))
+
+    shown = site.ok("doctrine", "show", webhooks)
+    assert all(f"2026-{date}" in shown for date in ("03-01", "04-15"))
+    assert "is now the memory" in site.ok("doctrine", "ratify", webhooks, "--text", "Skip duplicate webhooks.")
+    assert site.value("SELECT content FROM memory_items WHERE source_type = 'doctrine'") == "Skip duplicate webhooks."
+    [rejected] = site.json("doctrine", "reject", expired, "--reason", "Only staging")
+    assert (rejected["status"], rejected["rejection_reason"]) == ("rejected", "Only staging")
+    refused = site.run("doctrine", "ratify", expired)
+    assert (refused.returncode, "is rejected" in refused.stderr) == (2, True)
+
+
+async def test_the_same_words_can_be_ratified_again_after_a_forget(keyless, site):
+    await scanned_cluster(keyless)
+    [row] = registry(site)
+    first = await review.ratify(keyless.ctx, row["id"], "Skip duplicate events.")
+    site.sql("UPDATE memory_items SET archived = true, is_active = false WHERE id = %s", [first.memory_id])
+    await keyless.duty("decisions")
+
+    second = await review.ratify(keyless.ctx, row["id"], "Skip duplicate events.")
+    assert second.memory_id not in (None, first.memory_id)
+
+
+async def test_a_ratification_that_the_store_refuses_is_not_paid_for_at_each_try(site, model):
+    as_attached(site)
+    site.sql("ALTER TABLE memory_items ADD CONSTRAINT closed CHECK (content !~ '^Skip')")
+    async with open_bench(site, model.openai_env | {"RUMEN_EMBEDDER": "none"}) as bench:
+        await scanned_cluster(bench)
+        assert "closed" in (await review.ratify(bench.ctx, registry(site)[0]["id"], "Skip duplicates.")).parked
+        paid = site.sql("SELECT usd FROM rumen.ledger")
+        await bench.drain("decision")
+        assert site.sql("SELECT usd FROM rumen.ledger") == paid
+
+        site.sql("ALTER TABLE memory_items DROP CONSTRAINT closed")
+        await bench.drain("decision")
+    assert site.sql("SELECT id FROM memory_items WHERE source_type = 'doctrine' AND embedding IS NOT NULL")
+
+
+async def test_a_store_with_no_doctrine_type_gets_a_decision_that_is_no_signal(keyless, site):
+    site.sql("ALTER TABLE memory_items ADD CHECK (source_type IN ('fact', 'decision', 'bug_fix'))")
+    await scanned_cluster(keyless)
+    memory_id = (await review.ratify(keyless.ctx, registry(site)[0]["id"])).memory_id
+    assert site.sql("SELECT source_type FROM memory_items WHERE id = %s", [memory_id]) == [{"source_type": "decision"}]
+
+    await keyless.handle(memory_id)
+    assert keyless.outcome(memory_id, "extract") == ("skipped", "Rumen's own output")

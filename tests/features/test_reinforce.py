@@ -82,7 +82,7 @@ async def test_a_boost_that_the_original_left_stuck_returns_to_one(keyless, site
 
 
 async def test_a_burst_costs_few_writes_and_a_citation_does_not_wait(keyless, site, memory, monkeypatch):
-    monkeypatch.setattr("rumen.features.reinforce.feed._REST_SECONDS", 3600)
+    monkeypatch.setattr("rumen.features.reinforce.feature._REST_SECONDS", 3600)
     seen = set()
     for _ in range(10):
         recall(site, memory)

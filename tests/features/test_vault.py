@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager, suppress
 import pytest
 
 from rumen.errors import BadInputError
+from rumen.features.vault import feature as vault
 from rumen.features.vault import sync as vault_index
-from rumen.features.vault import watch as vault
 from rumen.features.vault.files import MAX_NOTE_BYTES
 from tests.support.bench import open_bench
 from tests.support.searching import searching

@@ -6,7 +6,7 @@ import pytest
 
 from rumen.db import workers
 from rumen.engine import sweep
-from rumen.features.memories import feed as memories
+from rumen.features.memories import feature as memories
 from rumen.registry import FEEDS
 from rumen.stream import handlers, urgent_forgets
 from rumen.stream.kafka.notices import Change

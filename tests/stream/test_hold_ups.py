@@ -5,7 +5,7 @@ import asyncio
 import psycopg
 import pytest
 
-from rumen.features.memories import feed as memories
+from rumen.features.memories import feature as memories
 from rumen.stream import handlers
 from rumen.stream.kafka.notices import Work
 from tests.support.notes import UNRELATED

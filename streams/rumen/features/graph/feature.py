@@ -1,10 +1,11 @@
 """The temporal graph: the model reads each passage alone, and rules work out what follows from all of them."""
 
 from rumen.engine.plugin import Duty, Pass
-from rumen.features.graph import prompt, reading
+from rumen.features.graph import feed, prompt, reading
 
 PASS = Pass(
     version=prompt.VERSION,
+    feeds=[feed.EPISODES],
     paid=[reading.PAID_WORK],
     duties=[Duty("graph memories", 5, reading.catch_up)],
     on_related=reading.on_related,

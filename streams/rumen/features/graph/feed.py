@@ -12,7 +12,7 @@ from rumen.db.connection import Connection
 from rumen.db.outcomes import Outcome, Row
 from rumen.db.pool import lock_derived, lock_rows
 from rumen.engine.embed import index
-from rumen.engine.plugin import Context, Feed, Pass
+from rumen.engine.plugin import Context, Feed
 from rumen.features.graph import episodes, reading
 from rumen.features.graph.episodes import FEED, Pending, Stored, Turn
 from rumen.features.graph.passages import Line, split
@@ -139,4 +139,4 @@ async def _unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UU
     return [each.id for each in await episodes.unfinished(conn, ids)]
 
 
-PASS = Pass(feeds=[Feed(FEED, handle, _unfinished, schema="rumen", forgotten=episodes.forgotten)])
+EPISODES = Feed(FEED, handle, _unfinished, schema="rumen", forgotten=episodes.forgotten)

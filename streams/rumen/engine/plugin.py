@@ -1,8 +1,8 @@
 """What a pass is, and what it is given to work with."""
 
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 from uuid import UUID, uuid4
 
 from rumen.db.connection import Connection
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from rumen.engine.paid.spend_table import Charge
     from rumen.models.embedders import Embedder
     from rumen.models.gateway import Gateway
+    from rumen.models.prompts import Prompt
     from rumen.search.ranking import Ranked
 
 
@@ -152,6 +153,50 @@ class Deferred:
 
 
 @dataclass(frozen=True)
+class Difference:
+    """A result that a redo adds, changes or withdraws."""
+
+    stage: str
+    action: Literal["added", "changed", "withdrawn"]
+    id: UUID
+    sources: Sequence[UUID] = ()
+    before: str | None = field(default=None, compare=False)
+    """Its present text. Only a dry run reports the texts, because a worker must not keep copies of them."""
+    after: str | None = field(default=None, compare=False)
+    """Its coming text, as far as that is known without a model call."""
+
+
+@dataclass
+class Plan:
+    """What a redo would do to some results. A dry run reports it, and a worker also carries it out."""
+
+    differences: list[Difference] = field(default_factory=list)
+    prompts: list["Prompt"] = field(default_factory=list)
+    """One for each call that no cached reply spares, for the estimate of the cost."""
+    commit: Callable[[Connection], Awaitable[None]] | None = None
+    """Runs under `lock_derived`. A source may have been forgotten since the plan was made."""
+    follow_up: Callable[[], Awaitable[None]] | None = None
+    """Runs after that, outside any transaction."""
+
+
+@dataclass(frozen=True)
+class Redo:
+    """A name for `rumen replay --pass`, and how `--redo` brings its results to the present rules."""
+
+    name: str
+    feeds: Sequence[str]
+    """The feeds whose topics a replay of it reads."""
+    plan: Callable[[Context, Sequence[UUID]], Awaitable[Plan]] | None = None
+    """Takes a batch of ids and writes nothing. A result that is up to date must give no difference."""
+    select: Callable[[Connection, Collection[UUID]], Awaitable[list[UUID]]] | None = None
+    """Turns the feeds' rows into the ids that `plan` takes, if those are not the rows' own."""
+    sequential: bool = False
+    """One worker plans all the ids at once. Otherwise the workers share them."""
+    by_default: bool = True
+    """Otherwise only `--pass` runs it."""
+
+
+@dataclass(frozen=True)
 class Pass:
     """The hooks run under `lock_derived`, inside the transaction that they are told about."""
 
@@ -161,6 +206,7 @@ class Pass:
     paid: Sequence[PaidWork] = ()
     duties: Sequence[Duty] = ()
     deferred: Sequence[Deferred] = ()
+    redos: Sequence[Redo] = ()
     on_related: (
         Callable[[Context, Connection, EmbedderName, Mapping[UUID, Sequence["Ranked"]]], Awaitable[None]] | None
     ) = None

@@ -26,9 +26,9 @@ async def after_the_grace(bench):
 
 @pytest.mark.parametrize(("old", "new"), [("none", "local"), ("local", "none")])
 async def test_a_dry_run_predicts_a_change_of_embedder(site, old, new):
-    async with open_bench(site, {"RUMEN_EMBEDDER": old, "RUMEN_RELATE_LEAD": "0.4"}) as bench:
+    async with open_bench(site, {"RUMEN_EMBEDDER": old, "RUMEN_RELATE_LEAD": "1"}) as bench:
         await load_sample(bench)
-    async with open_bench(site, {"RUMEN_EMBEDDER": new, "RUMEN_RELATE_LEAD": "0.4"}) as bench:
+    async with open_bench(site, {"RUMEN_EMBEDDER": new, "RUMEN_RELATE_LEAD": "1"}) as bench:
         before, untouched = sources_of_insights(site), snapshot(site)
         forecast = await redo(bench, dry_run=True)
         assert snapshot(site) == untouched

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from rumen.models.embedders import open_embedder
+from rumen.models.local_embedder import LocalEmbedder
 from rumen.models.local_model import download_local_model
 from rumen.models.minilm import MiniLM
 from rumen.settings import isolated_environment
@@ -123,3 +124,16 @@ def test_a_downloaded_model_needs_no_network(model, stand_in, tmp_path):
 def test_a_failed_download_names_the_ways_out(stand_in, tmp_path):
     result = download_through(stand_in.url, tmp_path, HF_HUB_CACHE=str(tmp_path))
     assert "RUMEN_EMBEDDER=none" in result.stderr.splitlines()[-1]
+
+
+async def test_a_text_that_was_expected_is_embedded_once_and_no_differently(monkeypatch):
+    embedder, texts = LocalEmbedder(), ["The disk is full.", "The cache is stale."]
+    plain = await embedder.embed(texts, None, urgent=True)
+    embedded, embed = [], embedder._model.embed
+    monkeypatch.setattr(embedder._model, "embed", lambda text: embedded.append(text) or embed(text))
+    embedder.expect(texts[:1])
+    assert [each.tolist() for each in await embedder.embed(texts, None, urgent=True)] == [
+        each.tolist() for each in plain
+    ]
+    assert sorted(embedded) == sorted(texts)
+    await embedder.close()

@@ -71,4 +71,4 @@ def test_export_reads_a_store_that_was_never_attached(site, rumen):
 
 def test_a_filter_that_matches_nothing_is_not_taken_for_an_empty_store(site):
     assert "No insights yet" in site.ok("insights")
-    assert "leave out --project" in site.ok("insights", "--project", "Billing")
+    assert "leave out a filter" in site.ok("insights", "--project", "Billing")

@@ -16,6 +16,9 @@ class Embedder(Protocol):
     async def warm(self) -> None:
         """Load now what the first `embed` would otherwise wait for."""
 
+    def expect(self, texts: Sequence[str]) -> None:
+        """These are about to be embedded urgently. An embedder that is free and already loaded may begin."""
+
     async def embed(self, texts: Sequence[str], meter: Meter, *, urgent: bool) -> list[Vector | None]:
         """A unit vector per text, or None where the model cannot read it. Urgent work overtakes the rest."""
 

@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from rumen.models.local_model import download_local_model
@@ -35,15 +35,20 @@ class LocalEmbedder:
         self._urgent = ThreadPoolExecutor(_usable_cores(), "embed-urgent")
         self._loading = threading.Lock()
         self._model: MiniLM | None = None
+        self._begun: dict[str, Future[Vector | None]] = {}
 
     async def warm(self) -> None:
         await self._loaded()
 
+    def expect(self, texts: Sequence[str]) -> None:
+        if self._model:
+            self._begun = {text: self._urgent.submit(self._model.embed, text) for text in texts}
+
     async def embed(self, texts: Sequence[str], meter: Meter, *, urgent: bool) -> list[Vector | None]:
         """Free, so the meter is not used."""
-        model, loop = await self._loaded(), asyncio.get_running_loop()
-        lane = self._urgent if urgent else self._bulk
-        return await asyncio.gather(*(loop.run_in_executor(lane, model.embed, text) for text in texts))
+        model, lane = await self._loaded(), self._urgent if urgent else self._bulk
+        running = [self._begun.pop(text, None) or lane.submit(model.embed, text) for text in texts]
+        return await asyncio.gather(*map(asyncio.wrap_future, running))
 
     async def close(self) -> None:
         for lane in (self._bulk, self._urgent):

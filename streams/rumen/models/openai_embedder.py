@@ -71,6 +71,9 @@ class OpenAIEmbedder:
     async def warm(self) -> None:
         await self._connected()
 
+    def expect(self, texts: Sequence[str]) -> None:
+        """Nothing is sent before its source has been checked and its cost reserved."""
+
     async def embed(self, texts: Sequence[str], meter: Meter, *, urgent: bool) -> list[Vector | None]:
         """Calls do not queue behind each other, so urgency changes nothing."""
         inputs = [_clipped(text) for text in texts]

@@ -79,6 +79,9 @@ async def extract(ctx: Context, ids: Sequence[UUID], *, live: bool) -> set[UUID]
         verdicts = await _judge_all([item for item in rows if item.id in changed])
 
         entries = [verdict for verdict in verdicts.values() if isinstance(verdict, Entry)]
+        if live and (local := ctx.embedders("local")):
+            # Embedding takes longer than the rest of this transaction, and needs nothing from it.
+            local.expect([each.document.text for each in entries])
         learned = await routine.learn(conn, [each.document for each in entries if each.document.kind == "memory"])
         change = await documents.replace(conn, changed, [_shaped(each, learned) for each in entries])
         await documents.await_vectors(conn, [each.document.id for each in entries if each.document.kind != "memory"])

@@ -80,7 +80,9 @@ def shortlist(
     if not standing_out and not (others and others[0].score >= _LEAST_PROMISING):
         return Shortlist([], [], f"{shortfall}, and none from another project comes near")
     own = [each for each in matches if each.project == project]
-    near = [each.id for each in (*others[:_OTHER_PROJECTS], *own[:_OWN_PROJECT]) if each.score >= _LEAST_COMPARED]
+    # A near-copy in another project has been compared with the distant ones already.
+    least = floor if others and others[0].score >= thresholds.certain else _LEAST_COMPARED
+    near = [each.id for each in (*others[:_OTHER_PROJECTS], *own[:_OWN_PROJECT]) if each.score >= least]
     homes = dict.fromkeys(groups.homes[each] for each in (signal, *near) if each in groups.homes)
     # Being measured against its first members keeps a growing pattern on its subject.
     founders = (member for home in homes for member in islice(groups.members[home], FOUNDERS))

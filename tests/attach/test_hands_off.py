@@ -12,7 +12,8 @@ import pytest
 
 from benchmarks.model_server.embeddings import embedding
 from rumen.db import migrate
-from rumen.db.connection import connect, load_sql
+from rumen.db.connection import connect
+from rumen.db.sql import load_sql
 from rumen.errors import RumenError
 from rumen.stream.capture.connector import Connector
 from rumen.stream.retry import retry_for

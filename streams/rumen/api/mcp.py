@@ -13,7 +13,6 @@ from mcp.types import CallToolResult, InputRequiredResult, Tool, ToolAnnotations
 
 from rumen.api.fields import Ids, Limit, Moment, Name, Text, Words
 from rumen.api.services import Services, open_services
-from rumen.db.ids import resolve_id
 from rumen.errors import BadInputError, RumenError
 from rumen.features.questions import feature as questions
 from rumen.features.questions.queries import Question
@@ -26,6 +25,7 @@ from rumen.search.hits import Hit
 from rumen.settings import Settings
 from rumen.source import forgetting
 from rumen.source.forgetting import Forgotten
+from rumen.source.ids import resolve_id
 from rumen.source.memories import Remembered
 from rumen.text.records import SourceType
 from rumen.text.unknown import refuse_unknown

@@ -73,9 +73,9 @@ def dismiss(
 ) -> None:
     """Hide an insight for good, and others like it. None of them costs a model call again."""
     from rumen.cli.running import on_store
-    from rumen.db.ids import resolve_id
     from rumen.errors import BadInputError
     from rumen.insights import marking
+    from rumen.source.ids import resolve_id
 
     async def run(conn: "Connection") -> None:
         key = await resolve_id(conn, insight_id)

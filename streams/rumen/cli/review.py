@@ -106,10 +106,10 @@ def show(doctrine_id: Id, as_json: AsJson = False) -> None:
     """Show one doctrine with its evidence and its memories."""
     from rumen.cli.cards import wrapped
     from rumen.cli.running import on_store
-    from rumen.db.ids import resolve_id
     from rumen.features.doctrine import review
     from rumen.insights.rules.quotes import excerpt
     from rumen.search import documents
+    from rumen.source.ids import resolve_id
 
     async def run(conn: "Connection") -> None:
         found = await review.show(conn, await resolve_id(conn, doctrine_id))
@@ -166,9 +166,9 @@ def reject(
 
 def _decide(given_id: str, operation: Callable[["Context", UUID], Awaitable[Result]]) -> Result:
     from rumen.cli.running import on_store
-    from rumen.db.ids import resolve_id
     from rumen.engine.add_memory import command_context
     from rumen.settings import load_settings
+    from rumen.source.ids import resolve_id
 
     async def run(conn: "Connection") -> Result:
         key = await resolve_id(conn, given_id)

@@ -7,9 +7,9 @@ from typing import TypeVar
 from uuid import UUID
 
 from rumen.db.connection import Connection, connect
-from rumen.db.ids import resolve_id
 from rumen.db.migrate import require_schema
 from rumen.settings import load_settings
+from rumen.source.ids import resolve_id
 
 Result = TypeVar("Result")
 

@@ -5,8 +5,6 @@ import re
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import psycopg
@@ -14,6 +12,7 @@ from psycopg.pq import TransactionStatus
 from psycopg.rows import DictRow, class_row, dict_row
 from psycopg.sql import Literal
 
+from rumen.db.sql import load_sql
 from rumen.db.urls import libpq_url
 from rumen.errors import LoginRefusedError, NotRunningError, RumenError
 from rumen.settings import Settings
@@ -144,25 +143,6 @@ async def connect(settings: Settings, *, long_work: bool = False) -> AsyncIterat
             if setters:
                 conn.setter, conn.cursor_factory = ";".join(setters), _CursorInTransaction
             yield conn
-
-
-@cache
-def load_sql(path: str) -> dict[str, str]:
-    """The statements of the package's `PATH.sql`, each under the name on its `-- name:` line.
-
-    `@word` in a statement stands for the fragment of that name in `db/fragments.sql`.
-    """
-    return {title: _expand(body) for title, body in _blocks(path).items()}
-
-
-@cache
-def _blocks(path: str) -> dict[str, str]:
-    blocks = (Path(__file__).parents[1] / f"{path}.sql").read_text("utf-8").split("-- name: ")[1:]
-    return {title.strip(): body for title, _, body in (block.partition("\n") for block in blocks)}
-
-
-def _expand(statement: str) -> str:
-    return re.sub(r"@(\w+)", lambda found: _expand(_blocks("db/fragments")[found[1]]), statement)
 
 
 async def fetch(conn: Connection, query: str, params: Params | None = None) -> list[DictRow]:

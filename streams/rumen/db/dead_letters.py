@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from rumen.db import workers
-from rumen.db.connection import Connection, fetch_as, load_sql
+from rumen.db.connection import Connection, fetch_as
+from rumen.db.sql import load_sql
 
 _SQL = load_sql("db/dead_letters")
 

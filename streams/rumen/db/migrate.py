@@ -4,7 +4,8 @@ from pathlib import Path
 
 import psycopg
 
-from rumen.db.connection import Connection, fetch, fetch_column, load_sql, server_of
+from rumen.db.connection import Connection, fetch, fetch_column, server_of
+from rumen.db.sql import load_sql
 from rumen.errors import RumenError
 from rumen.resources import shipped
 
@@ -74,6 +75,6 @@ async def migrate(conn: Connection, *, create_store: bool) -> list[str]:
             await conn.execute(_SQL["record"], {"name": name})
         if missing:
             await conn.execute(_SQL["set_owned"], {"owned": owned})
-            await conn.execute(_SQL["record_added"].format(objects=_SQL["public_objects"]), {"before": before})
+            await conn.execute(_SQL["record_added"], {"before": before})
         await conn.execute(_SQL["close"])
     return list(missing)

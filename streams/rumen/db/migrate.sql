@@ -41,6 +41,9 @@ INSERT INTO rumen.migrations (name) VALUES (%(name)s)
 UPDATE rumen.installation SET owns_store = %(owned)s
 
 -- name: public_objects
+@public_objects
+
+-- fragment: public_objects
 -- Only under the names that Rumen uses, so that what the owner creates meanwhile is not taken for Rumen's.
 SELECT o.type AS kind, o.identity AS name, found.oid,
        (SELECT (pg_identify_object(catalog, indrelid, 0)).identity FROM pg_index WHERE indexrelid = found.oid) AS indexed
@@ -52,7 +55,7 @@ WHERE found.schema = 'public'::regnamespace AND found.name ~ '^(idx_)?(rumen|doc
 -- name: record_added
 -- An index on a table that Rumen added goes with that table.
 INSERT INTO rumen.changes (object, added, undo)
-SELECT name, true, concat_ws(' ', 'DROP', upper(kind), 'IF EXISTS', name) FROM ({objects}) found
+SELECT name, true, concat_ws(' ', 'DROP', upper(kind), 'IF EXISTS', name) FROM (@public_objects) found
 WHERE name <> ALL (%(before)s::text[])
   AND (indexed IS NULL OR indexed = ANY (%(before)s) AND indexed NOT IN (SELECT object FROM rumen.changes WHERE added))
 ORDER BY oid

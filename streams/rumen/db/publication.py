@@ -3,9 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from psycopg import sql
-
-from rumen.db.connection import Connection, fetch, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
+from rumen.db.sql import fill, load_sql, quoted
 from rumen.errors import RumenError
 
 _SQL = load_sql("db/publication")
@@ -38,14 +37,18 @@ async def publish(conn: Connection, name: str, keys: Mapping[str, Sequence[str]]
         return
     if unsafe := await unsafe_to_publish(conn, keys):
         raise RumenError(f"Publishing {unsafe[0]} would make its updates fail. `rumen doctor` gives the fix.")
-    tables = sql.SQL(", ").join(
-        sql.SQL("{} ({})").format(sql.Identifier(*table.split(".")), sql.SQL(", ").join(map(sql.Identifier, columns)))
-        for table, columns in keys.items()
-    )
-    statement = "ALTER PUBLICATION {} SET TABLE {}" if exists else "CREATE PUBLICATION {} FOR TABLE {}"
     async with conn.transaction():
         await conn.execute(_SQL["give_way"])
-        await conn.execute(sql.SQL(statement).format(sql.Identifier(name), tables))
+        await conn.execute(fill(_SQL["set_tables" if exists else "create"], name=quoted(name), tables=_listed(keys)))
+
+
+async def add_table(conn: Connection, name: str, table: str, columns: Sequence[str]) -> None:
+    """Inside a transaction. It gives up rather than queue behind the owner's upgrade."""
+    await conn.execute(fill(_SQL["add_table"], name=quoted(name), tables=_listed({table: columns})))
+
+
+def _listed(tables: Mapping[str, Sequence[str]]) -> str:
+    return ", ".join(f"{quoted(table)} ({', '.join(map(quoted, columns))})" for table, columns in tables.items())
 
 
 async def published(conn: Connection, name: str) -> dict[str, list[str]]:

@@ -55,3 +55,15 @@ present AS (SELECT ARRAY(
     WHERE oid = ANY (ARRAY(TABLE named UNION SELECT inhrelid FROM pg_inherits WHERE inhparent IN (TABLE named)))
     ORDER BY oid) AS files)
 UPDATE rumen.installation SET table_files = files FROM present WHERE table_files <> files RETURNING true
+
+-- name: create
+CREATE PUBLICATION @{name} FOR TABLE @{tables}
+
+-- name: set_tables
+ALTER PUBLICATION @{name} SET TABLE @{tables}
+
+-- name: add_table
+SET LOCAL lock_timeout = '1s'; ALTER PUBLICATION @{name} ADD TABLE @{tables}
+
+-- name: drop
+DROP PUBLICATION IF EXISTS @{name}

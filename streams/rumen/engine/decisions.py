@@ -8,8 +8,9 @@ from uuid import UUID
 from psycopg.types.json import Jsonb
 
 from rumen.db import queue
-from rumen.db.connection import Connection, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch_as, fetch_column
 from rumen.db.savepoints import REFUSED
+from rumen.db.sql import load_sql
 
 _SQL = load_sql("engine/decisions")
 

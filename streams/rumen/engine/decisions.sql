@@ -13,15 +13,13 @@ SELECT id FROM rumen.decisions d WHERE id = %(id)s AND starts_with(@why_parked, 
 
 -- name: bars_doctrine
 -- A long-lived store may have a list of source types from before Mnestra 028 added this one.
-SELECT conname FROM pg_constraint, pg_get_constraintdef(oid) definition
-WHERE conrelid = 'public.memory_items'::regclass AND contype = 'c'
-  AND definition ~ 'source_type = ANY' AND definition !~ 'doctrine'
+SELECT conname FROM @memory_checks c WHERE definition ~ 'source_type = ANY' AND definition !~ 'doctrine'
 
 -- name: written
 -- Where the project held that very text already, its memory stands for the decision.
 UPDATE rumen.decisions d
 SET content = NULL, memory_id = coalesce(%(memory_id)s, (
-    SELECT id FROM public.memory_items m WHERE m.is_active AND m.content = d.content AND m.project = d.project LIMIT 1))
+    SELECT id FROM @active_memories m WHERE m.content = d.content AND m.project = d.project LIMIT 1))
 WHERE id = %(id)s
 
 -- name: cancel
@@ -36,7 +34,7 @@ WITH gone AS (
 erased AS (
     DELETE FROM rumen.borrowings b USING rumen.decisions d
     WHERE b.holder = d.id::text AND d.id IN (TABLE gone)
-      AND NOT EXISTS (SELECT FROM public.memory_items WHERE id = d.memory_id)),
+      AND NOT EXISTS (SELECT FROM @memories m WHERE m.id = d.memory_id)),
 answers AS (UPDATE public.rumen_questions SET answer = %(withdrawn)s WHERE id IN (SELECT id FROM gone))
 UPDATE public.doctrine_registry SET title = NULL, doctrine_text = NULL, evidence = '[]', trigger_hints = '{}'
 WHERE id IN (SELECT id FROM gone)

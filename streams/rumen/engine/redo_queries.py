@@ -6,10 +6,10 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from psycopg.sql import NULL, SQL, Composable, Identifier
 from psycopg.types.json import Jsonb
 
-from rumen.db.connection import Connection, fetch, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
+from rumen.db.sql import fill, load_sql, quoted
 from rumen.source.adding import columns_of
 
 _SQL = load_sql("engine/redo_queries")
@@ -128,13 +128,11 @@ async def extracted(conn: Connection) -> list[UUID]:
 async def subjects(conn: Connection, table: str, subject: str, scope: ReplayScope) -> list[ScopedRow]:
     """A table with no project of its own takes that of the memory which it is about."""
     names = await columns_of(conn, table)
-    time = next((Identifier("t", name) for name in _TIME_COLUMNS if name in names), None)
-    project: Composable = Identifier("t", "project")
+    time = next((f"t.{name}" for name in _TIME_COLUMNS if name in names), "NULL")
+    project = "t.project"
     if "project_hint" in names:
-        project = SQL(_SQL["project_of_proposal"])
+        project = _SQL["project_of_proposal"]
     elif "project" not in names:
-        project = SQL(_SQL["project_of_memory"]).format(subject=Identifier(subject))
-    query = SQL(_SQL["subjects"]).format(
-        table=Identifier(*table.split(".")), subject=Identifier(subject), time=time or NULL, project=project
-    )
-    return await fetch_as(conn, ScopedRow, query.as_string(conn), vars(scope))
+        project = fill(_SQL["project_of_memory"], subject=quoted(subject))
+    query = fill(_SQL["subjects"], table=quoted(table), subject=quoted(subject), time=time, project=project)
+    return await fetch_as(conn, ScopedRow, query, vars(scope))

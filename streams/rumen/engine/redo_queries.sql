@@ -60,14 +60,14 @@ SELECT id FROM rumen.documents ORDER BY id
 SELECT id FROM rumen.outcomes WHERE stage = 'extract' AND feed = 'memory_items'
 
 -- name: subjects
-SELECT t.{subject} AS id,
-       bool_or(coalesce({time} BETWEEN coalesce(%(since)s::timestamptz, '-infinity')
+SELECT t.@{subject} AS id,
+       bool_or(coalesce(@{time} BETWEEN coalesce(%(since)s::timestamptz, '-infinity')
                                    AND coalesce(%(until)s::timestamptz, 'infinity'), true)) AS in_time,
-       bool_or(%(project)s::text IS NULL OR coalesce({project} = %(project)s, false)) AS in_project
-FROM {table} t WHERE t.{subject} IS NOT NULL GROUP BY 1
+       bool_or(%(project)s::text IS NULL OR coalesce(@{project} = %(project)s, false)) AS in_project
+FROM @{table} t WHERE t.@{subject} IS NOT NULL GROUP BY 1
 
 -- name: project_of_proposal
 coalesce(nullif(btrim(t.project_hint, E' \t\r\n'), ''), 'global')
 
 -- name: project_of_memory
-(SELECT project FROM public.memory_items m WHERE m.id = t.{subject})
+(SELECT project FROM public.memory_items m WHERE m.id = t.@{subject})

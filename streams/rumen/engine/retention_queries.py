@@ -3,7 +3,8 @@
 from datetime import timedelta
 from uuid import uuid5
 
-from rumen.db.connection import Connection, load_sql
+from rumen.db.connection import Connection
+from rumen.db.sql import load_sql
 
 _SQL = load_sql("engine/retention_queries")
 

@@ -4,12 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from uuid import UUID
 
-from rumen.db.connection import Connection, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch_as, fetch_column
+from rumen.db.sql import load_sql
 
-_SQL = {
-    name: statement.replace("{fingerprint}", load_sql("insights/copies")["fingerprint"])
-    for name, statement in load_sql("insights/copies").items()
-}
+_SQL = load_sql("insights/copies")
 
 FEED = "written_back"
 

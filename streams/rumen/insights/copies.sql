@@ -15,7 +15,7 @@ WHERE w.owners IS NOT TRUE AND w.text_hash IS DISTINCT FROM md5(i.insight_text)
 INSERT INTO rumen.written_back (id) SELECT id FROM rumen.patterns WHERE id = ANY (%(ids)s) AND method = 'model'
 ON CONFLICT (id) DO UPDATE SET owners = written_back.owners
 
--- name: fingerprint
+-- fragment: fingerprint
 -- All that a client changes by editing, reinforcing, tagging or forgetting a row, and nothing that a recall does.
 (SELECT fingerprint FROM (SELECT '{}'::text[] AS privacy_tags, 1 AS reinforcement_count) absent, LATERAL (
     SELECT md5(ROW(content, project, source_type, category, metadata - 'embedding_model', is_active, archived,
@@ -24,7 +24,7 @@ ON CONFLICT (id) DO UPDATE SET owners = written_back.owners
 
 -- name: record
 INSERT INTO rumen.written_back (id, memory_id, text_hash, fingerprint)
-SELECT %(id)s, memory_id, md5(%(text)s::text), {fingerprint} FROM (SELECT %(memory_id)s::uuid AS memory_id) copy
+SELECT %(id)s, memory_id, md5(%(text)s::text), @fingerprint FROM (SELECT %(memory_id)s::uuid AS memory_id) copy
 ON CONFLICT (id) DO UPDATE
 SET memory_id = excluded.memory_id, text_hash = excluded.text_hash, fingerprint = excluded.fingerprint
 
@@ -39,7 +39,7 @@ WHERE id IN (SELECT memory_id FROM rumen.written_back WHERE id = ANY (%(ids)s) A
 -- Deleting a row that superseded others would change those.
 WITH judged AS MATERIALIZED (
     SELECT id, memory_id,
-           memory_id IS NULL OR (fingerprint IS NOT DISTINCT FROM {fingerprint} AND NOT EXISTS (
+           memory_id IS NULL OR (fingerprint IS NOT DISTINCT FROM @fingerprint AND NOT EXISTS (
                SELECT FROM public.memory_items m WHERE m.superseded_by = copy.memory_id)) AS ours
     FROM rumen.written_back copy WHERE id = ANY (%(ids)s) AND NOT owners),
 deleted AS (DELETE FROM public.memory_items WHERE id IN (SELECT memory_id FROM judged WHERE ours)),

@@ -7,8 +7,9 @@ from datetime import datetime
 from typing import Literal
 from uuid import UUID
 
-from rumen.db.connection import Connection, fetch, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch, fetch_column
 from rumen.db.pool import lock_derived
+from rumen.db.sql import load_sql
 from rumen.insights import queries as insights
 from rumen.insights.queries import Insight
 

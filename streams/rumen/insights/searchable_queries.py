@@ -7,7 +7,8 @@ from uuid import UUID
 
 import orjson
 
-from rumen.db.connection import Connection, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch_as, fetch_column
+from rumen.db.sql import load_sql
 
 _SQL = load_sql("insights/searchable_queries")
 

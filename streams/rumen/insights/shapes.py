@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from uuid import UUID
 
-from rumen.db.connection import Connection, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch_as, fetch_column
+from rumen.db.sql import load_sql
 from rumen.search.documents import Document, IndexChange, count_terms, integers_literal
 
 _SQL = load_sql("insights/shapes")

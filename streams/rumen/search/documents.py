@@ -10,7 +10,8 @@ from uuid import UUID
 import orjson
 
 from rumen.db import queue
-from rumen.db.connection import Connection, columns, fetch, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, columns, fetch, fetch_as, fetch_column
+from rumen.db.sql import load_sql
 
 _SQL = load_sql("search/documents")
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from rumen.db import queue
-from rumen.db.connection import Connection, fetch, fetch_as, load_sql
+from rumen.db.connection import Connection, fetch, fetch_as
+from rumen.db.sql import load_sql
 from rumen.search.vectors import on_table_of
 from rumen.settings import EmbedderName
 

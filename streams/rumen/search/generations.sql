@@ -35,4 +35,4 @@ UPDATE rumen.installation SET embedder = built.embedder FROM built
 
 -- name: empty
 -- Whoever comes after waits behind this lock, so it gives up soon.
-SET LOCAL lock_timeout = '200ms'; TRUNCATE rumen.vectors RESTRICT
+SET LOCAL lock_timeout = '200ms'; TRUNCATE @{vectors} RESTRICT

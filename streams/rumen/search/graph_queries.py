@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-from rumen.db.connection import Connection, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch_as, fetch_column
+from rumen.db.sql import fill, load_sql
 from rumen.text.names import name_key
 
 _SQL = load_sql("search/graph_queries")
+_OUTDATED = fill(_SQL["outdated"], ids="%(ids)s")
 
 _MOST_DRAWN = 100
 
@@ -97,7 +99,7 @@ async def valid_facts(conn: Connection, ids: Collection[UUID], as_of: datetime |
 
 
 async def outdated(conn: Connection, ids: Collection[UUID], as_of: datetime | None) -> list[UUID]:
-    return await fetch_column(conn, _SQL["outdated"], {"ids": list(ids), "as_of": as_of})
+    return await fetch_column(conn, _OUTDATED, {"ids": list(ids), "as_of": as_of})
 
 
 async def entities_in(conn: Connection, document_ids: Collection[UUID], project: str | None) -> list[UUID]:

@@ -1,3 +1,45 @@
+-- fragment: as_of
+(coalesce(%(as_of)s::timestamptz, now()))
+
+-- fragment: source_stands
+-- Over the id `source` of a turn or a memory.
+EXISTS (SELECT FROM rumen.documents d WHERE d.id = source AND d.project <> ALL (@private_projects)
+          AND (d.kind = 'turn' OR (SELECT @intact FROM (SELECT d.id, d.hash AS version) origin)) OFFSET 0)
+
+-- fragment: standing_mentions
+-- Of the entity `e`.
+(SELECT m.* FROM rumen.names n JOIN rumen.mentions m USING (project, key)
+ WHERE n.entity_id = e.id AND @source_stands)
+
+-- fragment: name_stands
+EXISTS (SELECT FROM @standing_mentions m WHERE lower(m.name) = lower(e.name) OFFSET 0)
+
+-- fragment: shown_name
+-- Of the entity `e`: its name, or another if every source of that one has gone.
+(CASE WHEN @name_stands THEN e.name ELSE (SELECT min(m.name) FROM @standing_mentions m) END)
+
+-- fragment: standing_facts
+-- A forget or an exclusion counts here before a worker has acted on it. A fact's text holds the names of both its ends.
+(SELECT * FROM (
+     SELECT id, project, subject, predicate, object, text, t_valid, t_invalid,
+            ARRAY(SELECT source FROM unnest(sources) source
+                  WHERE @source_stands) AS sources
+     FROM rumen.facts) standing
+ WHERE sources <> '{}' AND NOT EXISTS (
+     SELECT FROM rumen.entities e WHERE e.id IN (subject, object) AND NOT @name_stands OFFSET 0))
+
+-- fragment: fact_is_valid
+-- Over a fact `f`.
+(f.t_valid <= @as_of AND coalesce(f.t_invalid, 'infinity') > @as_of)
+
+-- fragment: last_mention
+-- Of the entity `e`, by then. One with a summary comes before the others of its moment.
+(SELECT m.* FROM rumen.names alias, LATERAL (
+     SELECT at, source, summary FROM rumen.mentions
+     WHERE project = alias.project AND key = alias.key AND at <= @as_of AND @source_stands
+     ORDER BY at DESC, summary DESC, source LIMIT 1) m
+ WHERE alias.entity_id = e.id ORDER BY m.at DESC, m.summary DESC, m.source LIMIT 1)
+
 -- name: known
 WITH named AS MATERIALIZED (
     SELECT e.id, e.project, @shown_name AS name, e.type, last.*
@@ -30,7 +72,7 @@ SELECT f.*, true AS valid FROM @standing_facts f WHERE id = ANY (%(ids)s::uuid[]
 
 -- name: outdated
 SELECT source AS id FROM rumen.facts, unnest(sources) source
-WHERE sources && %(ids)s::uuid[] AND source = ANY (%(ids)s::uuid[])
+WHERE sources && @{ids}::uuid[] AND source = ANY (@{ids}::uuid[])
 GROUP BY source HAVING bool_and(coalesce(t_invalid <= @as_of, false))
 
 -- name: entities_in

@@ -1,7 +1,17 @@
+-- fragment: in_scope
+-- Over a document or vector `d` and a query `q`.
+(d.kind = ANY (%(kinds)s::text[]) AND (%(project)s::text IS NULL OR d.project = %(project)s)
+ AND (d.created_at, d.arrival) < (q.before_at, q.before_arrival)
+ AND (d.created_at, d.arrival) > (q.after_at, q.after_arrival)
+ AND d.id <> ALL (%(without)s::uuid[]))
+
+-- fragment: batch_indexed_at
+(SELECT max(at) FROM rumen.outcomes WHERE id = ANY (%(batch)s) AND stage = 'index')
+
 -- name: probes
 SELECT d.id, d.hash, d.kind, d.project, d.routine IS TRUE AS routine,
        d.created_at, d.arrival, sparsevec_send(d.weights) AS weights,
-       (SELECT embedding::text FROM rumen.vectors v WHERE %(vectors)s AND v.id = d.id) AS vector
+       (SELECT embedding::text FROM @{vectors} v WHERE %(vectors)s AND v.id = d.id) AS vector
 FROM rumen.documents d WHERE d.id = ANY (%(ids)s) ORDER BY d.created_at, d.arrival
 
 -- name: prefer_indexes
@@ -28,7 +38,7 @@ SELECT (
     -- The graph's walk meets twice as many as are wanted anyway. Those from other projects are kept.
     nearest AS (
         SELECT id, project, row_number() OVER () AS place FROM (
-            SELECT d.id, d.project FROM rumen.vectors d
+            SELECT d.id, d.project FROM @{vectors} d
             WHERE q.vector IS NOT NULL AND NOT (SELECT exact FROM small) AND @in_scope
             ORDER BY d.embedding <#> q.vector LIMIT 2 * %(per_arm)s) walked),
     -- The inner LIMIT bounds a query whose every term is common, and keeps the plan on the term index.
@@ -45,7 +55,7 @@ SELECT (
     scored AS MATERIALIZED (
         SELECT c.id, d.hash, d.project, d.kind = 'memory' AND d.routine IS NOT TRUE AS citable,
                -(d.weights <#> q.weights) AS keyword,
-               (SELECT -(v.embedding <#> q.vector) FROM rumen.vectors v
+               (SELECT -(v.embedding <#> q.vector) FROM @{vectors} v
                 WHERE q.vector IS NOT NULL AND v.id = c.id) AS cosine
         FROM candidates c,
              LATERAL (SELECT hash, kind, project, routine, weights FROM rumen.documents WHERE id = c.id OFFSET 0) d),
@@ -75,7 +85,7 @@ SELECT id FROM rumen.outcomes WHERE id = ANY (%(later)s) AND stage = 'index' AND
 
 -- name: notes
 SELECT d.id, d.hash, d.project, d.created_at, d.arrival, d.text,
-       (SELECT halfvec_send(embedding) FROM rumen.vectors v WHERE %(vectors)s AND v.id = d.id) AS vector,
+       (SELECT halfvec_send(embedding) FROM @{vectors} v WHERE %(vectors)s AND v.id = d.id) AS vector,
        ARRAY(SELECT verdict FROM rumen.apart WHERE id = d.id ORDER BY verdict) AS verdicts,
        ARRAY(SELECT side FROM rumen.apart WHERE id = d.id ORDER BY verdict) AS sides
 FROM rumen.documents d WHERE d.id = ANY (%(ids)s) AND d.routine IS NOT TRUE

@@ -8,19 +8,20 @@ from uuid import UUID
 
 import orjson
 
-from rumen.db.connection import Connection, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch_as, fetch_column
+from rumen.db.sql import fill, load_sql
 from rumen.search.documents import Weights, integers_literal, sparse_literal
 from rumen.search.graph_queries import name_hash
 from rumen.search.vectors import on_table_of
 from rumen.settings import EmbedderName
 
 _SQL = load_sql("search/queries")
-_MENTIONS = _SQL["mentions"].format(
-    standing=_SQL["standing"].replace(
-        "%(ids)s", "ARRAY(SELECT unnest(ids) FROM best UNION SELECT unnest(%(also)s::uuid[]))"
-    ),
-    outdated=load_sql("search/graph_queries")["outdated"].replace("%(ids)s", "(SELECT ids FROM best)"),
-    homes=load_sql("search/vaults")["homes"].replace("%(ids)s", "ARRAY(SELECT id FROM shown WHERE kind = 'note')"),
+_STANDING = fill(_SQL["standing"], ids="%(ids)s")
+_MENTIONS = fill(
+    _SQL["mentions"],
+    standing=fill(_SQL["standing"], ids="ARRAY(SELECT unnest(ids) FROM best UNION SELECT unnest(%(also)s::uuid[]))"),
+    outdated=fill(load_sql("search/graph_queries")["outdated"], ids="(SELECT ids FROM best)"),
+    homes=fill(load_sql("search/vaults")["homes"], ids="ARRAY(SELECT id FROM shown WHERE kind = 'note')"),
 )
 
 
@@ -139,5 +140,5 @@ async def mentions(
 
 async def standing(conn: Connection, ids: Collection[UUID]) -> dict[UUID, Standing]:
     """Those whose origins the store still holds as they were, whether or not a worker has caught up."""
-    rows = await fetch_as(conn, Standing, _SQL["standing"], {"ids": list(ids)}) if ids else []
+    rows = await fetch_as(conn, Standing, _STANDING, {"ids": list(ids)}) if ids else []
     return {row.id: row for row in rows}

@@ -1,3 +1,8 @@
+-- fragment: searched
+-- Over a document or vector `d`.
+(d.kind = ANY (%(kinds)s::text[]) AND (%(projects)s::text[] IS NULL OR d.project = ANY (%(projects)s::text[]))
+ AND (%(as_of)s::timestamptz IS NULL OR d.created_at <= %(as_of)s))
+
 -- name: survey
 SELECT embedder, (SELECT coalesce(sum(writes), 0)::bigint FROM rumen.index_writes) AS version,
        coalesce(%(project)s::text = ANY (excluded_projects), false) AS excluded,
@@ -16,11 +21,11 @@ SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = 100
 -- name: candidates
 -- Of the two searches by vector one runs. `+ 0` keeps that one off the graph, and OFFSET 0 keeps the other on it.
 WITH direct AS MATERIALIZED (
-    (SELECT d.id FROM rumen.vectors d WHERE %(vector)s::halfvec IS NOT NULL AND %(exact)s AND @searched
+    (SELECT d.id FROM @{vectors} d WHERE %(vector)s::halfvec IS NOT NULL AND %(exact)s AND @searched
      ORDER BY (d.embedding <#> %(vector)s::halfvec) + 0 LIMIT %(per_arm)s)
     UNION
     (SELECT d.id FROM (
-        SELECT id, kind, project, created_at FROM rumen.vectors v
+        SELECT id, kind, project, created_at FROM @{vectors} v
         WHERE %(vector)s::halfvec IS NOT NULL AND NOT %(exact)s ORDER BY embedding <#> %(vector)s::halfvec OFFSET 0) d
      WHERE @searched LIMIT %(per_arm)s)
     UNION
@@ -42,7 +47,7 @@ nearby AS (
         SELECT pattern_id FROM rumen.members WHERE id = direct.id OFFSET 0) near)
 SELECT coalesce(json_agg(json_build_array(
     nearby.id, kind, extract(epoch FROM created_at), session, cardinality(terms),
-    (SELECT -(embedding <#> %(vector)s::halfvec) FROM rumen.vectors v
+    (SELECT -(embedding <#> %(vector)s::halfvec) FROM @{vectors} v
      WHERE v.id = nearby.id AND %(vector)s::halfvec IS NOT NULL),
     -(weights <#> %(weights)s::sparsevec),
     ARRAY(SELECT term FROM unnest(%(terms)s::integer[]) term WHERE term = ANY (terms)),
@@ -53,26 +58,24 @@ LEFT JOIN LATERAL (SELECT position, speaker FROM rumen.turns WHERE id = nearby.i
 WHERE %(as_of)s::timestamptz IS NULL OR created_at <= %(as_of)s
 
 -- name: mentions
--- The braces hold the statements of those names. `IS TRUE` leaves the terms as the only way into the index.
+-- The slots hold the statements of those names. `IS TRUE` leaves the terms as the only way into the index.
 WITH best AS MATERIALIZED (SELECT ARRAY(
     SELECT id FROM (
         SELECT id, created_at, weights <#> %(weights)s::sparsevec AS distance FROM rumen.documents d
-        WHERE %(terms)s::integer[] <> '{{}}' AND terms @> %(terms)s::integer[]
+        WHERE %(terms)s::integer[] <> '{}' AND terms @> %(terms)s::integer[]
           AND (@searched AND (kind = 'note' OR project = coalesce(%(project)s::text, project))) IS TRUE
         LIMIT 2000) held
     ORDER BY distance, created_at DESC LIMIT %(limit)s) AS ids),
-shown AS MATERIALIZED ({standing})
-SELECT shown.*, array_position(best.ids, shown.id) AS place, shown.id IN ({outdated}) AS outdated, home.note, home.path
-FROM best, shown LEFT JOIN ({homes}) home ON home.section = shown.id
+shown AS MATERIALIZED (@{standing})
+SELECT shown.*, array_position(best.ids, shown.id) AS place, shown.id IN (@{outdated}) AS outdated, home.note, home.path
+FROM best, shown LEFT JOIN (@{homes}) home ON home.section = shown.id
 ORDER BY place
 
 -- name: standing
--- On a store without `recall_boost`, the name resolves to the one in `absent`.
 SELECT d.id, d.kind, d.project, d.created_at, d.text, d.sources,
        ARRAY(SELECT DISTINCT (SELECT project FROM rumen.documents WHERE id = source)
              FROM unnest(d.sources) source ORDER BY 1) AS projects,
        (SELECT message_id FROM rumen.turns WHERE id = d.id) AS message_id,
-       (SELECT (SELECT recall_boost FROM public.memory_items WHERE id = d.id)::float8
-        FROM (SELECT NULL::numeric AS recall_boost) absent) AS boost
-FROM unnest(%(ids)s::uuid[]) asked (id), LATERAL (SELECT * FROM rumen.documents WHERE id = asked.id OFFSET 0) d
+       @recall_boost AS boost
+FROM unnest(@{ids}::uuid[]) asked (id), LATERAL (SELECT * FROM rumen.documents WHERE id = asked.id OFFSET 0) d
 WHERE @stands

@@ -7,9 +7,11 @@ from uuid import UUID
 
 import orjson
 
-from rumen.db.connection import Connection, fetch, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
+from rumen.db.sql import fill, load_sql
 
 _SQL = load_sql("search/vaults")
+_HOMES = fill(_SQL["homes"], ids="%(ids)s")
 
 SHARED_PROJECT = "global"
 """A vault in this project answers searches in every project."""
@@ -83,7 +85,7 @@ async def named(conn: Connection, key: str, projects: list[str] | None, limit: i
 
 
 async def homes(conn: Connection, sections: Collection[UUID]) -> dict[UUID, Home]:
-    found = await fetch_as(conn, Home, _SQL["homes"], {"ids": list(sections)}) if sections else []
+    found = await fetch_as(conn, Home, _HOMES, {"ids": list(sections)}) if sections else []
     return {each.section: each for each in found}
 
 

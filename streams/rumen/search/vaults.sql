@@ -30,7 +30,7 @@ ORDER BY names[1] <> %(key)s, n.path LIMIT %(limit)s
 -- name: homes
 SELECT d.id AS section, n.id AS note, n.path
 FROM rumen.documents d, LATERAL (SELECT * FROM rumen.notes WHERE id = d.session::uuid OFFSET 0) n
-WHERE d.id = ANY (%(ids)s)
+WHERE d.id = ANY (@{ids})
 
 -- name: linked
 -- Notes with few links come first: an index page is linked with everything.

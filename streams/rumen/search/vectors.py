@@ -5,8 +5,9 @@ from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from uuid import UUID
 
-from rumen.db.connection import Connection, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch_column
 from rumen.db.literals import Vector, literal
+from rumen.db.sql import fill, load_sql
 from rumen.search.documents import Document
 from rumen.settings import EmbedderName
 
@@ -15,11 +16,12 @@ _on_trial = ContextVar("on_trial", default=False)
 
 
 def on_table_of(embedder: EmbedderName, query: str) -> str:
-    """Points `rumen.vectors` at an embedder's table. Keyword-only queries join an arbitrary one, unread."""
+    """Fills the slot `vectors` with an embedder's table. Keyword-only queries join an arbitrary one, unread."""
     if _on_trial.get():
         # A trial is one long transaction, in which a row lock would hold up a forget.
-        return query.replace("rumen.vectors ", "pg_temp.trial_vectors ").replace("FOR KEY SHARE OF d", "")
-    return query.replace("rumen.vectors ", f"rumen.vectors_{'local' if embedder == 'none' else embedder} ")
+        return fill(query, vectors="pg_temp.trial_vectors", row_lock="")
+    table = f"rumen.vectors_{'local' if embedder == 'none' else embedder}"
+    return fill(query, vectors=table, row_lock="FOR KEY SHARE OF d")
 
 
 @asynccontextmanager
@@ -60,13 +62,9 @@ async def present(conn: Connection, embedder: EmbedderName, ids: Collection[UUID
 
 async def reuse_stored(conn: Connection, ids: Collection[UUID], space: str) -> None:
     """Copies the store's own OpenAI vectors, unless a row says that its vector is from another space."""
-    await conn.execute(on_table_of("openai", _with_reusable("reuse_stored")), {"ids": list(ids), "space": space})
+    await conn.execute(on_table_of("openai", _SQL["reuse_stored"]), {"ids": list(ids), "space": space})
 
 
 async def reusable(conn: Connection, ids: Collection[UUID], space: str) -> set[UUID]:
     """Those for which `reuse_stored` would find a vector."""
-    return set(await fetch_column(conn, _with_reusable("reusable_ids"), {"ids": list(ids), "space": space}))
-
-
-def _with_reusable(name: str) -> str:
-    return _SQL[name].replace("{reusable}", _SQL["reusable"])
+    return set(await fetch_column(conn, _SQL["reusable_ids"], {"ids": list(ids), "space": space}))

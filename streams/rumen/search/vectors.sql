@@ -6,17 +6,17 @@ UPDATE rumen.installation SET embedder = %(embedder)s
 WHERE embedder IS NULL OR NOT EXISTS (SELECT FROM rumen.documents)
 
 -- name: add
-INSERT INTO rumen.vectors (id, arrival, created_at, kind, project, embedding)
+INSERT INTO @{vectors} (id, arrival, created_at, kind, project, embedding)
 SELECT d.id, d.arrival, d.created_at, d.kind, d.project, new.embedding::halfvec
 FROM unnest(%(ids)b::uuid[], %(hashes)b::text[], %(vectors)b::text[]) new (id, hash, embedding)
 JOIN rumen.documents d USING (id, hash)
-FOR KEY SHARE OF d
+@{row_lock}
 ON CONFLICT DO NOTHING
 
 -- name: present
-SELECT id FROM rumen.vectors WHERE id = ANY (%(ids)s)
+SELECT id FROM @{vectors} WHERE id = ANY (%(ids)s)
 
--- name: reusable
+-- fragment: reusable
 -- The store's own OpenAI vectors that still fit their documents.
 SELECT d.id, d.arrival, d.created_at, d.kind, d.project, l2_normalize(m.embedding)::halfvec AS embedding
 FROM rumen.documents d JOIN @memories m USING (id, hash)
@@ -24,13 +24,13 @@ WHERE d.id = ANY (%(ids)s) AND NOT d.edited AND vector_dims(m.embedding) = 1536 
   AND coalesce(m.metadata ->> 'embedding_model', %(space)s) = %(space)s
 
 -- name: reuse_stored
-INSERT INTO rumen.vectors (id, arrival, created_at, kind, project, embedding)
-{reusable}
-FOR KEY SHARE OF d
+INSERT INTO @{vectors} (id, arrival, created_at, kind, project, embedding)
+@reusable
+@{row_lock}
 ON CONFLICT DO NOTHING
 
 -- name: reusable_ids
-SELECT id FROM ({reusable}) reusable
+SELECT id FROM (@reusable) reusable
 
 -- name: make_trial
-CREATE TEMPORARY TABLE trial_vectors (LIKE rumen.vectors INCLUDING ALL) ON COMMIT DROP
+CREATE TEMPORARY TABLE trial_vectors (LIKE @{vectors} INCLUDING ALL) ON COMMIT DROP

@@ -6,8 +6,9 @@ from uuid import UUID
 
 from psycopg.types.json import Jsonb
 
-from rumen.db.connection import Connection, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch_column
 from rumen.db.literals import Vector, literal
+from rumen.db.sql import fill, load_sql
 
 _SQL = load_sql("source/adding")
 
@@ -49,7 +50,8 @@ async def add_memory(
         "source_agent": source_agent,
     }
     names = [name for name in values if name in present]
-    statement = _SQL["add"].format(
+    statement = fill(
+        _SQL["add"],
         columns=", ".join(names),
         values=", ".join(f"%({name})s" for name in names),
         content_hash="m.content_hash" if "content_hash" in present else "md5(m.content)",

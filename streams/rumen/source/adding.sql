@@ -3,10 +3,10 @@ SELECT attname::text FROM pg_attribute WHERE attrelid = to_regclass(%(table)s) A
 
 -- name: add
 -- Older stores have no unique index on content, so look for the text as well as allowing for a conflict.
-INSERT INTO public.memory_items ({columns})
-SELECT {values}
+INSERT INTO public.memory_items (@{columns})
+SELECT @{values}
 WHERE NOT EXISTS (
     SELECT FROM public.memory_items m
-    WHERE m.is_active AND {content_hash} = md5(%(text)s::text) AND m.project = %(project)s::text)
-ON CONFLICT {allowed_conflict} DO NOTHING
+    WHERE m.is_active AND @{content_hash} = md5(%(text)s::text) AND m.project = %(project)s::text)
+ON CONFLICT @{allowed_conflict} DO NOTHING
 RETURNING id

@@ -5,12 +5,13 @@ from uuid import UUID
 
 import psycopg
 
-from rumen.db.connection import Connection, fetch_column, load_sql
-from rumen.db.ids import resolve_id
+from rumen.db.connection import Connection, fetch_column
 from rumen.db.migrate import require_schema
+from rumen.db.sql import fill, load_sql
 from rumen.errors import BadInputError, ConflictError
 from rumen.source import recalls
 from rumen.source.adding import columns_of
+from rumen.source.ids import resolve_id
 
 _SQL = load_sql("source/forgetting")
 
@@ -76,7 +77,8 @@ async def _blank_sessions(conn: Connection, memory_id: UUID) -> list[UUID]:
     present = await columns_of(conn, "public.memory_sessions")
     if "summary" not in present:
         return []
-    statement = _SQL["blank_sessions"].format(
+    statement = fill(
+        _SQL["blank_sessions"],
         blanked=", ".join(f"{name} = NULL" for name in ("summary", "summary_embedding") if name in present),
         session_id="s.session_id" if "session_id" in present else "NULL",
     )

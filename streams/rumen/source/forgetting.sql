@@ -21,8 +21,8 @@ WHERE promoted_memory_id = %(id)s
 WITH erased AS (
     SELECT content, CASE WHEN source_type = 'session_summary' THEN to_jsonb(m) ->> 'source_session_id' END AS session
     FROM public.memory_items m WHERE id = %(id)s)
-UPDATE public.memory_sessions s SET {blanked} FROM erased
-WHERE s.summary IS NOT NULL AND ({session_id} = erased.session OR s.summary = erased.content AND NOT EXISTS (
+UPDATE public.memory_sessions s SET @{blanked} FROM erased
+WHERE s.summary IS NOT NULL AND (@{session_id} = erased.session OR s.summary = erased.content AND NOT EXISTS (
     SELECT FROM public.memory_items twin WHERE twin.content = erased.content AND twin.id <> %(id)s))
 RETURNING s.id
 

@@ -10,11 +10,12 @@ import psycopg
 from psycopg.rows import DictRow, scalar_row
 from psycopg.types.json import Jsonb
 
-from rumen.db.connection import Connection, fetch, fetch_column, load_sql
-from rumen.db.ids import resolve_id
+from rumen.db.connection import Connection, fetch, fetch_column
 from rumen.db.migrate import require_schema
+from rumen.db.sql import fill, load_sql
 from rumen.errors import BadInputError, ConflictError, RumenError
 from rumen.source.forgetting import no_such_memory
+from rumen.source.ids import resolve_id
 from rumen.text.records import Record, storable, to_record
 from rumen.text.redaction import is_blank_after_redaction, strip_private_blocks
 
@@ -47,7 +48,8 @@ class MemoryTable:
 
     def statement(self, name: str, **parts: str) -> str:
         given = [column for column in self.columns if column not in _WRITTEN_APART]
-        return _SQL[name].format(
+        return fill(
+            _SQL[name],
             columns=", ".join(self.columns),
             **parts,
             given_columns=", ".join(given),

@@ -1,4 +1,4 @@
--- Names in braces depend on which columns the store has. memories.py fills them in.
+-- The slots depend on which columns the store has. memories.py fills them in.
 
 -- name: columns
 SELECT attname::text
@@ -8,25 +8,25 @@ WHERE attrelid = 'public.memory_items'::regclass AND attnum > 0 AND NOT attisdro
 -- name: remember
 -- Older stores have no unique index on content, so look for the text as well as allowing for a conflict.
 -- It is dated after a memory that this transaction has retired, so that an import of the two keeps both.
-INSERT INTO public.memory_items ({given_columns}, embedding, created_at, updated_at)
-SELECT {given_values}, %(embedding)s, statement_timestamp(), statement_timestamp()
+INSERT INTO public.memory_items (@{given_columns}, embedding, created_at, updated_at)
+SELECT @{given_values}, %(embedding)s, statement_timestamp(), statement_timestamp()
 WHERE NOT EXISTS (
     SELECT FROM public.memory_items m
-    WHERE m.is_active AND {content_hash} = md5(%(content)s::text) AND m.project = %(project)s::text
+    WHERE m.is_active AND @{content_hash} = md5(%(content)s::text) AND m.project = %(project)s::text
 )
 ON CONFLICT DO NOTHING
 RETURNING id
 
 -- name: active_twin
 -- The project's own, if it has one.
-SELECT m.id, m.project, {privacy_tags} AS privacy_tags
+SELECT m.id, m.project, @{privacy_tags} AS privacy_tags
 FROM public.memory_items m
-WHERE m.is_active AND {content_hash} = md5(%(content)s::text)
+WHERE m.is_active AND @{content_hash} = md5(%(content)s::text)
 ORDER BY m.project <> %(project)s
 LIMIT 1
 
 -- name: to_supersede
-SELECT m.id, m.project, m.superseded_by, {privacy_tags} AS privacy_tags FROM public.memory_items m WHERE m.id = %(id)s
+SELECT m.id, m.project, m.superseded_by, @{privacy_tags} AS privacy_tags FROM public.memory_items m WHERE m.id = %(id)s
 
 -- name: retire
 UPDATE public.memory_items SET is_active = false, updated_at = now()
@@ -42,9 +42,9 @@ SET LOCAL timezone = 'UTC'
 -- name: export
 SELECT row_to_json(line)::text
 FROM (
-    SELECT {columns}
+    SELECT @{columns}
     FROM public.memory_items held
-    WHERE (%(project)s::text IS NULL OR project = %(project)s) AND NOT {outlives_a_source}
+    WHERE (%(project)s::text IS NULL OR project = %(project)s) AND NOT @{outlives_a_source}
       AND (%(since)s::timestamptz IS NULL OR created_at >= %(since)s)
     ORDER BY created_at, id
 ) line
@@ -52,10 +52,10 @@ FROM (
 -- name: create_incoming
 -- Borrows the store's types, wherever its pgvector is installed, and ends with the transaction.
 CREATE TEMP TABLE incoming ON COMMIT DROP AS
-SELECT 0 AS position, {columns} FROM public.memory_items WITH NO DATA
+SELECT 0 AS position, @{columns} FROM public.memory_items WITH NO DATA
 
 -- name: copy_incoming
-COPY incoming (position, {columns}) FROM STDIN
+COPY incoming (position, @{columns}) FROM STDIN
 
 -- name: analyze_incoming
 -- A temporary table has no statistics, and without them the planner scans the whole store for each chunk.
@@ -91,16 +91,16 @@ WITH candidates AS (
     FROM candidates c
     WHERE NOT EXISTS (
         SELECT FROM public.memory_items m
-        WHERE c.is_active AND m.is_active AND {content_hash} = c.hash AND m.project = c.project
+        WHERE c.is_active AND m.is_active AND @{content_hash} = c.hash AND m.project = c.project
     ) AND NOT EXISTS (
         SELECT FROM public.memory_items m
-        WHERE c.is_active AND NOT m.is_active AND {content_hash} = c.hash AND m.project = c.project
+        WHERE c.is_active AND NOT m.is_active AND @{content_hash} = c.hash AND m.project = c.project
           AND m.updated_at >= coalesce(c.created_at, '-infinity')
           AND (m.id, c.id) NOT IN (SELECT id, superseded_by FROM incoming WHERE superseded_by IS NOT NULL)
     )
 )
-INSERT INTO public.memory_items ({given_columns}, embedding, created_at, updated_at)
-SELECT {given_columns}, embedding, dated.at, coalesce(updated_at, dated.at)
+INSERT INTO public.memory_items (@{given_columns}, embedding, created_at, updated_at)
+SELECT @{given_columns}, embedding, dated.at, coalesce(updated_at, dated.at)
 FROM unseen, LATERAL (SELECT coalesce(created_at, now() + position * interval '1 microsecond') AS at) dated
 WHERE occurrence = 1 OR NOT is_active
 -- Workers get the rows in this order, and relate them best when the oldest comes first.
@@ -113,15 +113,15 @@ RETURNING id
 INSERT INTO rumen.outcomes (id, stage, feed, hash, outcome, reason, about)
 SELECT i.id, 'extract', 'memory_items', 'gone', 'skipped', 'not imported: a copy of ' || left(m.id::text, 8), m.id
 FROM incoming i
-JOIN public.memory_items m ON m.is_active AND {content_hash} = md5(i.content) AND m.project = i.project
+JOIN public.memory_items m ON m.is_active AND @{content_hash} = md5(i.content) AND m.project = i.project
 WHERE i.is_active AND NOT EXISTS (SELECT FROM public.memory_items own WHERE own.id = i.id)
 ON CONFLICT DO NOTHING
 
 -- name: explain_incoming
 -- What the store holds in place of each line, whether it holds that with no privacy tag, and which fields differ.
 WITH lines AS MATERIALIZED (
-    SELECT i.position, i.is_active, i.project, md5(i.content) AS hash, {content_hash} AS stored_hash,
-           m.is_active AND cardinality({privacy_tags}) = 0 AS is_public,
+    SELECT i.position, i.is_active, i.project, md5(i.content) AS hash, @{content_hash} AS stored_hash,
+           m.is_active AND cardinality(@{privacy_tags}) = 0 AS is_public,
            array_remove(ARRAY[
                CASE WHEN m.content <> i.content THEN 'content' END,
                CASE WHEN m.project <> i.project THEN 'project' END,
@@ -135,9 +135,9 @@ WITH lines AS MATERIALIZED (
 ), unmatched AS (
     SELECT hash FROM lines WHERE stored_hash IS NULL AND is_active
 ), twins AS (
-    SELECT {content_hash} AS hash, m.project, bool_or(cardinality({privacy_tags}) = 0) AS is_public
+    SELECT @{content_hash} AS hash, m.project, bool_or(cardinality(@{privacy_tags}) = 0) AS is_public
     FROM public.memory_items m
-    WHERE m.is_active AND {content_hash} IN (SELECT hash FROM unmatched)
+    WHERE m.is_active AND @{content_hash} IN (SELECT hash FROM unmatched)
     GROUP BY 1, 2
 )
 SELECT l.position, l.differing,
@@ -145,7 +145,7 @@ SELECT l.position, l.differing,
            WHEN l.stored_hash = l.hash THEN 'present'
            WHEN l.stored_hash IS NOT NULL THEN 'changed'
            WHEN twins.hash IS NOT NULL THEN 'copies'
-           WHEN (l.hash, l.project) IN (SELECT {content_hash}, m.project FROM public.memory_items m WHERE NOT m.is_active)
+           WHEN (l.hash, l.project) IN (SELECT @{content_hash}, m.project FROM public.memory_items m WHERE NOT m.is_active)
                THEN 'forgotten'
            WHEN l.hash IN (SELECT hash FROM twins) THEN 'elsewhere'
        END AS outcome,

@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from rumen.db.connection import Connection, columns, fetch, fetch_column, load_sql
+from rumen.db.connection import Connection, columns, fetch, fetch_column
+from rumen.db.sql import load_sql
 
 _SQL = load_sql("source/recalls")
 

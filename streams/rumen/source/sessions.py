@@ -7,8 +7,9 @@ from typing import Any, Literal
 from uuid import UUID
 
 from rumen.db import outcomes, queue, workers
-from rumen.db.connection import Connection, fetch, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
 from rumen.db.outcomes import Outcome, Result
+from rumen.db.sql import load_sql
 from rumen.source.adding import STORE_SPACE, columns_of
 from rumen.source.items import GONE
 from rumen.text.limits import MAX_MEMORY_BYTES

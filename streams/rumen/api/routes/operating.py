@@ -12,10 +12,10 @@ from rumen.api.inputs import Rumen, Watcher
 from rumen.api.status import Sample
 from rumen.db import dead_letters
 from rumen.db.dead_letters import Letter
-from rumen.db.ids import resolve_id
 from rumen.engine.paid import ledger
 from rumen.errors import NotRunningError
 from rumen.ops.why import Step, trails
+from rumen.source.ids import resolve_id
 from rumen.stream.monitor import metrics
 from rumen.stream.monitor.health import why_not_ready
 from rumen.stream.monitor.status import StageLag, Status

@@ -7,7 +7,8 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from rumen.db.connection import Connection, fetch, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
+from rumen.db.sql import load_sql
 
 _SQL = load_sql("engine/paid/ledger")
 

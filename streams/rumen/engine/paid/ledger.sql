@@ -1,3 +1,7 @@
+-- fragment: incarnation
+-- Changes with any restore, which either restarts Postgres or writes the table to a new file.
+(extract(epoch FROM pg_postmaster_start_time()) || '/' || pg_relation_filenode('rumen.ledger'))
+
 -- name: today
 SELECT day, incarnation, reconciled_in IS NOT DISTINCT FROM incarnation AS reconciled,
        coalesce(unreported_usd, 0) AS unreported_usd, coalesce(refused_usd, '{}') AS refused_usd,

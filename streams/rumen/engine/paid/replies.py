@@ -6,7 +6,8 @@ from uuid import UUID
 
 from psycopg.types.json import Jsonb
 
-from rumen.db.connection import Connection, fetch, load_sql
+from rumen.db.connection import Connection, fetch
+from rumen.db.sql import load_sql
 
 _SQL = load_sql("engine/paid/replies")
 

@@ -1,3 +1,8 @@
+-- fragment: abandoned
+-- Over `rumen.tasks t`: its call's lease has run out, or the worker that was making it has died.
+(t.call IS NOT NULL AND (t.due_at < now() OR (t.state = 'running' AND NOT EXISTS (
+    SELECT FROM @running_workers w WHERE w.id = t.worker))))
+
 -- name: enqueue
 INSERT INTO rumen.tasks AS old (pass, live, state, reason, key, priority)
 SELECT %(pass_name)s, %(live)s, CASE WHEN %(parked)s = '' THEN 'queued' ELSE 'parked' END, %(parked)s, *

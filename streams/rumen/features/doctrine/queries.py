@@ -8,8 +8,9 @@ from uuid import UUID
 
 from psycopg.types.json import Jsonb
 
-from rumen.db.connection import Connection, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch_as, fetch_column
 from rumen.db.literals import Vector, literal
+from rumen.db.sql import load_sql
 from rumen.features.links import queries as links
 from rumen.search import vectors
 from rumen.settings import EmbedderName

@@ -8,7 +8,7 @@ ORDER BY r.created_at, id FOR UPDATE OF r
 
 -- name: members
 SELECT d.id, d.hash, d.project, d.created_at, d.source_type, left(d.text, 300) AS text,
-       (SELECT halfvec_send(embedding) FROM rumen.vectors v WHERE %(vectors)s AND v.id = d.id) AS vector,
+       (SELECT halfvec_send(embedding) FROM @{vectors} v WHERE %(vectors)s AND v.id = d.id) AS vector,
        CASE WHEN NOT %(vectors)s THEN sparsevec_send(d.weights) END AS weights
 FROM rumen.documents d WHERE d.id = ANY (%(ids)s) AND d.kind = 'memory' AND d.source_type = ANY (%(pool)s)
 ORDER BY d.created_at, d.arrival

@@ -10,8 +10,9 @@ from uuid import UUID
 
 import orjson
 
-from rumen.db.connection import Connection, columns, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, columns, fetch_as, fetch_column
 from rumen.db.pool import lock_rows
+from rumen.db.sql import load_sql
 from rumen.errors import ConflictError
 from rumen.search import documents
 from rumen.text.episodes import Episode

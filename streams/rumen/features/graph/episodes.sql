@@ -1,3 +1,9 @@
+-- fragment: episodes
+(SELECT *, CASE WHEN messages IS NULL THEN 'forgotten'
+                WHEN project = ANY (@excluded_projects) THEN 'excluded'
+                ELSE 'open' END AS state
+ FROM rumen.episodes)
+
 -- name: add
 INSERT INTO rumen.episodes (id, project, fingerprint, messages, size, characters)
 VALUES (%(id)s, %(project)s, %(fingerprint)s, %(messages)s::jsonb, %(size)s, %(characters)s)

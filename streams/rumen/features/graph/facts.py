@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from rumen.db.connection import Connection, fetch, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
+from rumen.db.sql import load_sql
 from rumen.features.graph.observations import as_json
 from rumen.search.graph_queries import Statement
 

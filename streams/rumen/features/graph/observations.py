@@ -7,7 +7,8 @@ from uuid import UUID
 
 import orjson
 
-from rumen.db.connection import Connection, fetch, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
+from rumen.db.sql import load_sql
 from rumen.text.stances import Stance
 
 _SQL = load_sql("features/graph/observations")

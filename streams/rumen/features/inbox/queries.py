@@ -7,14 +7,14 @@ from uuid import UUID
 
 from psycopg.types.json import Jsonb
 
-from rumen.db.connection import Connection, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch_as, fetch_column
 from rumen.db.pool import lock_rows
+from rumen.db.sql import load_sql
 from rumen.settings import EmbedderName
 from rumen.source.adding import columns_of
 from rumen.text.limits import MAX_MEMORY_BYTES
 
-_PARTS = load_sql("features/inbox/queries")
-_SQL = {name: statement.format_map(_PARTS) for name, statement in _PARTS.items()}
+_SQL = load_sql("features/inbox/queries")
 
 FEED = "memory_inbox"
 # The hash of every row that is no longer pending, or no longer there.

@@ -1,6 +1,4 @@
--- inbox.py puts the first statement wherever the others name it in braces.
-
--- name: proposals
+-- fragment: proposals
 -- The hash of a pending row covers RUMEN_WRITES, so that allowing promotion makes each of them new.
 (SELECT proposal.*,
         CASE WHEN status <> 'pending' THEN 'settled'
@@ -16,7 +14,7 @@
 
 -- name: unfinished
 SELECT id FROM (
-    SELECT id, created_at FROM {proposals} p
+    SELECT id, created_at FROM @proposals p
     WHERE (%(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s))
       AND NOT EXISTS (SELECT FROM rumen.outcomes o WHERE o.id = p.id AND o.stage = 'promote' AND o.hash = p.hash)
     UNION ALL
@@ -31,7 +29,7 @@ SELECT p.id, p.hash, p.text_hash, p.state, left(p.source_agent, 200) AS source_a
        p.metadata::text AS metadata, paid.verdict,
        CASE WHEN paid.embedder = %(embedder)s THEN paid.embedding::text END AS vector,
        coalesce(paid.embedder = %(embedder)s, false) AS embedded
-FROM {proposals} p LEFT JOIN rumen.proposals paid ON paid.id = p.id AND paid.hash = p.text_hash
+FROM @proposals p LEFT JOIN rumen.proposals paid ON paid.id = p.id AND paid.hash = p.text_hash
 WHERE p.id = ANY (%(ids)s) ORDER BY p.created_at, array_position(%(ids)s, p.id)
 
 -- name: lock
@@ -56,8 +54,8 @@ WHERE memory_id IS NOT NULL AND EXISTS (
 -- Only a promoter sets a promoted row's `promoted_at`. It is compared as text, so no value can make this fail.
 SELECT metadata -> 'rumen' ->> 'promoted_at' FROM public.memory_inbox
 WHERE status = 'promoted' AND lower(btrim(source_agent, E' \t\r\n')) = %(agent)s
-  AND metadata #>> '{{rumen,promoted_at}}' ~ '^\d{{4}}-'
-  AND replace(metadata #>> '{{rumen,promoted_at}}', ' ', 'T') COLLATE "C"
+  AND metadata #>> '{rumen,promoted_at}' ~ '^\d{4}-'
+  AND replace(metadata #>> '{rumen,promoted_at}', ' ', 'T') COLLATE "C"
       > to_char(now() AT TIME ZONE 'UTC' - interval '24 hours', 'YYYY-MM-DD"T"HH24:MI:SS.MS')
 
 -- name: queued_ahead

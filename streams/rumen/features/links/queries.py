@@ -7,7 +7,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from rumen.db.connection import Connection, columns, fetch, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, columns, fetch, fetch_as, fetch_column
+from rumen.db.sql import fill, load_sql
 from rumen.source.adding import columns_of
 
 _SQL = load_sql("features/links/queries")
@@ -51,8 +52,11 @@ async def offer(conn: Connection, ids: Collection[UUID]) -> None:
     """Inserts the links whose smaller id is one of these into `memory_relationships`, each pair at most once ever."""
     present = await columns_of(conn, "public.memory_relationships")
     known = {name: value for name, value in _PROVENANCE.items() if name in present}
-    statement = _SQL["offer"].replace("{columns}", "".join(f", {name}" for name in known))
-    statement = statement.replace("{values}", "".join(f", {value}" for value in known.values()))
+    statement = fill(
+        _SQL["offer"],
+        columns="".join(f", {name}" for name in known),
+        values="".join(f", {value}" for value in known.values()),
+    )
     await conn.execute(statement, {"ids": list(ids)})
 
 

@@ -35,7 +35,7 @@ offered AS MATERIALIZED (
     WHERE NOT EXISTS (SELECT FROM rumen.owner_links o WHERE (o.low, o.high) = (t.low, t.high))
       AND (SELECT count(*) FROM @memories m WHERE m.id IN (t.low, t.high) AND m.state = 'open') = 2),
 written AS (
-    INSERT INTO public.memory_relationships (source_id, target_id, relationship_type{columns})
+    INSERT INTO public.memory_relationships (source_id, target_id, relationship_type@{columns})
     SELECT low, high, 'relates_to'{values} FROM offered WHERE NOT linked
     ON CONFLICT DO NOTHING
     RETURNING id, source_id, target_id)

@@ -4,10 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from rumen.db.connection import Connection, columns, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, columns, fetch_as, fetch_column
+from rumen.db.sql import load_sql
 
-_PARTS = load_sql("features/reinforce/queries")
-_SQL = {name: statement.format_map(_PARTS) for name, statement in _PARTS.items()}
+_SQL = load_sql("features/reinforce/queries")
 
 FEED = "memory_recall_log"
 QUEUED = "boost"

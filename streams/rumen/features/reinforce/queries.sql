@@ -1,6 +1,4 @@
--- boosts.py puts the first two statements wherever the others name them in braces.
-
--- name: items
+-- fragment: items
 -- A column that this store lacks resolves to the one in `absent`.
 (SELECT item.*
  FROM (SELECT 0 AS recall_count, NULL::timestamptz AS last_recalled_at, NULL::numeric AS recall_boost) absent,
@@ -8,7 +6,7 @@
                  recall_boost::float8 AS stored
           FROM public.memory_items) item)
 
--- name: item_changed
+-- fragment: item_changed
 -- Over an item `m` and its row `b` of rumen.boosts, which may be missing.
 ((m.recall_count, m.recalled_at, m.stored)
      <> (coalesce(b.recall_count, 0), coalesce(b.recalled_at, 0), coalesce(b.stored, 1))
@@ -16,7 +14,7 @@
 
 -- name: unfinished
 -- One pass over each table. Only a log that has gained something counts, since a purge sends no usable notice.
-SELECT m.id FROM {items} m
+SELECT m.id FROM @items m
 LEFT JOIN rumen.boosts b ON b.memory_id = m.id
 LEFT JOIN (
     SELECT memory_id, count(*) AS logged, extract(epoch FROM max(created_at))::float8 AS logged_at,
@@ -25,12 +23,12 @@ LEFT JOIN (
     FROM public.memory_recall_log WHERE %(ids)s::uuid[] IS NULL OR memory_id = ANY (%(ids)s)
     GROUP BY memory_id) log ON log.memory_id = m.id
 WHERE (%(ids)s::uuid[] IS NULL OR m.id = ANY (%(ids)s)) AND m.stored IS NOT NULL
-  AND ({item_changed} OR log.logged > coalesce(b.logged, 0) OR log.logged_at > b.logged_at
+  AND (@item_changed OR log.logged > coalesce(b.logged, 0) OR log.logged_at > b.logged_at
        OR log.cited > b.cited OR log.cited_at > b.cited_at)
 
 -- name: changed_unannounced
-SELECT m.id FROM {items} m LEFT JOIN rumen.boosts b ON b.memory_id = m.id
-WHERE m.stored IS NOT NULL AND ({item_changed} OR %(writing)s AND b.boost <> b.stored)
+SELECT m.id FROM @items m LEFT JOIN rumen.boosts b ON b.memory_id = m.id
+WHERE m.stored IS NOT NULL AND (@item_changed OR %(writing)s AND b.boost <> b.stored)
 
 -- name: read
 SELECT m.id, m.stored, m.recall_count, m.recalled_at, log.*,
@@ -38,12 +36,12 @@ SELECT m.id, m.stored, m.recall_count, m.recalled_at, log.*,
            / 86400 AS idle_days,
        coalesce(log.logged = b.logged AND log.cited > b.cited, false) AS only_cited,
        coalesce(b.written_at > now() - make_interval(secs => %(rest)s), false) AS just_written,
-       coalesce({item_changed} OR b.memory_id IS NULL OR %(writing)s AND b.boost <> b.stored
+       coalesce(@item_changed OR b.memory_id IS NULL OR %(writing)s AND b.boost <> b.stored
                 OR EXISTS (SELECT FROM rumen.queue q WHERE q.id = m.id AND q.kind = 'boost' AND q.due_at <= now())
                 OR (log.logged, log.logged_at, log.cited, log.cited_at) <> (b.logged, b.logged_at, b.cited, b.cited_at)
                 OR NOT EXISTS (SELECT FROM rumen.outcomes o WHERE o.id = m.id AND o.stage = 'reinforce'),
                 false) AS stale
-FROM {items} m LEFT JOIN rumen.boosts b ON b.memory_id = m.id, LATERAL (
+FROM @items m LEFT JOIN rumen.boosts b ON b.memory_id = m.id, LATERAL (
     SELECT count(*) AS logged, coalesce(extract(epoch FROM max(created_at))::float8, 0) AS logged_at,
            count(*) FILTER (WHERE cited) AS cited,
            coalesce(extract(epoch FROM max(created_at) FILTER (WHERE cited))::float8, 0) AS cited_at,

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from rumen.db.connection import Connection, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch_as, fetch_column
+from rumen.db.sql import load_sql
 from rumen.features.graph.episodes import stored_form
 
 _SQL = load_sql("features/remasking/queries")

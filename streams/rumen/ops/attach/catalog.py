@@ -9,7 +9,8 @@ from datetime import datetime
 import psycopg
 
 from rumen.db import migrate
-from rumen.db.connection import Connection, connection_options, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, connection_options, fetch_as, fetch_column
+from rumen.db.sql import load_sql
 from rumen.db.urls import connection_parts
 from rumen.settings import Settings
 from rumen.source.adding import STORE_SPACE

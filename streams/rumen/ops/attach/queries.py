@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import psycopg
-from psycopg import sql
 from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
 from rumen.db import migrate
-from rumen.db.connection import Connection, connect, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, connect, fetch_as, fetch_column
 from rumen.db.pool import lock_derived
+from rumen.db.sql import fill, load_sql, quoted
 from rumen.errors import RumenError
 from rumen.settings import EmbedderName, Settings
 
@@ -50,7 +50,7 @@ async def record(conn: Connection, namespace: str | None, since: datetime | None
 
 async def allow_heartbeats(conn: Connection, role: str) -> None:
     """`role` is quoted already."""
-    await conn.execute(_SQL["allow_heartbeats"].format(role=role))
+    await conn.execute(fill(_SQL["allow_heartbeats"], role=role))
 
 
 async def slot_is_elsewhere(conn: Connection, name: str) -> bool:
@@ -60,7 +60,7 @@ async def slot_is_elsewhere(conn: Connection, name: str) -> bool:
 async def unpublish(conn: Connection, name: str) -> None:
     async with conn.transaction():
         await conn.execute(load_sql("db/publication")["give_way"])
-        await conn.execute(sql.SQL("DROP PUBLICATION IF EXISTS {}").format(sql.Identifier(name)))
+        await conn.execute(fill(load_sql("db/publication")["drop"], name=quoted(name)))
 
 
 async def drop_slot(settings: Settings) -> None:

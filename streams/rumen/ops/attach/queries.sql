@@ -8,7 +8,7 @@ SELECT namespace, nullif(since, '-infinity') AS since, embedder, owns_store FROM
 UPDATE rumen.installation SET namespace = %(namespace)s, since = coalesce(%(since)s, since)
 
 -- name: allow_heartbeats
-GRANT USAGE ON SCHEMA rumen TO {role}; GRANT SELECT, UPDATE ON rumen.pulse TO {role}
+GRANT USAGE ON SCHEMA rumen TO @{role}; GRANT SELECT, UPDATE ON rumen.pulse TO @{role}
 
 -- name: slot_elsewhere
 SELECT true FROM pg_replication_slots WHERE slot_name = %(name)s AND database IS DISTINCT FROM current_database()

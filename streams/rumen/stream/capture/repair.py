@@ -85,7 +85,7 @@ async def _capture_new_tables(conn: Connection, settings: Settings) -> None:
     await Connector(settings).amend(included(keys))
     async with conn.transaction():
         for table in new:
-            await repair_queries.add_to_publication(conn, settings.namespace, table, keys[table])
+            await publication.add_table(conn, settings.namespace, table, keys[table])
         await workers.make_due(conn, sweep.NAME)
     log.info("capturing", tables=",".join(new))
 

@@ -1,11 +1,9 @@
 """The shared record of mending change capture, which lets any worker carry on where another died."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from psycopg import sql
-
-from rumen.db.connection import Connection, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch_as, fetch_column
+from rumen.db.sql import load_sql
 
 _SQL = load_sql("stream/capture/repair_queries")
 
@@ -35,15 +33,3 @@ async def claim(conn: Connection) -> bool:
 
 async def start_afresh(conn: Connection) -> None:
     await conn.execute(_SQL["start_afresh"])
-
-
-async def add_to_publication(conn: Connection, publication: str, table: str, columns: Sequence[str]) -> None:
-    """Inside a transaction. It gives up rather than queue behind the owner's upgrade."""
-    await conn.execute("SET LOCAL lock_timeout = '1s'")
-    await conn.execute(
-        sql.SQL("ALTER PUBLICATION {} ADD TABLE {} ({})").format(
-            sql.Identifier(publication),
-            sql.Identifier(*table.split(".")),
-            sql.SQL(", ").join(map(sql.Identifier, columns)),
-        )
-    )

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from rumen.db.connection import Connection, fetch_as, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch_as, fetch_column
+from rumen.db.sql import load_sql
 
 _SQL = load_sql("stream/monitor/health_queries")
 

@@ -3,10 +3,11 @@
 import re
 from uuid import UUID
 
-from rumen.db.connection import Connection, fetch_column, load_sql
+from rumen.db.connection import Connection, fetch_column
+from rumen.db.sql import load_sql
 from rumen.errors import BadInputError
 
-_SQL = load_sql("db/ids")
+_SQL = load_sql("source/ids")
 
 
 async def resolve_id(conn: Connection, text: str) -> UUID:

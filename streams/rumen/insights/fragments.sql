@@ -1,0 +1,19 @@
+-- fragment: insight_stands
+-- Over an insight `i`. One with no pattern is the original Rumen's, and its sources need not be indexed.
+(CASE WHEN EXISTS (SELECT FROM rumen.patterns WHERE id = i.id)
+      THEN NOT EXISTS (
+          SELECT FROM (SELECT i.id, i.source_memory_ids AS sources) made, LATERAL @indexed_origins origin
+          WHERE NOT @intact)
+      ELSE NOT i.projects && @private_projects AND NOT EXISTS (
+          SELECT FROM (SELECT id, (SELECT content_hash FROM rumen.inherited_sources WHERE insight = i.id AND source = id)
+                       FROM unnest(i.source_memory_ids) id) origin (id, version)
+          WHERE NOT @intact) END)
+
+-- fragment: is_dismissed
+-- Over an insight `i`: a person has dismissed it, or one that it is like.
+EXISTS (SELECT FROM rumen.dismissed WHERE id IN (i.id, (SELECT like_id FROM rumen.patterns WHERE id = i.id)))
+
+-- fragment: is_news
+-- Over an insight `i`: it belongs in the briefing.
+(NOT i.acted_upon AND NOT @is_dismissed
+ AND NOT EXISTS (SELECT FROM rumen.patterns WHERE id = i.id AND kind = 'duplicate'))

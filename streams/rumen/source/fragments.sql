@@ -1,0 +1,111 @@
+-- fragment: excluded_projects
+((SELECT excluded_projects FROM rumen.installation)::text[])
+
+-- fragment: private_projects
+-- Also those that this process alone excludes, of which no worker may have heard yet.
+(@excluded_projects || ARRAY(
+    SELECT json_array_elements_text(nullif(current_setting('rumen.exclude_projects', true), '')::json)))
+
+-- fragment: memories
+-- The owner's memories, with a hash of all that Rumen's work depends on. A recall bump leaves it alone.
+-- A column that this store lacks resolves to the one in `absent`, so an upgrade is seen at once.
+(SELECT item.*,
+        md5(concat_ws('|', item.content_hash, item.project, item.category, item.source_type, item.state,
+                      extract(epoch FROM item.created_at))) AS hash
+ FROM (SELECT '{}'::text[] AS privacy_tags, NULL::text AS source_session_id) absent,
+      LATERAL (
+          SELECT id, content, project, category, source_type, created_at, source_session_id, metadata, embedding,
+                 md5(content) AS content_hash,
+                 CASE WHEN archived THEN 'forgotten'
+                      WHEN superseded_by IS NOT NULL THEN 'superseded'
+                      WHEN NOT is_active THEN 'inactive'
+                      WHEN cardinality(privacy_tags) > 0 THEN 'tagged'
+                      WHEN project = ANY (@excluded_projects)
+                          THEN 'excluded'
+                      WHEN created_at < (SELECT since FROM rumen.installation) THEN 'early'
+                      ELSE 'open' END AS state
+          FROM public.memory_items) item)
+
+-- fragment: active_memories
+(SELECT id, content, project FROM public.memory_items WHERE is_active)
+
+-- fragment: memory_checks
+(SELECT conname, pg_get_constraintdef(oid) AS definition FROM pg_constraint
+ WHERE conrelid = 'public.memory_items'::regclass AND contype = 'c')
+
+-- fragment: recall_boost
+-- Of a document `d`. On a store without the column, the name resolves to the one in `absent`.
+(SELECT (SELECT recall_boost FROM public.memory_items WHERE id = d.id)::float8
+ FROM (SELECT NULL::numeric AS recall_boost) absent)
+
+-- fragment: closed
+-- Not by `state`, in which being superseded or inactive hides a tag.
+(SELECT item.* FROM (SELECT '{}'::text[] AS privacy_tags, NULL::text AS source_session_id) absent, LATERAL (
+     SELECT content, source_type, source_session_id FROM public.memory_items
+     WHERE archived OR cardinality(privacy_tags) > 0 OR project = ANY (@excluded_projects)) item) closed
+
+-- fragment: sessions
+-- A column that this store lacks resolves to the one in `absent`, where '-infinity' means "no such column".
+-- `hidden` is no part of the hash: a summary that is let out again speaks for its session by itself.
+(SELECT session.*,
+        md5(concat_ws('|', md5(session.summary), session.project, session.session_id, session.state,
+                      extract(epoch FROM session.ended_at))) AS hash,
+        coalesce(md5(session.summary) IN (SELECT md5(content) FROM @closed)
+                 OR session.session_id IN (SELECT source_session_id FROM @closed
+                                           WHERE source_type = 'session_summary'), false) AS hidden
+ FROM (SELECT NULL::text AS session_id, NULL::vector AS summary_embedding, '{}'::jsonb AS metadata,
+              3 AS messages_count, '-infinity'::timestamptz AS ended_at,
+              '-infinity'::timestamptz AS rumen_processed_at) absent,
+      LATERAL (
+          SELECT id, session_id, project, summary, summary_embedding, metadata, created_at, rumen_processed_at,
+                 coalesce(nullif(ended_at, '-infinity'), created_at) AS ended_at,
+                 CASE WHEN project = ANY (@excluded_projects) THEN 'excluded'
+                      WHEN ended_at IS NULL THEN 'running'
+                      WHEN greatest(ended_at, created_at) < (SELECT since FROM rumen.installation) THEN 'early'
+                      WHEN coalesce(messages_count, 0) < 3 THEN 'short'
+                      WHEN summary IS NULL OR summary = '' THEN 'blank'
+                      ELSE 'open' END AS state
+          FROM public.memory_sessions) session)
+
+-- fragment: is_memory
+-- Over a document `d`: it is the text of a row of memory_items.
+(d.kind IN ('memory', 'summary') OR d.source_type = 'doctrine')
+
+-- fragment: intact
+-- The one test of a source, over `origin (id, version)`: the store still holds it, in that version and not private.
+-- A version is the hash of a row or of a memory's text, or NULL if it is not known.
+(CASE WHEN EXISTS (
+          SELECT FROM @memories m
+          WHERE m.id = origin.id AND m.state IN ('open', 'early') AND m.project <> ALL (@private_projects)
+            AND (origin.version IS NULL OR origin.version = m.hash OR origin.version = m.content_hash) OFFSET 0)
+          THEN true
+      WHEN EXISTS (SELECT FROM rumen.documents WHERE id = origin.id AND kind = 'session' OFFSET 0)
+          THEN concat(origin.id, origin.version) IN (SELECT * FROM rumen.when_needed($sessions$
+              SELECT concat(id, hash) FROM @sessions s JOIN rumen.documents d USING (id, hash)
+              WHERE d.kind = 'session' AND NOT s.hidden AND s.project <> ALL (@private_projects) $sessions$))
+      ELSE false END)
+
+-- fragment: indexed_origins
+-- Over `made (id, sources)`: its sources, and its members if it is an insight, in the versions that were indexed.
+-- One that has left the index matches nothing. A turn or a note has no row in the store to compare with.
+(SELECT source.id, coalesce(d.hash, '') AS version
+ FROM (SELECT unnest(made.sources) UNION SELECT id FROM rumen.members WHERE pattern_id = made.id) source (id)
+ LEFT JOIN LATERAL (SELECT id, kind, source_type, hash FROM rumen.documents WHERE id = source.id OFFSET 0) d ON true
+ WHERE d.id IS NULL OR @is_memory OR d.kind = 'session')
+
+-- fragment: stands
+-- Over a document `d`: it and all that it came from are intact.
+(d.project <> ALL (@private_projects) AND NOT EXISTS (
+    SELECT FROM (SELECT d.id, d.id || d.sources AS sources) made, LATERAL @indexed_origins origin WHERE NOT @intact)
+ AND (d.source_type IS DISTINCT FROM 'doctrine' OR NOT EXISTS (
+     SELECT FROM public.memory_items held WHERE held.id = d.id AND @outlives_a_source OFFSET 0)))
+
+-- fragment: borrowing_stands
+-- Over `rumen.borrowings b`.
+(SELECT @intact FROM (SELECT b.source AS id, b.version) origin)
+
+-- fragment: outlives_a_source
+-- Over a row `held` of memory_items: Rumen wrote it, with words from a source that has gone.
+EXISTS (SELECT FROM rumen.borrowings b
+        WHERE holder = coalesce(held.metadata ->> 'rumen_doctrine_registry_id', held.metadata ->> 'rumen_insight_id')
+          AND NOT @borrowing_stands OFFSET 0)

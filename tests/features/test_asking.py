@@ -3,7 +3,7 @@ from uuid import uuid4
 import pytest
 
 from rumen.features.questions.rules import question_for
-from rumen.search.documents import Document
+from rumen.search.types import Document
 from rumen.text.disagreement import disagreement
 from tests.support.notes import WEBHOOKS
 from tests.support.review import EXPIRED, ROTATION, TABS, day

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rumen.features.doctrine.rules import cluster
-from rumen.features.links.queries import Link
+from rumen.features.links.types import Link
 
 
 def random_graph(seed):

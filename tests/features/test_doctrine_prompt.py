@@ -4,7 +4,7 @@ import pytest
 
 from rumen.features.doctrine.draft import qualifies
 from rumen.features.doctrine.prompt import DoctrineReply, checked
-from rumen.search.documents import Document
+from rumen.search.types import Document
 from tests.support.notes import WEBHOOKS
 from tests.support.review import day
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rumen.features.inbox.queries import Proposal, Twin
 from rumen.features.inbox.rules import InboxVerdict, Rejection, duplicate_among, kept_of, screen
+from rumen.features.inbox.types import Proposal, Twin
 from rumen.features.reinforce.rules import Use, boost_for
 from rumen.text.transcripts import substance
 from tests.support.site import settings_from

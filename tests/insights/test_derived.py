@@ -3,7 +3,7 @@ from uuid import uuid4
 
 from rumen.insights.rules.extractive import Quoted, Span, lesson_text
 from rumen.insights.searchable import substance
-from rumen.search.documents import Document
+from rumen.search.types import Document
 from tests.support.notes import TIME_ZONES
 from tests.support.review import add_series
 from tests.support.searching import found, searching

@@ -8,7 +8,7 @@ from uuid import UUID
 import pytest
 
 from rumen.insights.prompt import InsightReply, checked
-from rumen.search.documents import Document
+from rumen.search.types import Document
 
 ITEMS = json.loads(Path(__file__).with_name("insight_replies.json").read_text("utf-8"))["items"]
 

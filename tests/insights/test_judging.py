@@ -11,17 +11,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rumen.insights.patterns import Membership, Pattern
 from rumen.insights.rules.appraisal import confidence, kind_of
 from rumen.insights.rules.groups import Groups
 from rumen.insights.rules.judging import judge, shortlist
 from rumen.insights.rules.similarity import profile
 from rumen.insights.rules.templates import outline
 from rumen.insights.rules.thresholds import THRESHOLDS, might_stand_out, thresholds_for
+from rumen.insights.types import Membership, Pattern
 from rumen.search.bm25 import document_weights, query_weights
-from rumen.search.documents import Statistics
 from rumen.search.ranking import Candidate, rank
-from rumen.search.related import Match
+from rumen.search.types import Match, Statistics
 from rumen.text.noise import noise_reason
 from tests.support.notes import UNRELATED
 

@@ -12,8 +12,8 @@ from rumen.errors import RumenError
 from rumen.features.memories import extract
 from rumen.insights import prompt as insight_prompt
 from rumen.insights.grouping import Decided
-from rumen.insights.patterns import Membership
 from rumen.insights.rules import thresholds
+from rumen.insights.types import Membership
 from rumen.ops.replay import redo_relate
 from rumen.ops.replay.regrouping import Regrouping
 from rumen.registry import PASSES

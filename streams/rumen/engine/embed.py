@@ -10,7 +10,7 @@ from rumen.engine.plugin import Context
 from rumen.logs import logger
 from rumen.models.providers import NO_EMBEDDER_KEY
 from rumen.search import documents, generations, vectors
-from rumen.search.documents import Document
+from rumen.search.types import Document
 from rumen.settings import EmbedderName
 
 log = logger("index")

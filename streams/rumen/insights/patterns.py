@@ -1,49 +1,14 @@
 """Patterns and their members. Every change here is made under `lock_derived`."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from datetime import datetime
-from typing import Literal
 from uuid import UUID
 
 from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
 from rumen.db.sql import load_sql
+from rumen.insights.types import Membership as Membership
+from rumen.insights.types import Pattern as Pattern
 
 _SQL = load_sql("insights/patterns")
-
-Method = Literal["model", "extractive"]
-Kind = Literal["lesson", "duplicate", "change"]
-
-
-@dataclass(frozen=True)
-class Membership:
-    id: UUID
-    pattern_id: UUID
-    strength: float
-    dismissed: bool
-    seen: bool
-
-
-@dataclass(frozen=True)
-class Pattern:
-    id: UUID
-    signal_id: UUID
-    method: Method | None
-    kind: Kind
-    dismissed: bool
-    shown: list[UUID]
-    written_for: int
-    # One entry per member, oldest first.
-    members: list[UUID]
-    kinds: list[str]
-    projects: list[str]
-    dates: list[datetime]
-    strengths: list[float]
-
-    @property
-    def memories(self) -> list[UUID]:
-        """The members that can be cited, which sessions cannot."""
-        return [member for member, kind in zip(self.members, self.kinds, strict=True) if kind == "memory"]
 
 
 async def containing(conn: Connection, ids: Collection[UUID]) -> dict[UUID, UUID]:

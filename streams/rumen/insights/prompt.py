@@ -9,8 +9,7 @@ from pydantic import BaseModel
 
 from rumen.insights.rules.quotes import excerpt
 from rumen.models.prompts import Prompt
-from rumen.search.documents import Document
-from rumen.source import sessions
+from rumen.search.types import Document
 from rumen.text import citations
 
 # Part of each cached reply's key: change it with the prompt.
@@ -70,8 +69,8 @@ def memory_for_prompt(document: Document, text: str, characters: int = EXCERPT_C
 
 
 def _item(position: int, group: Sequence[Document], own: Mapping[UUID, str]) -> dict[str, Any]:
-    memories = [memory_for_prompt(each, own[each.id]) for each in group if each.kind != sessions.KIND]
-    ended = [memory_for_prompt(each, each.text, _SESSION_CHARACTERS) for each in group if each.kind == sessions.KIND]
+    memories = [memory_for_prompt(each, own[each.id]) for each in group if not each.is_session]
+    ended = [memory_for_prompt(each, each.text, _SESSION_CHARACTERS) for each in group if each.is_session]
     for session in ended:
         del session["id"]
     return {"key": str(position), "memories": memories} | ({"sessions": ended} if ended else {})
@@ -87,7 +86,7 @@ def checked(reply: InsightReply, shown: Sequence[Document]) -> InsightVerdict | 
     """None for a reply that cannot be used, which is then asked for again."""
     if reply.verdict != "connected":
         return InsightVerdict(reply.verdict)
-    citable = {each.id.hex[:8]: each.id for each in shown if each.kind != sessions.KIND}
+    citable = {each.id.hex[:8]: each.id for each in shown if not each.is_session}
     named = set(map(citations.short_id, reply.outliers))
     if not named <= citable.keys():
         return None

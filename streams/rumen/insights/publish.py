@@ -12,14 +12,14 @@ from rumen.engine.paid.calls import reply_key
 from rumen.engine.paid.tasks import Lane
 from rumen.engine.plugin import Context
 from rumen.insights import patterns, prompt, queries, routine
-from rumen.insights.patterns import Pattern
 from rumen.insights.prompt import Written
 from rumen.insights.queries import Draft
 from rumen.insights.rules import appraisal
 from rumen.insights.rules.extractive import Quoted, Span, change_text, lesson_text
+from rumen.insights.types import Kind, Method, Pattern
 from rumen.logs import logger
 from rumen.search import documents
-from rumen.search.documents import Document
+from rumen.search.types import Document
 from rumen.text import disagreement
 
 log = logger("surface")
@@ -139,7 +139,7 @@ def _draft(subject: Subject, written: Written | None, own: Mapping[UUID, str]) -
     pattern = subject.pattern
     projects = list(dict.fromkeys(pattern.projects))
     titles = [each.text.partition("\n")[0] for each in subject.shown]
-    method: patterns.Method = "model"
+    method: Method = "model"
     if written or pattern.method == "model":
         text = written.text if written else None
         kind = appraisal.kind_of(pattern, titles, contradicts=written.change if written else pattern.kind == "change")
@@ -161,5 +161,5 @@ def _change(quoted: Mapping[Document, Quoted]) -> tuple[tuple[Quoted, str], tupl
     return None
 
 
-def _confidence(pattern: Pattern, kind: patterns.Kind) -> float:
+def _confidence(pattern: Pattern, kind: Kind) -> float:
     return appraisal.confidence(pattern.strengths, len(set(pattern.projects)), kind)

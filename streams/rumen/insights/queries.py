@@ -9,7 +9,7 @@ import orjson
 
 from rumen.db.connection import Connection, fetch_as, fetch_column
 from rumen.db.sql import load_sql
-from rumen.insights.patterns import Kind, Method
+from rumen.insights.types import Kind, Method
 
 _SQL = load_sql("insights/queries")
 

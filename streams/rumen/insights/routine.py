@@ -10,7 +10,7 @@ from rumen.engine.plugin import Context
 from rumen.insights import shapes as templates
 from rumen.insights.rules.templates import FOOTER_REPEATS, LEAST_REPEATS, outline, read
 from rumen.search import documents
-from rumen.search.documents import Document
+from rumen.search.types import Document
 
 _BATCH = 256
 # Past this count a shape has long been a template, and its first holders have been read again.

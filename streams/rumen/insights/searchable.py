@@ -15,8 +15,8 @@ from rumen.insights.rules.extractive import quotations
 from rumen.insights.searchable_queries import Derived
 from rumen.search import documents, vectors
 from rumen.search.bm25 import document_weights
-from rumen.search.documents import Document, Entry
 from rumen.search.entries import entry_for
+from rumen.search.types import Document, Entry
 from rumen.text.redaction import redact
 
 _BATCH = 32

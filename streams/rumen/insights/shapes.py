@@ -6,7 +6,8 @@ from uuid import UUID
 
 from rumen.db.connection import Connection, fetch_as, fetch_column
 from rumen.db.sql import load_sql
-from rumen.search.documents import Document, IndexChange, count_terms, integers_literal
+from rumen.search.documents import IndexChange, count_terms, integers_literal
+from rumen.search.types import Document
 
 _SQL = load_sql("insights/shapes")
 

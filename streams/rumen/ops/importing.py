@@ -1,12 +1,10 @@
 """Loads records a chunk to a transaction, so that an import can be stopped and run again."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from tempfile import TemporaryFile
-from typing import IO, Literal, NamedTuple
-
-from psycopg.rows import DictRow
+from typing import IO, Any, Literal, NamedTuple
 
 from rumen.db.connection import Connection, fetch, fetch_column
 from rumen.db.migrate import require_schema
@@ -68,7 +66,7 @@ class _Result(NamedTuple):
     """The store has the line's id, with the line's text."""
 
 
-def _not_added(entry: FileRecord, stored: DictRow, *, updated: bool, is_repeat: bool) -> _Result | BadLine:
+def _not_added(entry: FileRecord, stored: Mapping[str, Any], *, updated: bool, is_repeat: bool) -> _Result | BadLine:
     outcome = stored["outcome"]
     if entry.record.privacy_tags and stored["is_public"]:
         return BadLine(entry.place, _PUBLIC_TWIN)

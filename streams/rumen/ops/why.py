@@ -14,7 +14,7 @@ from rumen.engine.paid.tasks import Task
 from rumen.engine.sweep import outstanding
 from rumen.features.links import queries as links
 from rumen.insights import patterns
-from rumen.insights.patterns import Pattern
+from rumen.insights.types import Pattern
 from rumen.registry import FEEDS
 from rumen.search import documents, vectors
 from rumen.search.ranking import Ranked

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from rumen.search.documents import TERM_SPACE
+from rumen.search.types import TERM_SPACE
 from rumen.text.sentences import title_of
 from rumen.text.terms import is_weak, terms
 

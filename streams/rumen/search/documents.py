@@ -4,7 +4,6 @@ import hashlib
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from uuid import UUID
 
 import orjson
@@ -12,55 +11,15 @@ import orjson
 from rumen.db import queue
 from rumen.db.connection import Connection, columns, fetch, fetch_as, fetch_column
 from rumen.db.sql import load_sql
+from rumen.search.types import TERM_SPACE, Document, Statistics, Weights
+from rumen.search.types import Entry as Entry
 
 _SQL = load_sql("search/documents")
 
-TERM_SPACE = 1_000_000_000
-"""The most dimensions that a sparsevec may have."""
 _ALL_DOCUMENTS = 0
 _SEVERAL_PROJECTS = 0
 # These repeat their sources' words. Were they counted, relate's ranking would depend on Rumen's own output.
 _UNCOUNTED = ("insight", "doctrine", "summary")
-
-Weights = Mapping[int, float]
-
-
-@dataclass(frozen=True)
-class Document:
-    id: UUID
-    kind: str
-    hash: str
-    project: str
-    created_at: datetime
-    text: str
-    category: str | None = None
-    source_type: str | None = None
-    session: str | None = None
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A document, ready to be indexed."""
-
-    document: Document
-    copy_key: UUID
-    weights: Weights
-    shapes: frozenset[int] = frozenset()
-    """Of a memory's lines. They are counted and found as terms are, but weigh nothing."""
-    routine: bool = False
-
-    @property
-    def terms(self) -> set[int]:
-        return self.weights.keys() | self.shapes
-
-
-@dataclass(frozen=True)
-class Statistics:
-    counts: dict[int, int]
-    """How many documents hold each term."""
-    shared: set[int]
-    """The terms that more than one project has used."""
-    documents: int
 
 
 @dataclass(frozen=True)

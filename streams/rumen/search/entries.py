@@ -4,7 +4,7 @@ import hashlib
 from uuid import UUID
 
 from rumen.search.bm25 import document_weights
-from rumen.search.documents import Document, Entry
+from rumen.search.types import Document, Entry
 
 
 def copy_key(text: str) -> UUID:

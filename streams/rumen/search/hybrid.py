@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from rumen.db.connection import Connection
 from rumen.search import documents
 from rumen.search.bm25 import query_weights
-from rumen.search.documents import Weights
 from rumen.search.neighbours import Neighbour
 from rumen.search.ranking import Candidate, Ranked, rank
+from rumen.search.types import Weights
 
 _MOST_ENTRY_TERMS = 24
 

@@ -12,7 +12,8 @@ from pgvector import HalfVector, SparseVector
 from rumen.db.connection import Connection, fetch, fetch_column
 from rumen.db.literals import Vector
 from rumen.db.sql import load_sql
-from rumen.search.documents import Weights, integers_literal, sparse_literal
+from rumen.search.documents import integers_literal, sparse_literal
+from rumen.search.types import Weights
 from rumen.search.vectors import on_table_of
 from rumen.settings import EmbedderName
 

@@ -10,8 +10,9 @@ import orjson
 
 from rumen.db.connection import Connection, fetch_as, fetch_column
 from rumen.db.sql import fill, load_sql
-from rumen.search.documents import Weights, integers_literal, sparse_literal
+from rumen.search.documents import integers_literal, sparse_literal
 from rumen.search.graph_queries import name_hash
+from rumen.search.types import Weights
 from rumen.search.vectors import on_table_of
 from rumen.settings import EmbedderName
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 from uuid import UUID
 
 from rumen.db.connection import Connection
@@ -10,6 +9,7 @@ from rumen.search import neighbours
 from rumen.search.hybrid import Keywords, ranked, weigh
 from rumen.search.neighbours import IndexedQuery, Neighbour, NeighbourScope, Query
 from rumen.search.ranking import Ranked
+from rumen.search.types import Match
 from rumen.settings import EmbedderName
 from rumen.source import sessions
 
@@ -18,14 +18,6 @@ _PER_ARM_FORWARD = 20
 _POSTINGS = 400
 _EXACT_BELOW = 200
 _EXACT_BELOW_FORWARD = 80
-
-
-class Match(NamedTuple):
-    """A memory that a signal could share an insight with."""
-
-    id: UUID
-    project: str
-    score: float
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from uuid import UUID
 from rumen.db.connection import Connection, fetch_column
 from rumen.db.literals import Vector, literal
 from rumen.db.sql import fill, load_sql
-from rumen.search.documents import Document
+from rumen.search.types import Document
 from rumen.settings import EmbedderName
 
 _SQL = load_sql("search/vectors")

@@ -19,7 +19,7 @@ from rumen.models.failures import BadReplyError, ModelError
 from rumen.models.gateway import missing_key_reason
 from rumen.models.prompts import Prompt
 from rumen.search import documents
-from rumen.search.documents import Document
+from rumen.search.types import Document
 
 log = logger("synthesize")
 

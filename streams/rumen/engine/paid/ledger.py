@@ -1,7 +1,5 @@
 """What has been spent, and the reservation that fences every paid request."""
 
-import operator
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -9,27 +7,9 @@ from typing import Any
 
 from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
 from rumen.db.sql import load_sql
+from rumen.engine.paid.totals import Totals
 
 _SQL = load_sql("engine/paid/ledger")
-
-
-@dataclass(frozen=True)
-class Totals:
-    """A day's spend, a charge or a set of caps. The bulk figures are part of the plain ones."""
-
-    calls: int = 0
-    bulk_calls: int = 0
-    usd: Decimal = Decimal(0)
-    bulk_usd: Decimal = Decimal(0)
-
-    def combine(self, other: "Totals", operation: Callable[[Any, Any], Any]) -> "Totals":
-        return Totals(*map(operation, vars(self).values(), vars(other).values()))
-
-    def __add__(self, other: "Totals") -> "Totals":
-        return self.combine(other, operator.add)
-
-    def __sub__(self, other: "Totals") -> "Totals":
-        return self.combine(other, operator.sub)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from uuid import uuid4
 
 from rumen.db.connection import Connection
 from rumen.engine.paid import ledger
-from rumen.engine.paid.ledger import LedgerDay, Totals
+from rumen.engine.paid.ledger import LedgerDay
+from rumen.engine.paid.totals import Totals
 
 # Stands for all that the ledger held when the table first saw the day.
 _OPENING = "opening"

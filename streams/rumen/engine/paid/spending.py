@@ -9,9 +9,9 @@ from uuid import uuid4
 
 from rumen.db.literals import Vector
 from rumen.engine.paid import budget, ledger
-from rumen.engine.paid.ledger import Totals
 from rumen.engine.paid.spend_table import Charge
 from rumen.engine.paid.tasks import Lane
+from rumen.engine.paid.totals import Totals
 from rumen.engine.plugin import Context
 from rumen.errors import OverBudgetError
 from rumen.models.failures import ModelError, ModelRefusedError, ModelUnavailableError

@@ -12,10 +12,11 @@ from rumen.engine.paid.calls import Call, Input, reply_key
 from rumen.engine.plugin import Context, PaidWork
 from rumen.features.doctrine import prompt, queries
 from rumen.features.doctrine.prompt import DoctrineReply, DoctrineVerdict
-from rumen.features.doctrine.queries import LEAST_MEMBERS, SPLIT, Member, RegistryRow
+from rumen.features.doctrine.queries import SPLIT, RegistryRow
+from rumen.features.doctrine.types import LEAST_MEMBERS, Member
 from rumen.features.links import queries as links
 from rumen.search import documents
-from rumen.search.documents import Document
+from rumen.search.types import Document
 from rumen.text.sentences import title_of
 
 _LASTING = timedelta(days=21)

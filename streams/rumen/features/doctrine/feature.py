@@ -9,7 +9,8 @@ from rumen.engine.plugin import Context, Duty, Pass
 from rumen.features.doctrine import queries
 from rumen.features.doctrine.draft import paid_work
 from rumen.features.doctrine.prompt import PAID_PASS, VERSION
-from rumen.features.doctrine.queries import LEAST_MEMBERS, RegistryRow
+from rumen.features.doctrine.queries import RegistryRow
+from rumen.features.doctrine.types import LEAST_MEMBERS
 from rumen.features.links import queries as links
 from rumen.search import documents
 from rumen.text.terms import terms

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from rumen.features.doctrine.queries import Text
 from rumen.insights.prompt import memory_for_prompt
 from rumen.models.prompts import Prompt
-from rumen.search.documents import Document
+from rumen.search.types import Document
 from rumen.text import citations
 from rumen.text.redaction import is_blank_after_redaction, redact
 from rumen.text.sentences import shorten

@@ -11,6 +11,7 @@ from psycopg.types.json import Jsonb
 from rumen.db.connection import Connection, fetch_as, fetch_column
 from rumen.db.literals import Vector, literal
 from rumen.db.sql import load_sql
+from rumen.features.doctrine.types import LEAST_MEMBERS, Member
 from rumen.features.links import queries as links
 from rumen.search import vectors
 from rumen.settings import EmbedderName
@@ -20,7 +21,6 @@ _SQL = load_sql("features/doctrine/queries")
 Status = Literal["candidate", "drafted", "proposed", "ratified", "rejected", "superseded"]
 Surface = Literal["command", "api"]
 
-LEAST_MEMBERS = 3
 # The reason on a row that the model divided.
 SPLIT = "split-into-subclusters"
 
@@ -49,20 +49,6 @@ class RegistryRow:
     def disposable(self) -> bool:
         """Neither a person nor a model has spent anything on it."""
         return self.own and self.status == "candidate" and not self.returned
-
-
-@dataclass(frozen=True)
-class Member:
-    id: UUID
-    hash: str
-    project: str
-    created_at: datetime
-    source_type: str
-    text: str
-    """Only its opening."""
-    vector: bytes | None
-    weights: bytes | None
-    """Both in pgvector's binary form. Only an index with no embedder gives the weights."""
 
 
 @dataclass(frozen=True)

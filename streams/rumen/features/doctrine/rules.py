@@ -7,8 +7,8 @@ from uuid import UUID
 
 import numpy as np
 
-from rumen.features.doctrine.queries import LEAST_MEMBERS, Member
-from rumen.features.links.queries import Link
+from rumen.features.doctrine.types import LEAST_MEMBERS, Member
+from rumen.features.links.types import Link
 from rumen.models.vectors import Vector
 
 # Term weights are folded into so many dimensions, which moves a cosine by a few hundredths.

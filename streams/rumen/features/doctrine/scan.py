@@ -14,9 +14,10 @@ from rumen.engine.plugin import Context
 from rumen.features.doctrine import queries, rules
 from rumen.features.doctrine.draft import add_candidate, qualifies
 from rumen.features.doctrine.prompt import PAID_PASS
-from rumen.features.doctrine.queries import LEAST_MEMBERS, SPLIT, Job, Member, RegistryRow
+from rumen.features.doctrine.queries import SPLIT, Job, RegistryRow
+from rumen.features.doctrine.types import LEAST_MEMBERS, Member
 from rumen.features.links import queries as links
-from rumen.features.links.queries import Link
+from rumen.features.links.types import Link
 from rumen.logs import logger
 from rumen.models.vectors import Vector
 from rumen.search import documents, vectors

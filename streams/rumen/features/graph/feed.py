@@ -19,8 +19,8 @@ from rumen.features.graph.passages import Line, split
 from rumen.insights.withdraw import withdraw
 from rumen.logs import logger
 from rumen.search import documents
-from rumen.search.documents import Document, Entry
 from rumen.search.entries import entry_for
+from rumen.search.types import Document, Entry
 from rumen.text import reasons
 from rumen.text.redaction import is_blank_after_redaction
 

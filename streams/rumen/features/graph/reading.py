@@ -23,7 +23,7 @@ from rumen.features.graph.reconciling import reconcile
 from rumen.features.graph.reflection import reflect
 from rumen.logs import logger
 from rumen.search import documents
-from rumen.search.documents import Document
+from rumen.search.types import Document
 from rumen.source import items
 
 log = logger("graph")

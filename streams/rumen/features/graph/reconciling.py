@@ -12,8 +12,8 @@ from rumen.features.graph.episodes import FEED
 from rumen.features.graph.facts import Fact
 from rumen.features.graph.observations import Touched
 from rumen.search import documents
-from rumen.search.documents import Document
 from rumen.search.entries import entry_for
+from rumen.search.types import Document
 
 
 async def reconcile(conn: Connection, touched: Touched) -> None:

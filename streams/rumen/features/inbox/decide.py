@@ -15,8 +15,9 @@ from rumen.engine.paid import tasks
 from rumen.engine.paid.tasks import Lane
 from rumen.engine.plugin import Context
 from rumen.features.inbox import queries
-from rumen.features.inbox.queries import FEED, SETTLED, Proposal, Twin
+from rumen.features.inbox.queries import FEED, SETTLED
 from rumen.features.inbox.rules import Rejection, Submission, duplicate_among, screen
+from rumen.features.inbox.types import Proposal, Twin
 from rumen.logs import logger
 from rumen.search import neighbours, vectors
 from rumen.search.bm25 import document_weights

@@ -17,8 +17,9 @@ from rumen.engine.plugin import Context, Deferred, Duty, Feed, PaidWork, Pass
 from rumen.features.inbox import queries
 from rumen.features.inbox import rules as screening
 from rumen.features.inbox.decide import STAGE, ProposalRun, Rules, free_gates, timestamp
-from rumen.features.inbox.queries import FEED, SETTLED, Proposal
+from rumen.features.inbox.queries import FEED, SETTLED
 from rumen.features.inbox.rules import Rejection, Submission
+from rumen.features.inbox.types import Proposal
 from rumen.text import reasons
 
 _CLOSED = {

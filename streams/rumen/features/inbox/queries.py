@@ -1,8 +1,7 @@
 """The owner's inbox, and what has been paid for on each pending proposal."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 from uuid import UUID
 
 from psycopg.types.json import Jsonb
@@ -10,6 +9,7 @@ from psycopg.types.json import Jsonb
 from rumen.db.connection import Connection, fetch_as, fetch_column
 from rumen.db.pool import lock_rows
 from rumen.db.sql import load_sql
+from rumen.features.inbox.types import Proposal, Twin
 from rumen.settings import EmbedderName
 from rumen.source.adding import columns_of
 from rumen.text.limits import MAX_MEMORY_BYTES
@@ -21,31 +21,6 @@ FEED = "memory_inbox"
 SETTLED = "settled"
 # Arbitrary.
 _DECISIONS_LOCK = UUID(int=0x696E626F)
-
-
-@dataclass(frozen=True)
-class Proposal:
-    id: UUID
-    hash: str
-    text_hash: str
-    state: Literal["open", "excluded", "early", "promoted", "rejected"]
-    source_agent: str
-    project_hint: str | None
-    text: str | None
-    """None if it is too large to be worth reading."""
-    text_length: int
-    metadata: str
-    """As JSON."""
-    verdict: Mapping[str, Any] | None = None
-    embedded: bool = False
-    """The embedder has been asked. It may have given no vector."""
-    vector: str | None = None
-
-
-@dataclass(frozen=True)
-class Twin:
-    id: UUID
-    similarity: float
 
 
 async def unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UUID]:

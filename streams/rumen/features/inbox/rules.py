@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from rumen.features.inbox.queries import Proposal, Twin
+from rumen.features.inbox.types import Proposal, Twin
 from rumen.models.prompts import Prompt
 from rumen.text.redaction import is_blank_after_redaction, redact, strip_private_blocks
 

@@ -10,7 +10,7 @@ from rumen.db.pool import lock_derived
 from rumen.db.savepoints import tentatively
 from rumen.engine.plugin import Context, Deferred, Duty, Pass
 from rumen.features.links import queries
-from rumen.features.links.queries import Link
+from rumen.features.links.types import Link
 from rumen.search.ranking import Ranked
 from rumen.settings import EmbedderName
 from rumen.text import disagreement

@@ -4,11 +4,11 @@ Whatever marks memories returns them, for `Context.announce_links`.
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from uuid import UUID
 
 from rumen.db.connection import Connection, columns, fetch, fetch_as, fetch_column
 from rumen.db.sql import fill, load_sql
+from rumen.features.links.types import Link
 from rumen.source.adding import columns_of
 
 _SQL = load_sql("features/links/queries")
@@ -16,14 +16,6 @@ _SQL = load_sql("features/links/queries")
 # The kinds of memory that doctrine is drawn from.
 POOL = ["decision", "architecture", "preference", "bug_fix"]
 _PROVENANCE = {"weight": "round(weight::numeric, 4)", "inferred_at": "now()", "inferred_by": "'rumen'"}
-
-
-@dataclass(frozen=True)
-class Link:
-    low: UUID
-    high: UUID
-    weight: float
-    opposed: bool = False
 
 
 async def add(conn: Connection, links: Sequence[Link]) -> tuple[list[UUID], list[UUID]]:

@@ -14,8 +14,8 @@ from rumen.insights import routine
 from rumen.insights.withdraw import withdraw
 from rumen.logs import logger
 from rumen.search import documents
-from rumen.search.documents import Document, Entry
 from rumen.search.entries import entry_for
+from rumen.search.types import Document, Entry
 from rumen.source import items
 from rumen.source.items import Item
 from rumen.text import reasons

@@ -3,27 +3,15 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
 from uuid import UUID
 
 from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
 from rumen.db.sql import load_sql
 from rumen.engine.decisions import WITHDRAWN
-from rumen.search.documents import Document
+from rumen.features.questions.types import Asking, Kind
+from rumen.search.types import Document
 
 _SQL = load_sql("features/questions/queries")
-
-Kind = Literal["disagreement", "recurring", "open"]
-
-
-@dataclass(frozen=True)
-class Asking:
-    id: UUID
-    kind: Kind
-    question: str
-    context: str
-    projects: list[str]
-    sources: list[UUID]
 
 
 @dataclass(frozen=True)

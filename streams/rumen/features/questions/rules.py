@@ -5,10 +5,10 @@ from datetime import timedelta
 from itertools import combinations
 from uuid import uuid5
 
-from rumen.features.questions.queries import Asking, Kind
+from rumen.features.questions.types import Asking, Kind
 from rumen.insights.rules.extractive import Quoted, Span, lesson_text
 from rumen.insights.rules.quotes import quotation
-from rumen.search.documents import Document
+from rumen.search.types import Document
 from rumen.text import disagreement
 from rumen.text.sentences import collapsed, sentences
 

@@ -15,8 +15,8 @@ from rumen.insights.relate import relate
 from rumen.insights.withdraw import withdraw
 from rumen.logs import logger
 from rumen.search import documents
-from rumen.search.documents import Document, Entry
 from rumen.search.entries import copy_key, entry_for
+from rumen.search.types import Document, Entry
 from rumen.source import sessions
 from rumen.source.items import GONE
 from rumen.source.sessions import FEED, Session

@@ -16,8 +16,8 @@ from rumen.errors import BadInputError
 from rumen.features.vault.files import MAX_NOTE_BYTES, Listing, list_notes, read_file
 from rumen.models.providers import embedding_provider, new_index_embedder
 from rumen.search import documents, vaults, vectors
-from rumen.search.documents import Document, Entry
 from rumen.search.entries import entry_for
+from rumen.search.types import Document, Entry
 from rumen.search.vaults import StoredNote, Vault
 from rumen.settings import Settings
 from rumen.text.names import name_key

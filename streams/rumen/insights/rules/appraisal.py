@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from statistics import fmean
 
-from rumen.insights.patterns import Kind, Pattern
+from rumen.insights.types import Kind, Pattern
 
 _ONE_EVENT = timedelta(days=3)
 _LEAST_CONFIDENCE = 0.15

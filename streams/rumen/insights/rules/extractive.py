@@ -7,8 +7,7 @@ from datetime import UTC, datetime
 from uuid import UUID
 
 from rumen.insights.rules.quotes import Sentence, best_remedy, candidates, quotation, uncited, what_happened
-from rumen.search.documents import Document
-from rumen.source import sessions
+from rumen.search.types import Document
 from rumen.text.sentences import collapsed, shorten
 
 _INCIDENT_CHARACTERS = 160
@@ -35,7 +34,7 @@ class Quoted:
 
     @classmethod
     def of(cls, source: Document, own: str) -> "Quoted":
-        return cls(source.id, source.project, source.created_at, source.text, own, source.kind == sessions.KIND)
+        return cls(source.id, source.project, source.created_at, source.text, own, source.is_session)
 
     @property
     def citation(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from uuid import UUID, uuid5
 
-from rumen.insights.patterns import Membership
+from rumen.insights.types import Membership
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ import numpy as np
 from rumen.insights.rules.groups import Groups
 from rumen.insights.rules.similarity import Matrix, Profile, similarities
 from rumen.insights.rules.thresholds import Thresholds
-from rumen.search.related import Match
+from rumen.search.types import Match
 
 VERSION = "relate-2"
 """Change it with the rule, the templates or the wording of extractive insights, so that a redo applies them."""

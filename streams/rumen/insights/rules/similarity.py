@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rumen.insights.rules.templates import OwnWords, outline, read
 from rumen.search.bm25 import saturated, term_number
-from rumen.search.documents import Statistics, Weights
+from rumen.search.types import Statistics, Weights
 from rumen.text.terms import terms
 
 Matrix = NDArray[np.float64]

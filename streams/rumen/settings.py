@@ -28,6 +28,8 @@ WRITE_SCOPE = "rumen:write"
 """A JWT needs it to do more than read."""
 
 EmbedderName = Literal["local", "openai", "none"]
+HOSTED_EMBEDDERS: frozenset[EmbedderName] = frozenset({"openai"})
+"""These cost money, and text leaves the machine for them."""
 Write = Literal["stamp", "promote", "reinforce", "links", "insights"]
 Service = Literal["DATABASE_URL", "RUMEN_KAFKA_URL", "RUMEN_CONNECT_URL"]
 

@@ -19,7 +19,7 @@ from rumen.insights.rules.templates import outline
 from rumen.insights.rules.thresholds import THRESHOLDS, might_stand_out, thresholds_for
 from rumen.insights.types import Membership, Pattern
 from rumen.search.bm25 import document_weights, query_weights
-from rumen.search.ranking import Candidate, rank
+from rumen.search.ranking import rank
 from rumen.search.types import Match, Statistics
 from rumen.text.noise import noise_reason
 from tests.support.notes import UNRELATED
@@ -44,7 +44,7 @@ def grouped(texts, projects=None, apart=()):
             users[term].add(project)
         query = query_weights(weights, counts, place + 1)
         ranked = rank(
-            Candidate(key, None, sum(query[term] * other.get(term, 0) for term in query))
+            (key, None, sum(query[term] * other.get(term, 0) for term in query))
             for key, (_, _, other) in stored.items()
         )
         stored[signal] = (text, project, weights)
@@ -160,7 +160,7 @@ def test_the_sample_yields_its_patterns_and_nothing_else():
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.none() | st.floats(-1, 1), st.floats(0, 2)), max_size=15))
 def test_looking_forward_never_rules_out_a_match_that_stands_out(scores):
-    ranked = rank(Candidate(UUID(int=n), *each) for n, each in enumerate(scores))
+    ranked = rank((UUID(int=n), *each) for n, each in enumerate(scores))
     for place in standing_out([hit.score for hit in ranked]):
         assert might_stand_out(ranked[place].similarity, ranked[place].keyword / 2, LOCAL)
 

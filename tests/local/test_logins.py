@@ -8,7 +8,8 @@ import pytest
 from rumen.errors import NotRunningError
 from rumen.local import control
 from rumen.local.layout import Layout
-from rumen.stream.capture.provision import migrate_store, retry_for
+from rumen.stream.capture.provision import migrate_store
+from rumen.stream.retry import retry_for
 from tests.local.homes import Home
 from tests.support.site import settings_from
 

@@ -4,13 +4,13 @@ from uuid import UUID
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rumen.search.ranking import Candidate, hybrid_score, rank
+from rumen.search.ranking import hybrid_score, rank
 
 SCORES = st.tuples(st.none() | st.floats(-1, 1), st.floats(0, 3))
 
 
 def order(*scores):
-    return [hit.id.int for hit in rank([Candidate(UUID(int=n), *each) for n, each in enumerate(scores)])]
+    return [hit.id.int for hit in rank([(UUID(int=n), *each) for n, each in enumerate(scores)])]
 
 
 def test_meaning_and_wording_together_beat_either_alone():
@@ -32,7 +32,7 @@ def test_keyword_scores_past_one_still_order_the_hits():
 @settings(derandomize=True, deadline=None)
 @given(st.lists(SCORES, max_size=12), st.randoms())
 def test_order_and_scores_depend_on_neither_arrival_nor_the_other_candidates(scores, random):
-    candidates = [Candidate(UUID(int=n), *each) for n, each in enumerate(scores + scores)]
+    candidates = [(UUID(int=n), *each) for n, each in enumerate(scores + scores)]
     ranked = rank(candidates)
     assert ranked == rank(random.sample(candidates, len(candidates)))
     assert [hit.score for hit in ranked] == sorted((rank([each])[0].score for each in candidates), reverse=True)

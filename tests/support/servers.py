@@ -17,7 +17,8 @@ from rumen.local.layout import Layout
 from rumen.local.postgres import Postgres
 from rumen.settings import isolated_environment
 from rumen.stream.capture.connector import Connector
-from rumen.stream.capture.provision import migrate_store, retry_for
+from rumen.stream.capture.provision import migrate_store
+from rumen.stream.retry import retry_for
 from tests.support.containers import engine_answers, running_containers
 from tests.support.site import Site, eventually, settings_from
 

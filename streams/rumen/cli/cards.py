@@ -5,6 +5,7 @@ import textwrap
 from typing import TYPE_CHECKING
 
 from rumen.cli.output import say
+from rumen.text.ids import short_id
 
 if TYPE_CHECKING:
     from rumen.insights.queries import Insight
@@ -21,7 +22,7 @@ def wrapped(text: str, indent: str = "  ") -> str:
 def heading(insight: "Insight") -> str:
     projects = insight.projects[:_MOST_PROJECTS] + ["…"] * (len(insight.projects) > _MOST_PROJECTS)
     parts = (
-        insight.id.hex[:8],
+        short_id(insight.id),
         insight.kind,
         " ".join(", ".join(projects).split()),
         f"{len(insight.source_memory_ids)} sources",

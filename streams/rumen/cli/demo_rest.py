@@ -17,6 +17,7 @@ from rumen.ops.wait import until_handled
 from rumen.search import documents
 from rumen.search import queries as search
 from rumen.settings import Settings
+from rumen.text.ids import short_id
 from rumen.text.sentences import shorten
 
 _RECALLS = 3
@@ -53,5 +54,5 @@ async def _reinforce(settings: Settings, conn: Connection) -> None:
         await until_handled(conn, lambda _: None)
         boost = (await search.standing(conn, [used.id]))[used.id].boost
         say("── A memory that gets recalled is reinforced")
-        story = f"{_RECALLS} searches for “{query}” found and cited #{used.id.hex[:8]}."
+        story = f"{_RECALLS} searches for “{query}” found and cited #{short_id(used.id)}."
         say(wrapped(f"{story} It now has a recall_boost of {boost:.2f}.") + "\n")

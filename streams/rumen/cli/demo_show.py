@@ -29,6 +29,7 @@ from rumen.ops.wait import until_handled
 from rumen.search import documents
 from rumen.setting_sources import list_text
 from rumen.settings import Settings, load_settings, variable_of
+from rumen.text.ids import short_id
 from rumen.text.record_files import BadLine, FileRecord
 from rumen.text.sentences import shorten
 
@@ -139,6 +140,6 @@ class _Show:
             say(f"● {verb} after {delay * 1000:,.0f} ms · {heading(insight)}\n{wrapped(insight.text)}")
             for source in sources:
                 line = " ".join(f"{source.created_at:%Y-%m-%d} {source.project}: {source.text[:300]}".split())
-                say(f"    #{source.id.hex[:8]} {shorten(line, 64)}")
+                say(f"    #{short_id(source.id)} {shorten(line, 64)}")
             say("")
             self._shown[insight.id] = insight

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from rumen.cli.output import AsJson, counted, print_json, print_table, report, say
+from rumen.text.ids import short_id
 
 if TYPE_CHECKING:
     from rumen.db.connection import Connection
@@ -82,14 +83,14 @@ def dismiss(
         async with conn.transaction():
             alike = await marking.mark(conn, key, "unseen" if undo else "dismissed")
         if alike is None:
-            raise BadInputError(f"No insight has the id {key.hex[:8]}. Check it against `rumen insights`.")
+            raise BadInputError(f"No insight has the id {short_id(key)}. Check it against `rumen insights`.")
         if as_json:
             print_json({"id": key, "dismissed": not undo, "alike": alike})
         elif undo:
-            say(f"Restored {key.hex[:8]}.")
+            say(f"Restored {short_id(key)}.")
         else:
             others = f", and {counted(len(alike), 'insight')} like it" if alike else ""
-            say(f"Dismissed {key.hex[:8]}{others}. `rumen dismiss --undo {key.hex[:8]}` reverses that.")
+            say(f"Dismissed {short_id(key)}{others}. `rumen dismiss --undo {short_id(key)}` reverses that.")
 
     on_store(run)
 
@@ -110,10 +111,10 @@ def related(ids: Ids, as_json: AsJson = False) -> None:
             elif hits:
                 found = {each.id: each for each in await documents.read(conn, [hit.id for hit in hits])}
                 print_table(
-                    [f"before {memory_id.hex[:8]}", "score", "similarity", "project", "text"],
+                    [f"before {short_id(memory_id)}", "score", "similarity", "project", "text"],
                     (
                         (
-                            hit.id.hex[:8],
+                            short_id(hit.id),
                             f"{hit.score:.2f}",
                             None if hit.similarity is None else f"{hit.similarity:.2f}",
                             found[hit.id].project,
@@ -124,7 +125,7 @@ def related(ids: Ids, as_json: AsJson = False) -> None:
                     ),
                 )
             else:
-                say(f"{memory_id.hex[:8]}: no earlier memory is like it, or it is not indexed. See `rumen why`.")
+                say(f"{short_id(memory_id)}: no earlier memory is like it, or it is not indexed. See `rumen why`.")
 
     on_store(run)
 
@@ -139,7 +140,7 @@ def why(ids: Ids, as_json: AsJson = False) -> None:
     async def run(conn: "Connection") -> None:
         wanted = await given_ids(conn, ids)
         steps = await trails(conn, wanted)
-        rows = [vars(step) | ({} if as_json else {"id": step.id.hex[:8]}) for step in steps]
+        rows = [vars(step) | ({} if as_json else {"id": short_id(step.id)}) for step in steps]
         if rows:
             report(rows, as_json=as_json, empty="")
         known = {step.id for step in steps}

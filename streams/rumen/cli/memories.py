@@ -43,8 +43,10 @@ def import_(
 async def _workers_use_a_provider(conn: "Connection") -> bool:
     from rumen.db import workers
     from rumen.search import vectors
+    from rumen.settings import HOSTED_EMBEDDERS
 
-    return await vectors.embedder_in_use(conn) == "openai" or any(each.model for each in await workers.running(conn))
+    is_hosted = await vectors.embedder_in_use(conn) in HOSTED_EMBEDDERS
+    return is_hosted or any(each.model for each in await workers.running(conn))
 
 
 @app.command(epilog="Example: rumen export --project billing --since 2025-01-31 > billing.jsonl")

@@ -46,13 +46,14 @@ def migrate(
 
     from rumen.settings import load_settings
     from rumen.stream.capture import provision
+    from rumen.stream.retry import retry_for
 
     settings = load_settings()
     # aiokafka logs each attempt to reach a broker that is still starting.
     logging.disable(logging.ERROR)
 
     async def run() -> list[str]:
-        applied = await provision.retry_for(lambda: provision.migrate_store(settings, create_store=create_store))
+        applied = await retry_for(lambda: provision.migrate_store(settings, create_store=create_store))
         await provision.start_capture(settings)
         await provision.await_workers(settings, await_workers)
         return applied

@@ -7,6 +7,7 @@ from uuid import UUID
 import typer
 
 from rumen.cli.output import AsJson, print_json, say
+from rumen.text.ids import short_id
 
 if TYPE_CHECKING:
     from rumen.db.connection import Connection
@@ -123,7 +124,7 @@ def show(doctrine_id: Id, as_json: AsJson = False) -> None:
             "Evidence": [f"{each.get('date')} {each.get('gist')}" for each in found.evidence if isinstance(each, dict)],
             "Recall it when": found.trigger_hints,
             "Memories": [
-                f"[#{each.id.hex[:8]}] {each.project}, {each.created_at.date()}: "
+                f"[#{short_id(each.id)}] {each.project}, {each.created_at.date()}: "
                 + excerpt(each.text, _SOURCE_CHARACTERS)
                 for each in sources
             ],
@@ -182,11 +183,11 @@ def _tell(verb: str, decided: "Question | Doctrine", *, as_json: bool) -> None:
     if as_json:
         print_json(decided)
     elif decided.memory_id:
-        say(f"{verb} {decided.id.hex[:8]}. It is now the memory {decided.memory_id.hex[:8]}.")
+        say(f"{verb} {short_id(decided.id)}. It is now the memory {short_id(decided.memory_id)}.")
     elif decided.parked:
-        say(f"{verb} {decided.id.hex[:8]}. A worker will make it a memory later. {decided.parked}")
+        say(f"{verb} {short_id(decided.id)}. A worker will make it a memory later. {decided.parked}")
     else:
-        say(f"{verb} {decided.id.hex[:8]}.")
+        say(f"{verb} {short_id(decided.id)}.")
 
 
 def _card(heading: list[str | None], *paragraphs: str | None) -> None:
@@ -198,7 +199,7 @@ def _card(heading: list[str | None], *paragraphs: str | None) -> None:
 
 def print_question(question: "Question") -> None:
     _card(
-        [question.id.hex[:8], question.kind, ", ".join(question.projects)],
+        [short_id(question.id), question.kind, ", ".join(question.projects)],
         question.question,
         f"Answer: {question.answer}" if question.answer else question.context,
     )
@@ -206,7 +207,7 @@ def print_question(question: "Question") -> None:
 
 def print_doctrine(found: "Doctrine") -> None:
     sources = f"{len(found.source_memory_ids)} sources"
-    heading = [found.id.hex[:8], found.status, found.rejection_reason, ", ".join(found.projects), sources]
+    heading = [short_id(found.id), found.status, found.rejection_reason, ", ".join(found.projects), sources]
     _card(heading, found.title, found.text, found.parked)
 
 
@@ -217,6 +218,6 @@ def print_briefing(found: "Brief") -> None:
     for section in briefing.sections(found):
         say(f"{section.heading} · {section.command}")
         for key, text in section.lines.items():
-            say(f"  {key.hex[:8]}  {wrapped(text, ' ' * 12).lstrip()}")
+            say(f"  {short_id(key)}  {wrapped(text, ' ' * 12).lstrip()}")
         say("")
     say(briefing.closing(found))

@@ -7,6 +7,7 @@ import typer
 
 from rumen.cli.output import AsJson, Yes, confirm, counted, print_json, report, say, warn
 from rumen.errors import BadInputError
+from rumen.text.ids import short_id
 from rumen.text.limits import MAX_SEARCH_HITS
 
 if TYPE_CHECKING:
@@ -48,10 +49,10 @@ def search(
 def _print_hit(hit: dict[str, Any]) -> None:
     from rumen.cli.cards import wrapped
 
-    sources = [source[:8] for source in hit["sources"] if source != hit["id"]]
+    sources = [short_id(source) for source in hit["sources"] if source != hit["id"]]
     cited = ", ".join(sources[:_SHOWN_SOURCES] + ["…"] * (len(sources) > _SHOWN_SOURCES))
     parts = (
-        hit["id"][:8],
+        short_id(hit["id"]),
         f"outdated {hit['kind']}" if hit.get("outdated") else hit["kind"],
         f"tier {hit['tier']}",
         f"score {hit['score']:.2f}",

@@ -24,9 +24,9 @@ class HasToWaitError(RumenError):
         self.cause = cause
 
 
-async def store_vector(ctx: Context, text: str, *, pass_name: str, live: bool = True) -> "Vector | None":
+async def store_vector(ctx: Context, text: str, *, pass_name: str) -> "Vector | None":
     """The vector to store with this redacted text. None only on the embedded store, which needs none."""
-    return (await store_vectors(ctx, [text], pass_name=pass_name, live=live))[0]
+    return (await store_vectors(ctx, [text], pass_name=pass_name))[0]
 
 
 async def store_vectors(

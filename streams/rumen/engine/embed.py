@@ -11,7 +11,7 @@ from rumen.logs import logger
 from rumen.models.providers import NO_EMBEDDER_KEY
 from rumen.search import documents, generations, vectors
 from rumen.search.types import Document
-from rumen.settings import EmbedderName
+from rumen.settings import HOSTED_EMBEDDERS, EmbedderName
 
 log = logger("index")
 
@@ -74,7 +74,7 @@ async def embed(ctx: Context, name: EmbedderName, wanted: Sequence[Document], *,
         return paid_for
     found = await embed_texts(name, [each.text for each in wanted], LedgerMeter(ctx, "index", live=live))
     readable = {each: vector for each, vector in zip(wanted, found, strict=True) if vector is not None}
-    async with ctx.store.transaction(durable=name == "openai", live=live) as conn:
+    async with ctx.store.transaction(durable=name in HOSTED_EMBEDDERS, live=live) as conn:
         await vectors.add(conn, name, readable)
     return paid_for | {each.id for each in readable}
 

@@ -10,7 +10,7 @@ _SQL = load_sql("engine/retention_queries")
 
 
 async def prune(conn: Connection, what: str, age: timedelta, limit: int) -> int:
-    """`what` names a statement in `sql/retention.sql`. Returns how many rows went."""
+    """`what` names a statement in `retention_queries.sql`. Returns how many rows went."""
     cursor = await conn.execute(_SQL[what], {"age": age, "limit": limit})
     if what == "outcomes_of_deleted_rows" and (ids := [row["id"] for row in await cursor.fetchall()]):
         await conn.execute(

@@ -11,6 +11,7 @@ from rumen.engine.plugin import Context, Duty, Pass
 from rumen.insights import borrowing_queries, copies
 from rumen.logs import logger
 from rumen.text.borrowing import without
+from rumen.text.ids import short_id
 
 log = logger("borrowings")
 
@@ -30,7 +31,7 @@ async def take_back(conn: Connection, holder: UUID) -> None:
     standing = [each for each in found if each.stands]
     cut = partial(
         without,
-        written=[part for each in gone for part in (each.written, f"[#{each.source.hex[:8]}]")],
+        written=[part for each in gone for part in (each.written, f"[#{short_id(each.source)}]")],
         sources=[each.source_text for each in gone],
         standing=[each.source_text for each in standing],
     )

@@ -16,6 +16,7 @@ from rumen.search.neighbours import Comparable
 from rumen.search.related import Finding
 from rumen.settings import EmbedderName
 from rumen.source import items, sessions
+from rumen.text.ids import short_id
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,9 @@ async def _judge(notes: Comparables, found: Finding, groups: Groups, thresholds:
     # A session and its summary are one event.
     if summary := next((each for each in found.summaries if each in groups.homes), None):
         insight = groups.homes[summary]
-        return Judgement(f"its summary, memory {summary.hex[:8]}, already speaks for it in insight {insight.hex[:8]}")
+        return Judgement(
+            f"its summary, memory {short_id(summary)}, already speaks for it in insight {short_id(insight)}"
+        )
     listed = shortlist(signal.id, signal.project, found.matches, groups, thresholds, found.keywords.documents)
     await notes.fetch(listed.compared)
     return judge(listed, notes.profiles, groups, thresholds, notes.apart(listed.compared))

@@ -11,6 +11,7 @@ from rumen.insights.rules.quotes import excerpt
 from rumen.models.prompts import Prompt
 from rumen.search.types import Document
 from rumen.text import citations
+from rumen.text.ids import short_id
 
 # Part of each cached reply's key: change it with the prompt.
 VERSION = "insight-3"
@@ -61,7 +62,7 @@ class InsightVerdict:
 
 def memory_for_prompt(document: Document, text: str, characters: int = EXCERPT_CHARACTERS) -> dict[str, Any]:
     return {
-        "id": document.id.hex[:8],
+        "id": short_id(document.id),
         "project": document.project,
         "date": document.created_at.date().isoformat(),
         "text": excerpt(text, characters),
@@ -86,8 +87,8 @@ def checked(reply: InsightReply, shown: Sequence[Document]) -> InsightVerdict | 
     """None for a reply that cannot be used, which is then asked for again."""
     if reply.verdict != "connected":
         return InsightVerdict(reply.verdict)
-    citable = {each.id.hex[:8]: each.id for each in shown if not each.is_session}
-    named = set(map(citations.short_id, reply.outliers))
+    citable = {short_id(each.id): each.id for each in shown if not each.is_session}
+    named = set(map(citations.parse_id, reply.outliers))
     if not named <= citable.keys():
         return None
     if len(shown) - len(named) < 2 or named == citable.keys():

@@ -16,6 +16,7 @@ from rumen.insights.publish import Subject
 from rumen.insights.rules import judging
 from rumen.insights.rules.thresholds import THRESHOLDS
 from rumen.insights.withdraw import dissolve, withdraw
+from rumen.text.ids import short_id
 
 # Outside readers take Rumen for dead when no job has finished for half an hour.
 _IDLE_JOB_SECONDS = 600
@@ -70,7 +71,7 @@ async def _follow(ctx: Context, conn: Connection, subject: Subject, verdict: Ins
     if verdict.outliers:
         await patterns.leave(conn, verdict.outliers)
         [pattern] = await patterns.read(conn, [pattern.id])
-        reason = f"the model found that it does not belong in insight {pattern.id.hex[:8]}; that is final"
+        reason = f"the model found that it does not belong in insight {short_id(pattern.id)}; that is final"
         await _refuse(conn, verdict.outliers, pattern.members, reason)
         shown = [each for each in subject.shown if each.id not in verdict.outliers]
         subject = Subject(pattern, shown, reply_key(ctx, insight_prompt.VERSION, shown))

@@ -15,6 +15,8 @@ from rumen.insights.publish import surface
 
 async def withdraw(ctx: Context, conn: Connection, removed: Sequence[UUID]) -> list[Row]:
     """Returns the rows to handle again, after the commit, so as to derive from what is left."""
+    if not removed:
+        return []
     await lock_derived(conn)
     await replies.drop_derived_from(conn, removed)
     await _tell_passes(ctx, conn, removed)

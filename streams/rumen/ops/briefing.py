@@ -13,6 +13,7 @@ from rumen.insights import queries as insights
 from rumen.insights.queries import Insight
 from rumen.ops import briefing_queries
 from rumen.ops.briefing_queries import BriefingTotals
+from rumen.text.ids import short_id
 from rumen.text.sentences import shorten
 
 _PER_SECTION = 3
@@ -80,7 +81,7 @@ def closing(found: Brief) -> str:
 def as_markdown(found: Brief) -> str:
     blocks = ["# Rumen briefing"]
     for section in sections(found):
-        items = (f"- `{key.hex[:8]}` {_escaped(text)}" for key, text in section.lines.items())
+        items = (f"- `{short_id(key)}` {_escaped(text)}" for key, text in section.lines.items())
         blocks += [f"## {section.heading}", "\n".join(items), f"Next: `{section.command}`"]
     return "\n\n".join([*blocks, closing(found)])
 

@@ -19,7 +19,7 @@ from rumen.search import vectors
 from rumen.search.hits import Hit
 from rumen.search.matching import SearchRequest
 from rumen.search.tiers import Searcher
-from rumen.settings import EmbedderName, Settings
+from rumen.settings import HOSTED_EMBEDDERS, EmbedderName, Settings
 from rumen.source import recalls
 from rumen.source.recalls import Recalled
 from rumen.text.limits import MAX_QUERY_CHARACTERS, MAX_SEARCH_HITS
@@ -110,7 +110,7 @@ class Recall:
         if self._embedder(name) is None:
             return None
         try:
-            async with asyncio.timeout(_PROVIDER_SECONDS if name == "openai" else None):
+            async with asyncio.timeout(_PROVIDER_SECONDS if name in HOSTED_EMBEDDERS else None):
                 [vector] = await embed_texts(name, [text], LedgerMeter(self._ctx, "search", live=True))
         except (NoVectorsError, RumenError, TimeoutError) as error:
             # A pause or a spent budget is no news.

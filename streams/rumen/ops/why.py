@@ -20,6 +20,7 @@ from rumen.search import documents, vectors
 from rumen.search.ranking import Ranked
 from rumen.search.related import earlier
 from rumen.source import items
+from rumen.text.ids import short_id
 
 _TOP = 5
 _BATCH = 64
@@ -46,7 +47,7 @@ async def trails(conn: Connection, ids: Sequence[UUID]) -> list[Step]:
     steps = [Step(each.id, each.stage, each.outcome, each.reason) for each in await outcomes.read(conn, ids)]
     for (row_id, fate), others in (await links.fates(conn, ids)).items():
         result, words = _LINK_STEPS[fate]
-        named = ", ".join(other.hex[:8] for other in others[:_TOP]) + (" and more" if others[_TOP:] else "")
+        named = ", ".join(short_id(other) for other in others[:_TOP]) + (" and more" if others[_TOP:] else "")
         steps.append(Step(row_id, "links", result, words.format(named)))
     told = {(step.id, step.stage) for step in steps if step.outcome == "parked"}
     queued = [each for each in await queue.read(conn, ids) if (each.id, each.kind) not in told]
@@ -96,7 +97,7 @@ def _insight_steps(row_id: UUID, pattern: Pattern, task: Task | None) -> list[St
     if pattern.method:
         is_first = row_id in pattern.members[:1]
         verb = "created" if row_id in (pattern.signal_id, pattern.id) else "cited by" if is_first else "strengthened"
-        steps.append(Step(row_id, "surface", "done", f"{verb} the {pattern.method} insight {pattern.id.hex[:8]}"))
+        steps.append(Step(row_id, "surface", "done", f"{verb} the {pattern.method} insight {short_id(pattern.id)}"))
     return steps
 
 

@@ -7,7 +7,7 @@ from rumen.db.connection import Connection
 from rumen.search import documents
 from rumen.search.bm25 import query_weights
 from rumen.search.neighbours import Neighbour
-from rumen.search.ranking import Candidate, Ranked, rank
+from rumen.search.ranking import Ranked, rank
 from rumen.search.types import Weights
 
 _MOST_ENTRY_TERMS = 24
@@ -45,4 +45,4 @@ def entry_terms(weights: Weights, frequencies: Mapping[int, int], postings: int)
 
 
 def ranked(found: Sequence[Neighbour]) -> list[Ranked]:
-    return rank(Candidate(each.id, each.cosine, each.keyword) for each in found)
+    return rank((each.id, each.cosine, each.keyword) for each in found)

@@ -94,9 +94,6 @@ class Comparable:
 
 async def probes(conn: Connection, embedder: EmbedderName, ids: Collection[UUID]) -> list[IndexedQuery]:
     """Oldest first."""
-    async with conn.cursor(binary=True) as cursor:
-        values = {"ids": list(ids), "vectors": embedder != "none"}
-        rows = await (await cursor.execute(on_table_of(embedder, _SQL["probes"]), values)).fetchall()
     return [
         IndexedQuery(
             row["id"],
@@ -108,8 +105,13 @@ async def probes(conn: Connection, embedder: EmbedderName, ids: Collection[UUID]
             _weights(row["weights"]),
             row["vector"],
         )
-        for row in rows
+        for row in await _with_vectors(conn, "probes", embedder, ids)
     ]
+
+
+async def _with_vectors(conn: Connection, name: str, embedder: EmbedderName, ids: Collection[UUID]) -> list[Any]:
+    values = {"ids": list(ids), "vectors": embedder != "none"}
+    return await (await conn.execute(on_table_of(embedder, _SQL[name]), values, binary=True)).fetchall()
 
 
 def _weights(packed: bytes) -> Weights:
@@ -145,9 +147,6 @@ async def find(
 
 async def notes(conn: Connection, embedder: EmbedderName, ids: Collection[UUID]) -> list[Comparable]:
     """Leaves out those that are routine."""
-    async with conn.cursor(binary=True) as cursor:
-        values = {"ids": list(ids), "vectors": embedder != "none"}
-        rows = await (await cursor.execute(on_table_of(embedder, _SQL["notes"]), values)).fetchall()
     return [
         Comparable(
             row["id"],
@@ -158,7 +157,7 @@ async def notes(conn: Connection, embedder: EmbedderName, ids: Collection[UUID])
             HalfVector.from_binary(row["vector"]).to_numpy().astype("float32") if row["vector"] else None,
             dict(zip(row["verdicts"], row["sides"], strict=True)),
         )
-        for row in rows
+        for row in await _with_vectors(conn, "notes", embedder, ids)
     ]
 
 

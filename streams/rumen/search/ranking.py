@@ -9,29 +9,19 @@ _KEYWORD_SHARE = 0.4
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Ranked:
     id: UUID
     similarity: float | None
     """Cosine, or None when either side has no vector."""
     keyword: float
     """BM25, as a share of the query's score against its own text."""
-
-
-@dataclass(frozen=True)
-class Ranked:
-    id: UUID
-    similarity: float | None
-    keyword: float
     score: float
     """From 0 to 1, and independent of the other candidates, so that a threshold can be put on it."""
 
 
-def rank(candidates: Iterable[Candidate]) -> list[Ranked]:
-    """Best first. Ties go to the better keyword match, then to the smaller id."""
-    ranked = (
-        Ranked(each.id, each.similarity, each.keyword, hybrid_score(each.similarity, each.keyword))
-        for each in candidates
-    )
+def rank(candidates: Iterable[tuple[UUID, float | None, float]]) -> list[Ranked]:
+    """Takes ids with their two scores. Best first; ties go to the better keyword match, then to the smaller id."""
+    ranked = (Ranked(key, cosine, keyword, hybrid_score(cosine, keyword)) for key, cosine, keyword in candidates)
     return sorted(ranked, key=lambda hit: (-hit.score, -hit.keyword, hit.id))
 
 

@@ -1,4 +1,4 @@
-"""Adds a memory of Rumen's making to the owner's table, at any schema level."""
+"""Adds a memory to the owner's table, at any schema level."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -49,12 +49,19 @@ async def add_memory(
         "embedding": None if vector is None else literal(vector),
         "source_agent": source_agent,
     }
-    names = [name for name in values if name in present]
+    known = {name: value for name, value in values.items() if name in present}
+    return id if await insert(conn, known, has_content_hash="content_hash" in present, insist=insist) else None
+
+
+async def insert(
+    conn: Connection, values: Mapping[str, Any], *, has_content_hash: bool, insist: bool = False, **computed: str
+) -> bool:
+    """False if the row or its text is there already. `computed` gives more columns, as SQL."""
     statement = fill(
         _SQL["add"],
-        columns=", ".join(names),
-        values=", ".join(f"%({name})s" for name in names),
-        content_hash="m.content_hash" if "content_hash" in present else "md5(m.content)",
+        columns=", ".join([*values, *computed]),
+        values=", ".join([*(f"%({name})s" for name in values), *computed.values()]),
+        content_hash="m.content_hash" if has_content_hash else "md5(m.content)",
         allowed_conflict="(id)" if insist else "",
     )
-    return id if await fetch_column(conn, statement, values | {"text": content}) else None
+    return bool(await fetch_column(conn, statement, values))

@@ -14,6 +14,7 @@ from rumen.db.connection import Connection, fetch, fetch_column
 from rumen.db.migrate import require_schema
 from rumen.db.sql import fill, load_sql
 from rumen.errors import BadInputError, ConflictError, RumenError
+from rumen.source.adding import columns_of, insert
 from rumen.source.forgetting import no_such_memory
 from rumen.source.ids import resolve_id
 from rumen.text.records import Record, storable, to_record
@@ -25,7 +26,8 @@ NO_TAGS_COLUMN = "has privacy tags, which this store cannot hold: upgrade it to 
 ONE_TEXT_IN_ALL = "this store's unique index allows a text only once in all projects: reword it"
 
 _SQL = load_sql("source/memories")
-_WRITTEN_APART = ("superseded_by", "embedding", "created_at", "updated_at")
+_NOT_GIVEN = ("superseded_by", "created_at", "updated_at")
+_WRITTEN_APART = (*_NOT_GIVEN, "embedding")
 _EXPORT_ROWS_AT_ONCE = 100
 
 
@@ -39,7 +41,7 @@ class MemoryTable:
 
     @classmethod
     async def probe(cls, conn: Connection) -> Self:
-        found = await fetch_column(conn, _SQL["columns"])
+        found = await columns_of(conn, "public.memory_items")
         return cls(tuple(name for name in Record.model_fields if name in found), "content_hash" in found)
 
     @property
@@ -53,7 +55,6 @@ class MemoryTable:
             columns=", ".join(self.columns),
             **parts,
             given_columns=", ".join(given),
-            given_values=", ".join(f"%({column})s" for column in given),
             content_hash="m.content_hash" if self.has_content_hash else "md5(m.content)",
             privacy_tags="m.privacy_tags" if self.has_tags else "ARRAY[]::text[]",
         )
@@ -61,6 +62,12 @@ class MemoryTable:
     def values(self, record: Record) -> dict[str, Any]:
         values = {column: getattr(record, column) for column in self.columns}
         return values | {"metadata": Jsonb(record.metadata)}
+
+    async def insert(self, conn: Connection, record: Record) -> bool:
+        """It is dated after a memory that this transaction has retired, so that an import of the two keeps both."""
+        values = {name: value for name, value in self.values(record).items() if name not in _NOT_GIVEN}
+        now = "statement_timestamp()"
+        return await insert(conn, values, has_content_hash=self.has_content_hash, created_at=now, updated_at=now)
 
 
 def refusal_cause(error: psycopg.Error) -> str:
@@ -130,7 +137,7 @@ async def _insert_unless_there(conn: Connection, table: MemoryTable, record: Rec
     if record.privacy_tags and not table.has_tags:
         raise BadInputError(f"The memory {NO_TAGS_COLUMN}.")
     try:
-        if await fetch(conn, table.statement("remember"), table.values(record)):
+        if await table.insert(conn, record):
             return Remembered(record.id, record.project, added=True)
     except ROW_REFUSALS as error:
         raise BadInputError(f"The memory {refusal_cause(error)}. Check its type, category and project.") from None

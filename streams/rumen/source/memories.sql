@@ -1,22 +1,5 @@
 -- The slots depend on which columns the store has. memories.py fills them in.
 
--- name: columns
-SELECT attname::text
-FROM pg_attribute
-WHERE attrelid = 'public.memory_items'::regclass AND attnum > 0 AND NOT attisdropped
-
--- name: remember
--- Older stores have no unique index on content, so look for the text as well as allowing for a conflict.
--- It is dated after a memory that this transaction has retired, so that an import of the two keeps both.
-INSERT INTO public.memory_items (@{given_columns}, embedding, created_at, updated_at)
-SELECT @{given_values}, %(embedding)s, statement_timestamp(), statement_timestamp()
-WHERE NOT EXISTS (
-    SELECT FROM public.memory_items m
-    WHERE m.is_active AND @{content_hash} = md5(%(content)s::text) AND m.project = %(project)s::text
-)
-ON CONFLICT DO NOTHING
-RETURNING id
-
 -- name: active_twin
 -- The project's own, if it has one.
 SELECT m.id, m.project, @{privacy_tags} AS privacy_tags

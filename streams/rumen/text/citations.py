@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from uuid import UUID
 
+from rumen.text.ids import short_id
 from rumen.text.redaction import redact
 
 MAX_CHARACTERS = 1_200
@@ -18,18 +19,18 @@ def cited(text: str) -> list[str]:
     return list(dict.fromkeys(_CITATION.findall(text)))
 
 
-def short_id(given: str) -> str:
-    """Of an id as a model writes it."""
-    return given.strip("[#] ").lower()[:8]
+def parse_id(given: str) -> str:
+    """The short form of an id as a model writes it."""
+    return short_id(given.strip("[#] ").lower())
 
 
 def checked(text: str, shown: Collection[UUID]) -> str | None:
     """A model's text, tidied and redacted; None unless it says something and cites only what it was shown."""
-    short_ids = {source.hex[:8] for source in shown}
+    short_ids = {short_id(source) for source in shown}
     named: list[str] = []
 
     def normalise(marker: re.Match[str]) -> str:
-        ids = [short_id(part) for part in re.split(r"[,;\s]+", marker[1].strip())]
+        ids = [parse_id(part) for part in re.split(r"[,;\s]+", marker[1].strip())]
         named.extend(ids)
         return "".join(f"[#{each}]" for each in ids)
 

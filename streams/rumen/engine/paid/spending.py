@@ -17,7 +17,7 @@ from rumen.errors import OverBudgetError
 from rumen.models.failures import ModelError, ModelRefusedError, ModelUnavailableError
 from rumen.models.metering import Settle, Usage
 from rumen.models.providers import NO_EMBEDDER_KEY
-from rumen.settings import EmbedderName
+from rumen.settings import HOSTED_EMBEDDERS, EmbedderName
 
 # Every probe of a rejected key counts as a call. A restart, which a new key needs, ends the pause.
 _REFUSED_SECONDS = 300
@@ -75,7 +75,7 @@ async def embed_texts(name: EmbedderName, texts: Sequence[str], meter: LedgerMet
     ctx, pause = meter.ctx, None
     if (embedder := ctx.embedders(name)) is None:
         raise NoVectorsError(f"{NO_EMBEDDER_KEY}.")
-    if name == "openai":
+    if name in HOSTED_EMBEDDERS:
         async with ctx.store.transaction(live=meter.live) as conn:
             pause = (await ledger.pauses(conn)).get("embedder")
     if pause and pause.active:

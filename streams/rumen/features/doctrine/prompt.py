@@ -13,6 +13,7 @@ from rumen.insights.prompt import memory_for_prompt
 from rumen.models.prompts import Prompt
 from rumen.search.types import Document
 from rumen.text import citations
+from rumen.text.ids import short_id
 from rumen.text.redaction import is_blank_after_redaction, redact
 from rumen.text.sentences import shorten
 
@@ -85,13 +86,13 @@ def prompt_for(clusters: Sequence[Sequence[Document]]) -> Prompt:
 
 def checked(reply: DoctrineReply, shown: Sequence[Document]) -> DoctrineVerdict | None:
     """None for a reply that cannot be used, which is then asked for again."""
-    by_id = {each.id.hex[:8]: each for each in shown}
+    by_id = {short_id(each.id): each for each in shown}
     if reply.verdict == "recipe":
         return DoctrineVerdict()
     if reply.verdict == "kitchen":
         text = _text(reply, by_id)
         return DoctrineVerdict(text) if text else None
-    groups = ([by_id[key].id for key in map(citations.short_id, group) if key in by_id] for group in reply.groups)
+    groups = ([by_id[key].id for key in map(citations.parse_id, group) if key in by_id] for group in reply.groups)
     parts = [group for group in groups if group]
     each_once = sorted(member for part in parts for member in part) == sorted(each.id for each in shown)
     return DoctrineVerdict(parts=parts) if each_once and len(parts) > 1 else None
@@ -100,7 +101,7 @@ def checked(reply: DoctrineReply, shown: Sequence[Document]) -> DoctrineVerdict 
 def _text(reply: DoctrineReply, by_id: dict[str, Document]) -> Text | None:
     title, text = _tidy(reply.title, _TITLE_CHARACTERS), _tidy(reply.doctrine_text, _TEXT_CHARACTERS)
     gists = {
-        citations.short_id(each.id): _tidy(each.gist, _GIST_CHARACTERS - len(" [#1a2b3c4d]")) for each in reply.evidence
+        citations.parse_id(each.id): _tidy(each.gist, _GIST_CHARACTERS - len(" [#1a2b3c4d]")) for each in reply.evidence
     }
     # Dates come from the memories, so the model cannot invent one.
     evidence = [
@@ -133,5 +134,5 @@ def _is_grounded(text: str, sources: Sequence[Document]) -> bool:
     """Every citation, date and quoted passage is one of the sources'. A term in quotes is no passage."""
     known = " ".join(" ".join(_words(f"{each.created_at.date()} {each.text}")) for each in sources)
     claims = (_words(date or quotation) for date, quotation in _DATE_OR_QUOTATION.findall(text))
-    cites_sources = set(citations.cited(text)) <= {each.id.hex[:8] for each in sources}
+    cites_sources = set(citations.cited(text)) <= {short_id(each.id) for each in sources}
     return cites_sources and all(len(claim) < 3 or " ".join(claim) in known for claim in claims)

@@ -33,7 +33,6 @@ class RegistryRow:
     status: Status
     title: str | None
     members: list[UUID]
-    content_hashes: list[str]
     has_text: bool
     rejection_reason: str | None
     own: bool

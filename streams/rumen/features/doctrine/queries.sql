@@ -1,5 +1,5 @@
 -- name: rows
-SELECT id, r.status, r.title, r.cluster_member_ids AS members, r.member_content_hashes AS content_hashes,
+SELECT id, r.status, r.title, r.cluster_member_ids AS members,
        r.doctrine_text IS NOT NULL AS has_text, r.rejection_reason, coalesce(d.own, false) AS own, d.sources,
        coalesce(d.is_part, false) AS is_part, coalesce(d.returned, false) AS returned
 FROM public.doctrine_registry r LEFT JOIN rumen.doctrines d USING (id)

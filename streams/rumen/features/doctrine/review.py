@@ -23,6 +23,7 @@ from rumen.insights.routine import own_words
 from rumen.insights.rules.extractive import Quoted, principle
 from rumen.insights.rules.quotes import uncited
 from rumen.search import documents
+from rumen.text.ids import short_id
 from rumen.text.sentences import shorten
 
 TO_REVIEW: tuple[Status, ...] = ("proposed", "drafted", "candidate")
@@ -58,13 +59,13 @@ async def ratify(
     async with ctx.store.transaction() as conn:
         row = await _locked(conn, doctrine_id)
         if row.status in ("rejected", "superseded"):
-            raise BadInputError(f"Doctrine {row.id.hex[:8]} is {row.status}. Save your own with `rumen remember`.")
+            raise BadInputError(f"Doctrine {short_id(row.id)} is {row.status}. Save your own with `rumen remember`.")
         present = await show(conn, row.id)
         last_shown = await queries.take_shown(conn, surface, row.id)
         is_repeat = present.status == "ratified" and text is not None and text == present.text
         if (version or last_shown or present.version) != present.version and not is_repeat:
             raise ConflictError(
-                f"Doctrine {row.id.hex[:8]} has changed since it was shown, and was not ratified. Look at it again."
+                f"Doctrine {short_id(row.id)} has changed since it was shown, and was not ratified. Look at it again."
             )
         # No worker may have seen yet that a source has gone.
         await borrowing_queries.note_doctrine(conn)
@@ -73,10 +74,10 @@ async def ratify(
         row = await _locked(conn, row.id)
         if row.status != "ratified" or not row.has_text:
             if not text and (await show(conn, row.id)).version != present.version:
-                raise ConflictError(f"Doctrine {row.id.hex[:8]} has lost a source. Review it once a worker has run.")
+                raise ConflictError(f"Doctrine {short_id(row.id)} has lost a source. Review it once a worker has run.")
             await _ratify(conn, row, text)
         elif text and text != (await show(conn, row.id)).text:
-            raise BadInputError(f"Doctrine {row.id.hex[:8]} is ratified. To reword it, `rumen forget` its memory.")
+            raise BadInputError(f"Doctrine {short_id(row.id)} is ratified. To reword it, `rumen forget` its memory.")
     await write_memories(ctx, [doctrine_id])
     async with ctx.store.transaction() as conn:
         return await show(conn, doctrine_id)
@@ -91,7 +92,7 @@ async def _ratify(conn: Connection, row: RegistryRow, text: str | None) -> None:
     elif not row.has_text:
         quoted = await _quotation(conn, row.members) if row.status == "candidate" else None
         if quoted is None:
-            raise BadInputError(f"Doctrine {row.id.hex[:8]} has no text left. Give your own with --text.")
+            raise BadInputError(f"Doctrine {short_id(row.id)} has no text left. Give your own with --text.")
         await queries.write_text(conn, row.id, Text(None, quoted[1]), [quoted[0]])
     await borrowing_queries.note_doctrine(conn)
     await tasks.cancel(conn, PAID_PASS, [row.id])
@@ -108,7 +109,7 @@ async def reject(ctx: Context, doctrine_id: UUID, reason: str | None = None) -> 
     async with ctx.store.transaction() as conn:
         row = await _locked(conn, doctrine_id)
         if row.status == "ratified":
-            raise BadInputError(f"Doctrine {row.id.hex[:8]} is ratified. To undo that, `rumen forget` its memory.")
+            raise BadInputError(f"Doctrine {short_id(row.id)} is ratified. To undo that, `rumen forget` its memory.")
         if row.status != "rejected":
             await queries.set_status(conn, row.id, "rejected", reason)
             await tasks.cancel(conn, PAID_PASS, [row.id])
@@ -123,7 +124,9 @@ async def _locked(conn: Connection, doctrine_id: UUID) -> RegistryRow:
 
 
 def _unknown(doctrine_id: UUID) -> BadInputError:
-    return BadInputError(f"No doctrine has the id {doctrine_id.hex[:8]}. Check it against `rumen doctrine list --all`.")
+    return BadInputError(
+        f"No doctrine has the id {short_id(doctrine_id)}. Check it against `rumen doctrine list --all`."
+    )
 
 
 async def _readable(conn: Connection, found: Doctrine) -> Doctrine:

@@ -72,7 +72,7 @@ async def _ingest(ctx: Context, ids: Sequence[UUID], *, live: bool) -> None:
         change = await documents.replace(conn, gone, entries)
 
         await lock_derived(conn)
-        again = await withdraw(ctx, conn, gone) if gone else []
+        again = await withdraw(ctx, conn, gone)
         await outcomes.clear(conn, [*gone, *new])
         for stage in _STAGES:
             await outcomes.clear(conn, found, stage)

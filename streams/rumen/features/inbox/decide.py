@@ -24,6 +24,7 @@ from rumen.search.bm25 import document_weights
 from rumen.search.hybrid import ranked, weigh
 from rumen.search.neighbours import NeighbourScope, Query
 from rumen.settings import EmbedderName
+from rumen.text.ids import short_id
 from rumen.text.redaction import safe_name
 
 log = logger("promote")
@@ -147,7 +148,7 @@ class ProposalRun:
             return
         await queries.settle(self.conn, proposal.id, self._audit(promoted_at=now), memory_id=memory_id)
         await queries.keep(self.conn, proposal, self.rules.embedder, memory_id=memory_id)
-        await self._end(SETTLED, "done", f"promoted to memory {memory_id.hex[:8]}")
+        await self._end(SETTLED, "done", f"promoted to memory {short_id(memory_id)}")
         log.info("promoted", id=proposal.id, memory=memory_id)
 
     async def _nearest(self, candidate: Submission) -> list[Twin]:

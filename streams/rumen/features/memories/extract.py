@@ -19,6 +19,7 @@ from rumen.search.types import Document, Entry
 from rumen.source import items
 from rumen.source.items import Item
 from rumen.text import reasons
+from rumen.text.ids import short_id
 from rumen.text.noise import noise_reason
 from rumen.text.redaction import is_blank_after_redaction, redact, safe_name
 
@@ -85,8 +86,7 @@ async def extract(ctx: Context, ids: Sequence[UUID], *, live: bool) -> set[UUID]
         learned = await routine.learn(conn, [each.document for each in entries if each.document.kind == "memory"])
         change = await documents.replace(conn, changed, [_shaped(each, learned) for each in entries])
         await documents.await_vectors(conn, [each.document.id for each in entries if each.document.kind != "memory"])
-        gone = list({*change.removed, *learned.misjudged})
-        again = await withdraw(ctx, conn, gone) if gone else []
+        again = await withdraw(ctx, conn, list({*change.removed, *learned.misjudged}))
         if learned.misjudged:
             again += await outcomes.clear(conn, learned.misjudged, "relate")
         if stale := [row_id for row_id in changed if row_id in handled]:
@@ -129,7 +129,7 @@ async def _judge_all(rows: Sequence[Item]) -> dict[UUID, Entry | str]:
 
 def _outcome(row_id: UUID, version: str, verdict: Entry | str, originals: Mapping[UUID, UUID]) -> Outcome:
     if original := originals.get(row_id):
-        verdict = f"noise: a copy of {original.hex[:8]}"
+        verdict = f"noise: a copy of {short_id(original)}"
     if isinstance(verdict, str):
         return Outcome(row_id, "extract", items.FEED, version, "skipped", verdict, original)
     kept = verdict.document

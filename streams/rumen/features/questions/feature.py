@@ -15,6 +15,7 @@ from rumen.features.questions.queries import Question
 from rumen.features.questions.rules import question_for
 from rumen.logs import logger
 from rumen.text import disagreement
+from rumen.text.ids import short_id
 
 log = logger("questions")
 
@@ -36,7 +37,7 @@ async def answer(ctx: Context, question_id: UUID, text: str) -> Question:
         if await queries.answer(conn, question_id, text):
             await decisions.add(conn, _as_memory(asked, text))
         elif asked.answer != text:
-            raise BadInputError(f"Question {question_id.hex[:8]} has been answered. Add to it with `rumen remember`.")
+            raise BadInputError(f"Question {short_id(question_id)} has been answered. Add to it with `rumen remember`.")
     await write_memories(ctx, [question_id])
     async with ctx.store.transaction() as conn:
         return await _one(conn, question_id)
@@ -45,7 +46,7 @@ async def answer(ctx: Context, question_id: UUID, text: str) -> Question:
 async def _one(conn: Connection, question_id: UUID) -> Question:
     for question in await queries.read(conn, only=question_id, answered_too=True):
         return question
-    raise BadInputError(f"No question has the id {question_id.hex[:8]}. Check it against `rumen questions`.")
+    raise BadInputError(f"No question has the id {short_id(question_id)}. Check it against `rumen questions`.")
 
 
 def _as_memory(asked: Question, text: str) -> Decision:

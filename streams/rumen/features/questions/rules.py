@@ -10,6 +10,7 @@ from rumen.insights.rules.extractive import Quoted, Span, lesson_text
 from rumen.insights.rules.quotes import quotation
 from rumen.search.types import Document
 from rumen.text import disagreement
+from rumen.text.ids import short_id
 from rumen.text.sentences import collapsed, sentences
 
 _LEAST_RETURNS = 3
@@ -66,7 +67,7 @@ def _lasts(notes: Sequence[Document]) -> bool:
 
 
 def _citation(note: Document) -> str:
-    return f"[#{note.id.hex[:8]}]"
+    return f"[#{short_id(note.id)}]"
 
 
 def _quote(sentence: str, note: Document) -> str:

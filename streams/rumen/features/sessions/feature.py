@@ -89,7 +89,7 @@ async def _extract(ctx: Context, ids: Sequence[UUID]) -> None:
         verdicts = await asyncio.to_thread(lambda: {row.id: judge(row) for row in ready})
 
         change = await documents.replace(conn, due, [each for each in verdicts.values() if isinstance(each, Entry)])
-        again = await withdraw(ctx, conn, change.removed) if change.removed else []
+        again = await withdraw(ctx, conn, change.removed)
         await outcomes.clear(conn, due)
         recorded = [_outcome(ctx, each, row, verdicts) for each, row in due.items()]
         await outcomes.record(conn, recorded)

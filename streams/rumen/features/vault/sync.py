@@ -19,7 +19,7 @@ from rumen.search import documents, vaults, vectors
 from rumen.search.entries import entry_for
 from rumen.search.types import Document, Entry
 from rumen.search.vaults import StoredNote, Vault
-from rumen.settings import Settings
+from rumen.settings import HOSTED_EMBEDDERS, Settings
 from rumen.text.names import name_key
 from rumen.text.notes import read_note
 from rumen.text.records import storable
@@ -50,7 +50,7 @@ async def whereabouts(settings: Settings, conn: Connection) -> Whereabouts:
     host, is_remote = conn.info.host, not (conn.info.host.startswith("/") or conn.info.hostaddr in _LOOPBACK)
     store = f"the database {conn.info.dbname} on {host}" if settings.outside_url("DATABASE_URL") else "the local store"
     in_use = await vectors.embedder_in_use(conn)
-    is_sent = "openai" in (in_use or new_index_embedder(settings), settings.embedder)
+    is_sent = bool(HOSTED_EMBEDDERS & {in_use or new_index_embedder(settings), settings.embedder})
     provider = urlsplit(embedding_provider(settings).custom_url or "").hostname or "OpenAI"
     sent = f"sent to {provider} for embedding" if is_sent else "sent to no model provider"
     notice = f"Their text, less private blocks and credentials, will be stored in {store} and {sent}."

@@ -15,6 +15,7 @@ from rumen.engine.plugin import Context, Deferred, Feed, Pass
 from rumen.insights import borrowing_queries, copies
 from rumen.insights.copies import FEED, Due
 from rumen.search import documents
+from rumen.text.ids import short_id
 
 if TYPE_CHECKING:
     from rumen.db.literals import Vector
@@ -82,7 +83,7 @@ async def _replace(conn: Connection, insight: Due, vector: "Vector | None") -> N
         )
         await copies.record(conn, insight.id, insight.text, memory_id)
         await borrowing_queries.note_copy(conn, insight.id, insight.text, insight.shown)
-        reason = f"written as the memory {memory_id.hex[:8]}" if memory_id else "the store holds this text already"
+        reason = f"written as the memory {short_id(memory_id)}" if memory_id else "the store holds this text already"
         await _tell(conn, [insight.id], "done", reason)
 
 

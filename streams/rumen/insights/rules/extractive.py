@@ -8,6 +8,7 @@ from uuid import UUID
 
 from rumen.insights.rules.quotes import Sentence, best_remedy, candidates, quotation, uncited, what_happened
 from rumen.search.types import Document
+from rumen.text.ids import short_id
 from rumen.text.sentences import collapsed, shorten
 
 _INCIDENT_CHARACTERS = 160
@@ -38,7 +39,7 @@ class Quoted:
 
     @property
     def citation(self) -> str:
-        return "" if self.is_session else f" [#{self.id.hex[:8]}]"
+        return "" if self.is_session else f" [#{short_id(self.id)}]"
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from rumen.insights.rules.groups import Groups
 from rumen.insights.rules.similarity import Matrix, Profile, similarities
 from rumen.insights.rules.thresholds import Thresholds
 from rumen.search.types import Match
+from rumen.text.ids import short_id
 
 VERSION = "relate-2"
 """Change it with the rule, the templates or the wording of extractive insights, so that a redo applies them."""
@@ -75,7 +76,7 @@ def shortlist(
     standing_out = [each for each in matches[:_MOST_STANDING_OUT] if each.score >= needed]
     best = matches[0]
     failed = "is below the floor" if best.score < floor else "does not stand out from the runners-up"
-    shortfall = f"the closest memory, {_short(best.id)}, {failed} ({best.score:.2f} of {needed:.2f})"
+    shortfall = f"the closest memory, {short_id(best.id)}, {failed} ({best.score:.2f} of {needed:.2f})"
     others = [each for each in matches if each.project != project]
     if not standing_out and not (others and others[0].score >= _LEAST_PROMISING):
         return Shortlist([], [], f"{shortfall}, and none from another project comes near")
@@ -113,14 +114,14 @@ def judge(
     lesson, lead = scene.lesson(thresholds)
     repeat, objection = scene.repeat(listed.standing_out, thresholds)
     if together := lesson or repeat:
-        named = ", ".join(_short(scene.ids[place]) for place in together[1 : 1 + _MOST_STANDING_OUT])
+        named = ", ".join(short_id(scene.ids[place]) for place in together[1 : 1 + _MOST_STANDING_OUT])
         how = f"shares a lesson with {named}" if lesson else f"connected to {named}"
         return Judgement(how, scene.strengths(together), scene.like_dismissed(together))
     reason = objection or listed.shortfall
     if lead:
         other, by = lead
         needed = thresholds.lesson_lead
-        reason += f"; from other projects, {_short(other)} is not alike enough (a lead of {by:.2f}, of {needed:.2f})"
+        reason += f"; from other projects, {short_id(other)} is not alike enough (a lead of {by:.2f}, of {needed:.2f})"
     return Judgement(reason)
 
 
@@ -189,7 +190,7 @@ class _Scene:
             if place in group:
                 found = True
             elif objection := self._objection(group, place, is_certain=match.score >= thresholds.certain):
-                objections.append(f"{_short(match.id)} is close, but {objection}")
+                objections.append(f"{short_id(match.id)} is close, but {objection}")
             else:
                 group, found = group + unit, True
         return group if found else [], next(iter(objections), "")
@@ -245,7 +246,3 @@ def _cluster_of_first(units: list[list[int]], affinity: Matrix, least: float) ->
         sizes[kept] = total
         units[kept] += units[joined]
     return units[0]
-
-
-def _short(key: UUID) -> str:
-    return key.hex[:8]

@@ -12,8 +12,6 @@ from rumen.stream.capture.repair import captured_keys, mend_capture
 from rumen.stream.kafka.admin import create_topics
 from rumen.stream.retry import retry_for
 
-__all__ = ["await_workers", "migrate_store", "retry_for", "start_capture"]
-
 # A restart and a reset. A third repair shows that the second has had its time.
 _REPAIRS_BEFORE_GIVING_UP = 3
 

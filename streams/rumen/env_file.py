@@ -59,7 +59,7 @@ def _text(path: Path) -> str:
     except OSError as error:
         if isinstance(error, FileNotFoundError | NotADirectoryError) and not path.is_symlink():
             return ""
-        raise bad_setting(str(path), f"The file cannot be read ({error.strerror}). Mend or remove it.") from None
+        raise bad_setting(str(path), f"The file cannot be read ({error.strerror}). Fix or remove it.") from None
     # UTF-16 with no byte order mark decodes without an error.
     if "\0" in text:
         raise not_utf8

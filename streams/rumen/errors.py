@@ -22,7 +22,7 @@ class NotRunningError(RumenError):
 
 
 class LoginRefusedError(NotRunningError):
-    """A service answers, but turns Rumen's login down. That lasts until a person mends it."""
+    """A service answers, but refuses Rumen's login. That lasts until a person fixes it."""
 
     def __init__(self, cause: str, setting: str) -> None:
         super().__init__(f"{cause}. Correct {setting}.")

@@ -23,10 +23,10 @@ async def test_borrowed_words_go_with_their_source_and_a_persons_own_stay(keyles
     [source] = (each for each in ids if each.hex[:8] in shown.text)
     memory_id = (await review.ratify(keyless.ctx, shown.id, wording and wording.format(shown.text))).memory_id
     await keyless.handle(memory_id)
-    assert await search.standing(conn, [memory_id])
+    assert await search.visible(conn, [memory_id])
 
     site.sql("UPDATE memory_items SET privacy_tags = '{legal}' WHERE id = %s", [source])
-    assert bool(await search.standing(conn, [memory_id])) == (status == "ratified")
+    assert bool(await search.visible(conn, [memory_id])) == (status == "ratified")
     assert (str(memory_id) in site.ok("export")) == (status == "ratified")
     await change(keyless, source, "privacy_tags = '{legal}'")
 

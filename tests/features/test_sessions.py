@@ -106,7 +106,7 @@ async def test_a_session_never_matches_its_summary_its_items_or_equal_text(keyle
 
 
 @pytest.mark.parametrize("summary_first", [True, False])
-async def test_a_session_and_its_summary_are_one_happening(keyless, site, summary_first):
+async def test_a_session_and_its_summary_are_one_event(keyless, site, summary_first):
     lesson = await add_lesson(keyless)
     if summary_first:
         summary, session = await add_summary(keyless), await end_session(keyless)

@@ -47,7 +47,7 @@ async def all_that_is_read(conn, ids):
         "questions": await questions.listed(conn, answered_too=True),
         "doctrine": await review.listed(conn, None),
         "why": await why.trails(conn, ids),
-        "sources": await search.standing(conn, ids),
+        "sources": await search.visible(conn, ids),
     }
 
 
@@ -180,5 +180,5 @@ async def test_a_changed_session_reaches_no_reader_and_no_embedder(keyless, site
 
     site.sql(statement)
     assert await insights.newest(conn) == []
-    assert await search.standing(conn, [session, insight.id]) == {}
+    assert await search.visible(conn, [session, insight.id]) == {}
     assert await documents.current(conn, indexed) == []

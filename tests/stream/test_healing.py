@@ -26,7 +26,7 @@ IMPATIENT = """
 import asyncio, sys, time
 from rumen.cli.main import main
 from rumen.stream import dispatcher, faust_fixes, handlers, watchdog, worker
-watchdog.LOOK_SECONDS, worker._SCHEMA_SECONDS = 0.25, 0
+watchdog.CHECK_SECONDS, worker._SCHEMA_SECONDS = 0.25, 0
 async def never(*args, **kwargs):
     await asyncio.Event().wait()
 async def nothing(*args, **kwargs):

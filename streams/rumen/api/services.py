@@ -49,7 +49,7 @@ class Services:
 
     @asynccontextmanager
     async def deciding(self) -> AsyncIterator[Context]:
-        """For an answer or a ruling, which may become a memory."""
+        """For an answer or a ratification, which may become a memory."""
         with plain_errors():
             await self._require_schema()
             async with command_context(self.settings, self._store) as ctx:

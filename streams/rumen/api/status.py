@@ -1,4 +1,4 @@
-"""Looks at the pipeline when somebody asks, and remembers the recent looks for rates and plots."""
+"""Samples the pipeline on request, and keeps the recent samples for rates and plots."""
 
 import asyncio
 import time
@@ -13,7 +13,7 @@ from rumen.stream.monitor.status import Status, status_of
 
 HISTORY_SECONDS = 600
 
-# Those who ask within this long of a look share it.
+# Those who ask within this long of a sample share it.
 _FRESH_SECONDS = 1
 _RATE_SECONDS = 10
 
@@ -27,21 +27,21 @@ class Sample:
 class Watch:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._looking = asyncio.Lock()
-        self._looks: deque[tuple[float, list[Lag]]] = deque(maxlen=HISTORY_SECONDS // _FRESH_SECONDS)
+        self._sampling = asyncio.Lock()
+        self._samples: deque[tuple[float, list[Lag]]] = deque(maxlen=HISTORY_SECONDS // _FRESH_SECONDS)
         self._health = Health()
 
     async def status(self) -> Status:
-        async with self._looking:
-            if not (self._looks and 0 <= time.time() - self._looks[-1][0] < _FRESH_SECONDS):
+        async with self._sampling:
+            if not (self._samples and 0 <= time.time() - self._samples[-1][0] < _FRESH_SECONDS):
                 self._health = await examine(self._settings)
-                self._looks.append((time.time(), self._health.lags))
-        now = self._looks[-1][0]
-        then, earlier = next(look for look in self._looks if now - look[0] <= _RATE_SECONDS)
+                self._samples.append((time.time(), self._health.lags))
+        now = self._samples[-1][0]
+        then, earlier = next(sample for sample in self._samples if now - sample[0] <= _RATE_SECONDS)
         return status_of(self._health, control.children(self._settings), earlier, now - then)
 
     def history(self) -> list[Sample]:
         since = time.time() - HISTORY_SECONDS
         return [
-            Sample(at, {lag.stage: round(lag.seconds, 3) for lag in lags}) for at, lags in self._looks if at > since
+            Sample(at, {lag.stage: round(lag.seconds, 3) for lag in lags}) for at, lags in self._samples if at > since
         ]

@@ -52,7 +52,7 @@ async def _reinforce(settings: Settings, conn: Connection) -> None:
             await recall.cite([used.id] if used else [])
     if used:
         await until_handled(conn, lambda _: None)
-        boost = (await search.standing(conn, [used.id]))[used.id].boost
+        boost = (await search.visible(conn, [used.id]))[used.id].boost
         say("── A memory that gets recalled is reinforced")
         story = f"{_RECALLS} searches for “{query}” found and cited #{short_id(used.id)}."
         say(wrapped(f"{story} It now has a recall_boost of {boost:.2f}.") + "\n")

@@ -15,7 +15,7 @@ app = typer.Typer()
 
 _REASONS_SHOWN = 5
 _WATCH_SECONDS = 1
-_LOOKS_PER_RATE = 10
+_SAMPLES_PER_RATE = 10
 
 
 @app.command(epilog="Example: rumen status --json")
@@ -44,7 +44,7 @@ def status(as_json: AsJson = False) -> None:
 @app.command(epilog="Example: rumen lag --watch")
 def lag(
     watch: Annotated[
-        bool, typer.Option("--watch", "-w", help="Look every second, with rates and the time to catch up.")
+        bool, typer.Option("--watch", "-w", help="Refresh every second, with rates and the time to catch up.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -115,11 +115,11 @@ async def _watch(settings: "Settings", *, as_json: bool) -> None:
     from rumen.errors import NotRunningError
     from rumen.stream.monitor.lag import measure_lag, pace
 
-    looks: deque[tuple[float, list[Lag]]] = deque(maxlen=_LOOKS_PER_RATE)
+    samples: deque[tuple[float, list[Lag]]] = deque(maxlen=_SAMPLES_PER_RATE)
     live = Live(auto_refresh=False)
 
     def show() -> None:
-        (then, before), (now, after) = looks[0], looks[-1]
+        (then, before), (now, after) = samples[0], samples[-1]
         table = Table("stage", "events", "seconds", "events/s", "caught up in", box=None, pad_edge=False)
         for old, new in zip(before, after, strict=True):
             rate, left = pace(old, new, now - then)
@@ -135,10 +135,10 @@ async def _watch(settings: "Settings", *, as_json: bool) -> None:
     with live if live.console.is_terminal and not as_json else nullcontext():
         while True:
             try:
-                looks.append((time.monotonic(), await measure_lag(settings)))
+                samples.append((time.monotonic(), await measure_lag(settings)))
                 show()
             except NotRunningError as error:
-                looks.clear()
+                samples.clear()
                 if live.is_started:
                     live.update(Text(printable(str(error))), refresh=True)
                 else:

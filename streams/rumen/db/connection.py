@@ -39,7 +39,7 @@ def connection_options(settings: Settings) -> dict[str, Any]:
 
 
 def reading_options(settings: Settings) -> list[str]:
-    """What the checks of sources need. They look dear to the planner, and compiling them would take seconds."""
+    """What the checks of sources need. They look expensive to the planner, and compiling them would take seconds."""
     projects = Literal(json.dumps(list(settings.exclude_projects))).as_string()
     return ["jit = off", *([f"rumen.exclude_projects = {projects}"] if settings.exclude_projects else [])]
 

@@ -85,8 +85,8 @@ async def files_changed(conn: Connection, tables: Collection[str]) -> bool:
     return bool(await fetch_column(conn, _SQL["files_changed"], {"tables": list(tables)}))
 
 
-async def pulse(conn: Connection) -> None:
-    await conn.execute(_SQL["pulse"])
+async def heartbeat(conn: Connection) -> None:
+    await conn.execute(_SQL["heartbeat"])
 
 
 async def all_visible(conn: Connection, transactions: Collection[int]) -> bool:

@@ -24,7 +24,7 @@ FROM pg_replication_slots WHERE slot_name = %(name)s AND database = current_data
 SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots
 WHERE slot_name = %(name)s AND database = current_database()
 
--- name: pulse
+-- name: heartbeat
 UPDATE rumen.pulse SET at = now()
 
 -- name: all_visible

@@ -15,7 +15,7 @@ from rumen.db.sql import load_sql
 _SQL = load_sql("engine/decisions")
 
 QUEUED = "decision"
-# Stands where a column must keep a value, and its words were forgotten.
+# The placeholder for forgotten text in a column that must keep a value.
 WITHDRAWN = "(withdrawn)"
 
 

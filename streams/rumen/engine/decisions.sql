@@ -26,10 +26,10 @@ WHERE id = %(id)s
 DELETE FROM rumen.decisions WHERE id = %(id)s AND content IS NOT NULL
 
 -- name: follow_forgets
--- The decision itself stands; only its words go with its memory.
+-- The decision itself remains; only its words go with its memory.
 WITH gone AS (
     UPDATE rumen.decisions d SET memory_id = NULL
-    WHERE memory_id IS NOT NULL AND (%(ids)s::uuid[] IS NULL OR memory_id = ANY (%(ids)s)) AND NOT @decision_stands
+    WHERE memory_id IS NOT NULL AND (%(ids)s::uuid[] IS NULL OR memory_id = ANY (%(ids)s)) AND NOT @decision_is_intact
     RETURNING id),
 erased AS (
     DELETE FROM rumen.borrowings b USING rumen.decisions d

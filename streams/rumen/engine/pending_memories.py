@@ -70,6 +70,6 @@ async def _add(conn: Connection, decision: Decision, vector: "Vector | None") ->
 
 
 async def keep_in_step(ctx: Context) -> None:
-    """A ratified doctrine's memory is never indexed, so no withdrawal tells of its being forgotten."""
+    """A ratified doctrine's memory is never indexed, so forgetting it causes no withdrawal."""
     async with ctx.store.transaction() as conn:
         await decisions.follow_forgets(conn)

@@ -16,7 +16,7 @@ class Borrowing:
     is_doctrine: bool
     written: str
     source_text: str
-    stands: bool
+    is_intact: bool
 
 
 @dataclass(frozen=True)

@@ -21,14 +21,14 @@ UPDATE rumen.borrowings SET due = true WHERE source = ANY (%(ids)s) RETURNING tr
 
 -- name: holders
 WITH checked AS MATERIALIZED (
-    SELECT holder, source, due, @borrowing_stands AS stands FROM rumen.borrowings b WHERE due OR is_doctrine),
+    SELECT holder, source, due, @borrowing_is_intact AS is_intact FROM rumen.borrowings b WHERE due OR is_doctrine),
 cleared AS (
     UPDATE rumen.borrowings SET due = false
-    WHERE (holder, source) IN (SELECT holder, source FROM checked WHERE due AND stands))
-SELECT DISTINCT holder::uuid FROM checked WHERE NOT stands
+    WHERE (holder, source) IN (SELECT holder, source FROM checked WHERE due AND is_intact))
+SELECT DISTINCT holder::uuid FROM checked WHERE NOT is_intact
 
 -- name: of
-SELECT source, is_doctrine, written, source_text, @borrowing_stands AS stands
+SELECT source, is_doctrine, written, source_text, @borrowing_is_intact AS is_intact
 FROM rumen.borrowings b WHERE holder = %(holder)s::text
 
 -- name: drop

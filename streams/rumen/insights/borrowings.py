@@ -26,14 +26,14 @@ async def keep_only_used(conn: Connection, holder: UUID, text: str) -> None:
 async def take_back(conn: Connection, holder: UUID) -> None:
     """Under `lock_derived`. What the store refuses stays hidden, and is tried again."""
     found = await borrowing_queries.of(conn, holder)
-    if not (gone := [each for each in found if not each.stands]):
+    if not (gone := [each for each in found if not each.is_intact]):
         return
-    standing = [each for each in found if each.stands]
+    intact = [each for each in found if each.is_intact]
     cut = partial(
         without,
         written=[part for each in gone for part in (each.written, f"[#{short_id(each.source)}]")],
         sources=[each.source_text for each in gone],
-        standing=[each.source_text for each in standing],
+        intact=[each.source_text for each in intact],
     )
     is_doctrine = gone[0].is_doctrine
     text = await borrowing_queries.final_text(conn, holder) if is_doctrine else None
@@ -52,7 +52,7 @@ async def take_back(conn: Connection, holder: UUID) -> None:
     refusal = await tentatively(conn, reword)
     if text is not None and (done or cut(text) != text):
         await borrowing_queries.return_doctrine(conn, holder, cut(text))
-    for each in standing:
+    for each in intact:
         await borrowing_queries.set_written(conn, holder, each.source, cut(each.written))
     if refusal:
         log.warning("words wait to be taken back", id=holder, reason=refusal)

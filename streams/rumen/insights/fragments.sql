@@ -1,4 +1,4 @@
--- fragment: insight_stands
+-- fragment: insight_is_intact
 -- Over an insight `i`. One with no pattern is the original Rumen's, and its sources need not be indexed.
 (CASE WHEN EXISTS (SELECT FROM rumen.patterns WHERE id = i.id)
       THEN NOT EXISTS (

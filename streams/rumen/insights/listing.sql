@@ -7,7 +7,7 @@ SELECT id FROM (
       AND CASE WHEN @is_dismissed THEN 'dismissed'
                WHEN acted_upon THEN 'seen' ELSE 'unseen' END = ANY (%(marks)s::text[])
     ORDER BY created_at DESC, id OFFSET 0) i
-WHERE @insight_stands
+WHERE @insight_is_intact
 ORDER BY created_at DESC, id LIMIT %(limit)s
 
 -- name: changed
@@ -28,11 +28,11 @@ SELECT ARRAY(SELECT id FROM rumen.patterns
 FROM marked
 
 -- name: projects
--- One insight that stands is enough for a project.
+-- One intact insight is enough for a project.
 SELECT project FROM (
     SELECT project, count(*) AS size, array_agg(id) AS ids FROM public.rumen_insights, unnest(projects) project
     GROUP BY project ORDER BY size DESC, project OFFSET 0) listed
 WHERE EXISTS (
     SELECT FROM unnest(ids) listed (id), LATERAL (SELECT * FROM public.rumen_insights WHERE id = listed.id OFFSET 0) i
-    WHERE @insight_stands OFFSET 0)
+    WHERE @insight_is_intact OFFSET 0)
 ORDER BY size DESC, project LIMIT %(limit)s

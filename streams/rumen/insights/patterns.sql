@@ -47,7 +47,7 @@ dropped AS (DELETE FROM rumen.former_marks WHERE id IN (SELECT id FROM marks WHE
 TABLE removed
 
 -- name: follow_members
--- A model's text cannot stand once a memory that it was written from has left. Nor can a signal that has left.
+-- A model's text is dropped once a memory that it was written from has left. So is a signal that has left.
 WITH checked AS (
     SELECT p.id, p.shown <@ m.members AS is_whole,
            CASE WHEN p.signal_id = ANY (m.members) THEN p.signal_id ELSE m.members[1] END AS signal_id
@@ -63,7 +63,7 @@ FROM checked c WHERE p.id = c.id
 RETURNING p.id, p.method
 
 -- name: changed_members
-SELECT d.id FROM rumen.members m JOIN rumen.documents d USING (id) WHERE m.pattern_id = ANY (%(ids)s) AND NOT @stands
+SELECT d.id FROM rumen.members m JOIN rumen.documents d USING (id) WHERE m.pattern_id = ANY (%(ids)s) AND NOT @document_is_intact
 
 -- name: dissolve
 WITH patterns AS (DELETE FROM rumen.patterns WHERE id = ANY (%(ids)s)),

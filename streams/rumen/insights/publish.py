@@ -74,7 +74,7 @@ async def unchanged(conn: Connection, found: Sequence[Subject]) -> list[Subject]
 
 
 def outgrown(pattern: Pattern) -> bool:
-    """A model's text stands until the pattern has doubled, so that one more instance costs no call."""
+    """A model's text is kept until the pattern has doubled, so that one more instance costs no call."""
     return pattern.method != "model" or len(pattern.members) >= 2 * pattern.written_for
 
 

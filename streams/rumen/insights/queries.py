@@ -53,7 +53,7 @@ async def record_idle_job(conn: Connection) -> None:
 
 
 async def note_inherited(conn: Connection) -> None:
-    """Records the text of the sources of insights that something else wrote, so that an edit can be told."""
+    """Records the text of the sources of insights that something else wrote, so that an edit can be detected."""
     await conn.execute(_SQL["note_inherited"])
 
 

@@ -49,7 +49,7 @@ FROM (SELECT i.*, p.signal_id, p.method, coalesce(p.kind, 'lesson') AS kind, p.r
         AND (%(category)s::text IS NULL OR EXISTS (
             SELECT FROM rumen.documents d WHERE d.id = ANY (i.source_memory_ids) AND d.category = %(category)s))
       ORDER BY i.created_at DESC, i.id OFFSET 0) i
-WHERE @insight_stands
+WHERE @insight_is_intact
 ORDER BY i.created_at DESC, i.id LIMIT %(limit)s
 
 -- name: latest_revision

@@ -79,11 +79,11 @@ async def _commit(
     involved.update(key for found in findings for key in found.neighbours)
     now = await documents.versions(conn, involved)
 
-    def stands(key: UUID, version: str) -> bool:
+    def is_current(key: UUID, version: str) -> bool:
         return now.get(key) == (version, False)
 
     decided = [
-        _among(each, {key for key, version in each.hashes.items() if stands(key, version)})
+        _among(each, {key for key, version in each.hashes.items() if is_current(key, version)})
         for each in decided
         if now.get(each.outcome.id, ("",))[0] == each.outcome.hash
     ]
@@ -92,9 +92,9 @@ async def _commit(
     await outcomes.record(conn, list(results.values()))
     await sessions.finish(conn, {key: each.hash for key, each in results.items() if each.feed == sessions.FEED})
     of_memories = {
-        found.signal.id: [hit for hit in found.citable if stands(hit.id, found.neighbours[hit.id].hash)]
+        found.signal.id: [hit for hit in found.citable if is_current(hit.id, found.neighbours[hit.id].hash)]
         for found in findings
-        if found.signal.kind != sessions.KIND and stands(found.signal.id, found.signal.hash)
+        if found.signal.kind != sessions.KIND and is_current(found.signal.id, found.signal.hash)
     }
     for each in ctx.passes:
         if each.on_related:
@@ -102,8 +102,8 @@ async def _commit(
     return changed
 
 
-def _among(decided: Decided, standing: set[UUID]) -> Decided:
-    strengths = {key: strength for key, strength in decided.strengths.items() if key in standing}
+def _among(decided: Decided, current: set[UUID]) -> Decided:
+    strengths = {key: strength for key, strength in decided.strengths.items() if key in current}
     if len(strengths) == len(decided.strengths):
         return decided
     signal = decided.outcome.id

@@ -19,7 +19,7 @@ async def withdraw(ctx: Context, conn: Connection, removed: Sequence[UUID]) -> l
         return []
     await lock_derived(conn)
     await replies.drop_derived_from(conn, removed)
-    await _tell_passes(ctx, conn, removed)
+    await _run_hooks(ctx, conn, removed)
     loose = await _take_out(ctx, conn, removed)
     again = await outcomes.clear(conn, loose - set(removed), "relate")
     return again + await outcomes.clear_resting_on(conn, removed)
@@ -36,7 +36,7 @@ async def _take_out(ctx: Context, conn: Connection, removed: Sequence[UUID]) -> 
     too_small = {each.id for each in await patterns.read(conn, touched) if len(each.members) < 2 or not each.memories}
     loose = await dissolve(ctx, conn, too_small)
     if reworded := [key for key in reworded if key not in too_small]:
-        await _tell_passes(ctx, conn, reworded)
+        await _run_hooks(ctx, conn, reworded)
     if touched - too_small:
         await surface(ctx, conn, touched - too_small, live=False, must_write=True)
     return leaving.union(loose)
@@ -47,11 +47,11 @@ async def dissolve(ctx: Context, conn: Connection, pattern_ids: Collection[UUID]
     if not pattern_ids:
         return []
     members = await patterns.dissolve(conn, pattern_ids)
-    await _tell_passes(ctx, conn, list(pattern_ids))
+    await _run_hooks(ctx, conn, list(pattern_ids))
     return members
 
 
-async def _tell_passes(ctx: Context, conn: Connection, gone: Sequence[UUID]) -> None:
+async def _run_hooks(ctx: Context, conn: Connection, gone: Sequence[UUID]) -> None:
     for each in ctx.passes:
         if each.on_withdrawn:
             await each.on_withdrawn(ctx, conn, gone)

@@ -45,7 +45,7 @@ def _tail(path: Path, size: int) -> bytes:
 
 
 class LogFollower:
-    """Yields the lines that a folder's logs have gained since the last look."""
+    """Yields the lines that a folder's logs have gained since the last poll."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -33,7 +33,7 @@ async def import_records(
 ) -> Counter[Outcome]:
     """Counts each entry under one outcome, and also under `unlinked` if what superseded it is missing.
 
-    `on_kept` is told of each line that differs from the stored memory of its id in a way that import leaves alone.
+    `on_kept` is called for each line that differs from the stored memory of its id in a way that import leaves alone.
     """
     await require_schema(conn)
     # A successor may be anywhere later in the input, so links wait on disk until the end.

@@ -18,7 +18,7 @@ _ROUNDS = 3
 
 
 async def until_handled(conn: Connection, show: Callable[[int], None]) -> None:
-    """`show` is told how many rows and tasks are left."""
+    """`show` is called with how many rows and tasks are left."""
     for _ in range(_ROUNDS):
         rows = await outstanding(conn, FEEDS.values())
         await until_rows_handled(conn, rows, show)
@@ -36,7 +36,7 @@ async def until_rows_handled(conn: Connection, rows: Sequence[Row], show: Callab
         left[:_ROWS_PER_LOOK] = head
         show(len(left))
         if head:
-            # Each look takes time from the work that it waits for.
+            # Each poll takes time from the work that it waits for.
             await asyncio.sleep(_POLL_SECONDS if len(left) <= _ROWS_PER_LOOK else 5 * _POLL_SECONDS)
 
 

@@ -45,7 +45,7 @@ SELECT id, hash, routine IS TRUE AS routine FROM rumen.documents WHERE id = ANY 
 -- name: current
 SELECT id FROM unnest(%(ids)s::uuid[], %(hashes)s::text[]) shown (id, hash)
 JOIN rumen.documents d USING (id, hash)
-WHERE @stands
+WHERE @document_is_intact
 
 -- name: outdated
-SELECT id FROM rumen.documents d WHERE id = ANY (%(ids)s) AND NOT @stands
+SELECT id FROM rumen.documents d WHERE id = ANY (%(ids)s) AND NOT @document_is_intact

@@ -8,7 +8,7 @@ from rumen.search import vaults
 from rumen.search.fusion import best_first, with_walk
 from rumen.search.hits import Hit
 from rumen.search.matching import Meaning, SearchRequest, find
-from rumen.search.queries import Scope, standing
+from rumen.search.queries import Scope, visible
 from rumen.search.showing import hit_for
 from rumen.text.names import name_key
 
@@ -41,7 +41,7 @@ async def search(conn: Connection, request: SearchRequest, meaning: Meaning, *, 
         by_note |= with_walk(by_note, dict.fromkeys(linked, 1))
         sections = linked | sections
     best = {sections[note]: by_note[note] for note in sorted(by_note, key=lambda note: -by_note[note])[: request.limit]}
-    found = (await standing(conn, best)).values()
+    found = (await visible(conn, best)).values()
     hits = [hit_for(each, best[each.id]) for each in found if not request.as_of or each.created_at <= request.as_of]
     homes = await vaults.homes(conn, [hit.id for hit in hits])
     return [placed(hit, home.note, home.path) if (home := homes.get(hit.id)) else hit for hit in best_first(hits)]

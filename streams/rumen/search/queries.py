@@ -17,10 +17,10 @@ from rumen.search.vectors import on_table_of
 from rumen.settings import EmbedderName
 
 _SQL = load_sql("search/queries")
-_STANDING = fill(_SQL["standing"], ids="%(ids)s")
+_VISIBLE = fill(_SQL["visible"], ids="%(ids)s")
 _MENTIONS = fill(
     _SQL["mentions"],
-    standing=fill(_SQL["standing"], ids="ARRAY(SELECT unnest(ids) FROM best UNION SELECT unnest(%(also)s::uuid[]))"),
+    visible=fill(_SQL["visible"], ids="ARRAY(SELECT unnest(ids) FROM best UNION SELECT unnest(%(also)s::uuid[]))"),
     outdated=fill(load_sql("search/graph_queries")["outdated"], ids="(SELECT ids FROM best)"),
     homes=fill(load_sql("search/vaults")["homes"], ids="ARRAY(SELECT id FROM shown WHERE kind = 'note')"),
 )
@@ -78,7 +78,7 @@ class Retrieved(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Standing:
+class VisibleDocument:
     """A document that may be shown."""
 
     id: UUID
@@ -94,7 +94,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class MentionRow(Standing):
+class MentionRow(VisibleDocument):
     place: int | None
     """None for a document that was only asked for by its id."""
     outdated: bool
@@ -130,7 +130,7 @@ async def candidates(conn: Connection, embedder: EmbedderName, scope: Scope, pla
 async def mentions(
     conn: Connection, scope: Scope, weights: Weights, *, project: str | None, limit: int, also: Collection[UUID]
 ) -> dict[UUID, MentionRow]:
-    """The documents that hold all of these terms, best first, and then `also`: those that stand.
+    """The documents that hold all of these terms, best first, and then `also`: those whose sources are intact.
 
     Only a note may come from another project of the scope than `project`.
     """
@@ -139,7 +139,7 @@ async def mentions(
     return {row.id: row for row in rows}
 
 
-async def standing(conn: Connection, ids: Collection[UUID]) -> dict[UUID, Standing]:
+async def visible(conn: Connection, ids: Collection[UUID]) -> dict[UUID, VisibleDocument]:
     """Those whose origins the store still holds as they were, whether or not a worker has caught up."""
-    rows = await fetch_as(conn, Standing, _STANDING, {"ids": list(ids)}) if ids else []
+    rows = await fetch_as(conn, VisibleDocument, _VISIBLE, {"ids": list(ids)}) if ids else []
     return {row.id: row for row in rows}

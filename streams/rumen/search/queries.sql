@@ -66,16 +66,16 @@ WITH best AS MATERIALIZED (SELECT ARRAY(
           AND (@searched AND (kind = 'note' OR project = coalesce(%(project)s::text, project))) IS TRUE
         LIMIT 2000) held
     ORDER BY distance, created_at DESC LIMIT %(limit)s) AS ids),
-shown AS MATERIALIZED (@{standing})
+shown AS MATERIALIZED (@{visible})
 SELECT shown.*, array_position(best.ids, shown.id) AS place, shown.id IN (@{outdated}) AS outdated, home.note, home.path
 FROM best, shown LEFT JOIN (@{homes}) home ON home.section = shown.id
 ORDER BY place
 
--- name: standing
+-- name: visible
 SELECT d.id, d.kind, d.project, d.created_at, d.text, d.sources,
        ARRAY(SELECT DISTINCT (SELECT project FROM rumen.documents WHERE id = source)
              FROM unnest(d.sources) source ORDER BY 1) AS projects,
        (SELECT message_id FROM rumen.turns WHERE id = d.id) AS message_id,
        @recall_boost AS boost
 FROM unnest(@{ids}::uuid[]) asked (id), LATERAL (SELECT * FROM rumen.documents WHERE id = asked.id OFFSET 0) d
-WHERE @stands
+WHERE @document_is_intact

@@ -19,13 +19,13 @@ _SPEAKER = 0.2
 _PERIOD = 0.3
 _SUBSTANCE = 0.1
 _SUBSTANTIAL_TERMS = 25
-# Something is often told in the week after it happened.
+# Something is often mentioned in the week after it happened.
 _TOLD_WITHIN_SECONDS = 7 * 86_400
 
 # An insight quotes its sources, which should come first.
 _KIND_WEIGHTS = {"insight": 0.9}
 _LEAST_STRENGTH = 0.38
-# Once a query is known to be on the topic, a weaker match is worth listing.
+# Once a query is known to have relevant results, a weaker match is worth listing.
 _CLOSE_TO_BEST = 0.6
 # Scaling by the best would blow up a faint one.
 _LEAST_BEST_COSINE = 0.5

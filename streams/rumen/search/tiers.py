@@ -27,7 +27,7 @@ _CONFIDENT = 0.6
 _MENTION_SCORE = 0.8
 _NAME_WORDS = 3
 _SEEDS = 3
-# Beyond the limit, for those that a boost lifts and in place of those that no longer stand.
+# Beyond the limit, for those that a boost lifts and in place of those whose sources have gone.
 _SPARE_MATCHES = 10
 _MATCH_BYTES = 320
 
@@ -107,12 +107,12 @@ async def _known(conn: Connection, request: SearchRequest) -> list[Hit]:
         Scope([*_WRITTEN, "note"], notes.projects_for(request), request.as_of),
         document_weights(request.text),
     )
-    standing = await search.mentions(
+    visible = await search.mentions(
         conn, scope, weights, project=request.project, limit=limit, also=sources_to_check(known)
     )
-    if not (known := supported(known, standing)):
+    if not (known := supported(known, visible)):
         return []
-    listed = [each for each in standing.values() if each.place]
+    listed = [each for each in visible.values() if each.place]
     mentions = demoted(map(_mention, listed), {each.id for each in listed if each.outdated})
     return [*known[: limit - min(len(mentions), limit // 2)], *mentions][:limit]
 
@@ -123,8 +123,8 @@ def _mention(found: MentionRow) -> Hit:
 
 
 async def _plain(conn: Connection, request: SearchRequest, found: Sequence[SearchMatch]) -> list[Hit]:
-    standing = await search.standing(conn, [each.id for each in found if each.kind != "fact"])
-    return best_first(hit_for(standing[each.id], each.score) for each in found if each.id in standing)
+    visible = await search.visible(conn, [each.id for each in found if each.kind != "fact"])
+    return best_first(hit_for(visible[each.id], each.score) for each in found if each.id in visible)
 
 
 async def _with_graph(conn: Connection, request: SearchRequest, found: Sequence[SearchMatch]) -> list[Hit]:
@@ -138,12 +138,12 @@ async def _with_graph(conn: Connection, request: SearchRequest, found: Sequence[
             t_valid=fact.t_valid, t_invalid=fact.t_invalid)
         for fact in (await graph.facts_at(conn, reached, as_of)).values()
     ]  # fmt: skip
-    standing = await search.standing(conn, {*scores, *reached, *sources_to_check(facts)})
+    visible = await search.visible(conn, {*scores, *reached, *sources_to_check(facts)})
 
     def written(scored: dict[UUID, float]) -> list[Hit]:
-        hits = (hit_for(standing[key], score) for key, score in scored.items() if key in standing)
+        hits = (hit_for(visible[key], score) for key, score in scored.items() if key in visible)
         return best_first(hit for hit in hits if hit.kind != "fact" and not (as_of and hit.created_at > as_of))
 
     direct, cited = written(scores)[: request.limit], written(reached)
     outdated = await graph.outdated_sources(conn, {hit.id for hit in (*direct, *cited)}, as_of)
-    return fuse(demoted(direct, outdated), demoted([*supported(facts, standing), *cited], outdated), request.limit)
+    return fuse(demoted(direct, outdated), demoted([*supported(facts, visible), *cited], outdated), request.limit)

@@ -15,7 +15,7 @@ from rumen.source.ids import resolve_id
 
 _SQL = load_sql("source/forgetting")
 
-# Stands where a column must keep a value.
+# The placeholder for a column that must keep a value.
 _ERASED = "(erased)"
 
 

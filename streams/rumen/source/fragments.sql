@@ -46,7 +46,7 @@
 
 -- fragment: sessions
 -- A column that this store lacks resolves to the one in `absent`, where '-infinity' means "no such column".
--- `hidden` is no part of the hash: a summary that is let out again speaks for its session by itself.
+-- `hidden` is no part of the hash: un-hiding a summary need not reprocess its session.
 (SELECT session.*,
         md5(concat_ws('|', md5(session.summary), session.project, session.session_id, session.state,
                       extract(epoch FROM session.ended_at))) AS hash,
@@ -93,14 +93,14 @@
  LEFT JOIN LATERAL (SELECT id, kind, source_type, hash FROM rumen.documents WHERE id = source.id OFFSET 0) d ON true
  WHERE d.id IS NULL OR @is_memory OR d.kind = 'session')
 
--- fragment: stands
+-- fragment: document_is_intact
 -- Over a document `d`: it and all that it came from are intact.
 (d.project <> ALL (@private_projects) AND NOT EXISTS (
     SELECT FROM (SELECT d.id, d.id || d.sources AS sources) made, LATERAL @indexed_origins origin WHERE NOT @intact)
  AND (d.source_type IS DISTINCT FROM 'doctrine' OR NOT EXISTS (
      SELECT FROM public.memory_items held WHERE held.id = d.id AND @outlives_a_source OFFSET 0)))
 
--- fragment: borrowing_stands
+-- fragment: borrowing_is_intact
 -- Over `rumen.borrowings b`.
 (SELECT @intact FROM (SELECT b.source AS id, b.version) origin)
 
@@ -108,4 +108,4 @@
 -- Over a row `held` of memory_items: Rumen wrote it, with words from a source that has gone.
 EXISTS (SELECT FROM rumen.borrowings b
         WHERE holder = coalesce(held.metadata ->> 'rumen_doctrine_registry_id', held.metadata ->> 'rumen_insight_id')
-          AND NOT @borrowing_stands OFFSET 0)
+          AND NOT @borrowing_is_intact OFFSET 0)

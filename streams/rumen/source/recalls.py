@@ -36,7 +36,7 @@ async def clear_queries(conn: Connection, memory_ids: Collection[UUID]) -> None:
 
 
 async def cite(conn: Connection, ids: Collection[UUID]) -> int:
-    """Marks the latest recall of each memory that these hits are, or came from. Returns how many there are."""
+    """Marks the latest recall of the source memories of these hits. Returns how many there are."""
     memories = await fetch(conn, _SQL["memories_behind"], {"ids": list(ids)})
     await add(conn, [Recalled(row["id"]) for row in memories if not row["logged"]])
     await conn.execute(_SQL["cite"], {"ids": [row["id"] for row in memories]})

@@ -54,7 +54,7 @@ FOR KEY SHARE OF d
 ON CONFLICT DO NOTHING
 
 -- name: own_memories
--- For a session, and for a memory that sums one up: the memories that tell of the same happening.
+-- For a session, and for a memory that sums one up: the memories that describe the same event.
 SELECT d.id AS signal, own.id, own.copy_key = d.copy_key OR own.source_type = 'session_summary' AS is_summary
 FROM rumen.documents d, LATERAL (
     SELECT id, copy_key, source_type FROM rumen.documents

@@ -1,4 +1,4 @@
-"""Tells live changes from bursts, whoever wrote them."""
+"""Separates live changes from bursts, whoever wrote them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence

@@ -18,8 +18,8 @@ from rumen.stream.dispatcher import Dispatcher
 from rumen.stream.kafka.offsets import Unread, read_offsets
 from rumen.stream.retry import ANSWER_SECONDS, TRANSIENT
 
-# Each look logs in to the broker afresh, which is much of an idle stack's work.
-LOOK_SECONDS = 15.0
+# Each check logs in to the broker afresh, which is much of an idle stack's work.
+CHECK_SECONDS = 15.0
 JOIN_SECONDS = 45.0
 UNREAD_SECONDS = 45.0
 BLOCKED_SECONDS = 45.0
@@ -34,14 +34,14 @@ class StuckError(RumenError):
 
 @dataclass
 class Standstill:
-    """Counts the looks in a row that found a thing unchanged, so that time spent suspended does not count."""
+    """Counts the checks in a row that found a thing unchanged, so that time spent suspended does not count."""
 
-    _looks: dict[object, int] = field(default_factory=dict)
+    _checks: dict[object, int] = field(default_factory=dict)
 
-    def longest(self, standing: Sequence[object]) -> tuple[object, float]:
-        self._looks = {each: self._looks.get(each, -1) + 1 for each in standing}
-        thing, looks = max(self._looks.items(), key=lambda pair: pair[1], default=(None, 0))
-        return thing, looks * LOOK_SECONDS
+    def longest(self, unchanged: Sequence[object]) -> tuple[object, float]:
+        self._checks = {each: self._checks.get(each, -1) + 1 for each in unchanged}
+        thing, checks = max(self._checks.items(), key=lambda pair: pair[1], default=(None, 0))
+        return thing, checks * CHECK_SECONDS
 
 
 async def watch(app: AppT, ctx: Context, dispatchers: Sequence[Dispatcher[Any]]) -> NoReturn:
@@ -62,7 +62,7 @@ async def watch(app: AppT, ctx: Context, dispatchers: Sequence[Dispatcher[Any]])
         with suppress(*TRANSIENT):
             async with asyncio.timeout(ANSWER_SECONDS), ctx.store.transaction() as conn:
                 await migrate.require_schema(conn)
-        await asyncio.sleep(LOOK_SECONDS - (time.monotonic() - started))
+        await asyncio.sleep(CHECK_SECONDS - (time.monotonic() - started))
 
 
 async def watch_event_loop() -> NoReturn:

@@ -24,12 +24,12 @@ def _phrases(texts: Collection[str]) -> set[tuple[str, ...]]:
     return {phrase for text in texts for phrase in _runs(text).values()}
 
 
-def without(text: str, *, written: Collection[str], sources: Collection[str], standing: Collection[str] = ()) -> str:
-    """Cuts what it shares with `written`, and what it shares with `sources` but not with `standing`.
+def without(text: str, *, written: Collection[str], sources: Collection[str], intact: Collection[str] = ()) -> str:
+    """Cuts what it shares with `written`, and what it shares with `sources` but not with `intact`.
 
     Empty if no word is left.
     """
-    taken = _phrases(written) | (_phrases(sources) - _phrases(standing))
+    taken = _phrases(written) | (_phrases(sources) - _phrases(intact))
     cut = {position for place, phrase in _runs(text).items() if phrase in taken for position in place}
     if not cut:
         return text

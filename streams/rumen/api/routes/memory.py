@@ -84,7 +84,7 @@ async def cite(rumen: Rumen, ids: Annotated[Ids, Body(embed=True)]) -> Cited:
 async def sources(rumen: Rumen, id: Annotated[Ids, Query()]) -> list[Source]:
     """In the order asked. One that is forgotten, private or unknown is left out."""
     async with rumen.transaction() as conn:
-        found = await index.standing(conn, id)
+        found = await index.visible(conn, id)
     shown = (found[each] for each in dict.fromkeys(id) if each in found)
     return [Source(each.id, each.kind, each.project, each.created_at, each.text) for each in shown]
 

@@ -91,9 +91,9 @@ async def lag(watch: Watcher) -> list[StageLag]:
     return found.lag
 
 
-@router.get("/lag/history", summary="Show each stage's lag at the looks of the last 10 minutes")
+@router.get("/lag/history", summary="Show each stage's lag as sampled in the last 10 minutes")
 async def lag_history(watch: Watcher) -> list[Sample]:
-    """Each request to `/status` or `/lag` is a look. `at` is Unix time."""
+    """Each request to `/status` or `/lag` takes a sample. `at` is Unix time."""
     return watch.history()
 
 

@@ -139,13 +139,13 @@ async def _run(call: Call) -> None:
 
     async with store.transaction_in_turn(live=call.live) as conn:
         await work.lock(conn)
-        standing = await _unchanged(conn, {key: inputs[key] for key in answers})
-        for key, each in standing.items():
+        intact = await _unchanged(conn, {key: inputs[key] for key in answers})
+        for key, each in intact.items():
             if work.cached_as:
                 reply = work.cached_as.dump_python(answers[key], mode="json")
                 await replies.keep(conn, each.reply_key, [source.id for source in each.sources], reply)
-        subjects = {key: each.subject for key, each in standing.items()}
-        done = await work.commit(call, conn, subjects, {key: answers[key] for key in standing})
+        subjects = {key: each.subject for key, each in intact.items()}
+        done = await work.commit(call, conn, subjects, {key: answers[key] for key in intact})
         await _defer(call, conn, answers.keys() - done)
         if done and not work.follow_up:
             await tasks.cancel(conn, work.name, done)

@@ -43,7 +43,7 @@ class LedgerMeter:
         async def settle(usage: Usage) -> None:
             cost = budget.charge(calls, usage.usd, live=self.live)
             tokens, unreported = (usage.input_tokens, usage.output_tokens), Decimal(0) if ctx.in_worker else usage.usd
-            # Were this lost, the worst case would stand.
+            # Were this lost, the worst case would stay booked.
             async with ctx.store.transaction(durable=False, live=self.live) as conn:
                 await ledger.settle(conn, reserved.day, self.pass_name, cost - worst_case, tokens, unreported)
             ctx.notifier.report_spend(replace(reserved, amount=cost, settled=True))

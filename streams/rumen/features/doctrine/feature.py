@@ -40,7 +40,7 @@ async def _withdraw(ctx: Context, conn: Connection, ids: Sequence[UUID]) -> None
 
 
 async def drop_lost_members(conn: Connection, row: RegistryRow) -> set[UUID]:
-    """A replay withdraws memories whose words still stand, and those stay members."""
+    """A replay withdraws memories whose text is unchanged, and those stay members."""
     if gone := await queries.lost_members(conn, row.id):
         await _lose(conn, row, gone)
     return gone

@@ -18,10 +18,10 @@ ARRAY(SELECT id FROM unnest(r.cluster_member_ids, r.member_content_hashes) origi
         kept AS source_memory_ids
  FROM public.doctrine_registry r LEFT JOIN rumen.doctrines noted USING (id) LEFT JOIN rumen.decisions d USING (id),
       LATERAL (SELECT @lost_members AS lost, EXISTS (
-          SELECT FROM rumen.borrowings b WHERE holder = r.id::text AND NOT @borrowing_stands) AS is_returning
+          SELECT FROM rumen.borrowings b WHERE holder = r.id::text AND NOT @borrowing_is_intact) AS is_returning
           OFFSET 0) losses,
       LATERAL (SELECT ARRAY(SELECT id FROM unnest(r.cluster_member_ids) id WHERE id <> ALL (lost)) AS kept,
-                      lost && coalesce(noted.sources, lost) OR is_returning OR NOT @decision_stands AS is_erased
+                      lost && coalesce(noted.sources, lost) OR is_returning OR NOT @decision_is_intact AS is_erased
                OFFSET 0) effects
  WHERE (noted.own AND NOT noted.returned AND r.status IN ('candidate', 'drafted')
         AND lost <> '{}' AND cardinality(kept) < 3) IS NOT TRUE)

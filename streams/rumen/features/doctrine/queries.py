@@ -148,7 +148,7 @@ async def write_text(
 
 
 async def erase_text(conn: Connection, row_id: UUID, *, keep_title: bool) -> None:
-    """A draft is a candidate again. Any other status stands."""
+    """A draft is a candidate again. Any other status is kept."""
     await conn.execute(_SQL["erase_text"], {"id": row_id, "keep_title": keep_title})
 
 

@@ -88,10 +88,10 @@ def _periods(timeline: Iterable[Claim], entities: Mapping[str, Entity]) -> list[
     for claim in timeline:
         thing = entities[claim.object]
         own = [each for each in by_thing[thing] if each.may_serve(claim)]
-        standing = [each for each in own if not each.closed_by]
+        still_open = [each for each in own if not each.closed_by]
         if claim.stance == "ends":
-            closing = standing
-        elif claim.stance == "holds" or any(told.stance != "holds" for each in standing for told in each.claims):
+            closing = still_open
+        elif claim.stance == "holds" or any(told.stance != "holds" for each in still_open for told in each.claims):
             closing = []
         else:
             others = [each for other, periods in by_thing.items() if other != thing for each in periods]
@@ -99,7 +99,7 @@ def _periods(timeline: Iterable[Claim], entities: Mapping[str, Entity]) -> list[
         for period in closing:
             period.closed_by = claim
         if claim.stance != "ends":
-            same = [each for each in standing if each.purpose or not claim.purpose]
+            same = [each for each in still_open if each.purpose or not claim.purpose]
             for period in same:
                 period.claims.append(claim)
             if not same:

@@ -15,7 +15,7 @@ from rumen.engine.paid.calls import Call, Input
 from rumen.engine.paid.spending import LedgerMeter
 from rumen.engine.plugin import Context, Deferred, Duty, Feed, PaidWork, Pass
 from rumen.features.inbox import queries
-from rumen.features.inbox import rules as screening
+from rumen.features.inbox import rules as gates
 from rumen.features.inbox.decide import STAGE, ProposalRun, Rules, free_gates, timestamp
 from rumen.features.inbox.queries import FEED, SETTLED
 from rumen.features.inbox.rules import Rejection, Submission
@@ -117,10 +117,8 @@ async def _load(call: Call, conn: Connection) -> dict[UUID, Input[tuple[Proposal
 
 
 async def _ask(call: Call, asked: _Asked) -> dict[UUID, dict[str, Any]]:
-    replies = await call.ask(
-        screening.prompt_for([candidate for _, candidate in asked.values()]), screening.InboxVerdict
-    )
-    return {list(asked)[int(each.key)]: screening.kept_of(each) for each in replies}
+    replies = await call.ask(gates.prompt_for([candidate for _, candidate in asked.values()]), gates.InboxVerdict)
+    return {list(asked)[int(each.key)]: gates.kept_of(each) for each in replies}
 
 
 async def _commit(call: Call, conn: Connection, asked: _Asked, verdicts: Mapping[UUID, dict[str, Any]]) -> list[UUID]:
@@ -133,7 +131,7 @@ async def _commit(call: Call, conn: Connection, asked: _Asked, verdicts: Mapping
 
 async def _reject_unjudged(ctx: Context, conn: Connection, proposal_id: UUID, failure: str) -> None:
     if decision := await _begin(ctx, conn, proposal_id):
-        error = failure[: screening.NOTE_CHARACTERS]
+        error = failure[: gates.NOTE_CHARACTERS]
         audit = {"attempts": ctx.settings.promote_max_attempts, "last_error": error, "last_failed_at": timestamp()}
         await decision.reject(Rejection("attempts-exhausted", audit))
 

@@ -47,22 +47,22 @@ WITH touched AS MATERIALIZED (
 dropped AS (DELETE FROM public.rumen_questions WHERE id IN (SELECT id FROM touched WHERE NOT answered)),
 erased AS (
     UPDATE public.rumen_questions r SET question = %(withdrawn)s, context = NULL FROM touched q
-    WHERE r.id = q.id AND q.answered AND NOT @question_stands
+    WHERE r.id = q.id AND q.answered AND NOT @question_is_intact
     RETURNING r.id)
 UPDATE rumen.questions SET projects = '{}' WHERE id IN (TABLE erased)
 
 -- name: read
 -- As it will be once a worker has caught up.
-SELECT id, q.kind, CASE WHEN stands THEN r.question ELSE %(withdrawn)s END AS question,
-       CASE WHEN stands THEN r.context END AS context,
-       coalesce(CASE WHEN stands THEN q.projects END, '{}') AS projects,
+SELECT id, q.kind, CASE WHEN is_intact THEN r.question ELSE %(withdrawn)s END AS question,
+       CASE WHEN is_intact THEN r.context END AS context,
+       coalesce(CASE WHEN is_intact THEN q.projects END, '{}') AS projects,
        coalesce(q.sources, '{}') AS source_memory_ids, r.created_at, r.answered_at,
-       CASE WHEN answer_stands THEN r.answer ELSE %(withdrawn)s END AS answer,
-       CASE WHEN answer_stands THEN d.memory_id END AS memory_id, @why_parked AS parked
+       CASE WHEN answer_is_intact THEN r.answer ELSE %(withdrawn)s END AS answer,
+       CASE WHEN answer_is_intact THEN d.memory_id END AS memory_id, @why_parked AS parked
 FROM public.rumen_questions r LEFT JOIN rumen.questions q USING (id) LEFT JOIN rumen.decisions d USING (id),
-     LATERAL (SELECT @question_stands AS stands, @decision_stands AS answer_stands OFFSET 0) checked
+     LATERAL (SELECT @question_is_intact AS is_intact, @decision_is_intact AS answer_is_intact OFFSET 0) checked
 WHERE (%(id)s::uuid IS NULL OR id = %(id)s) AND (%(answered_too)s OR r.answered_at IS NULL)
-  AND (stands OR r.answered_at IS NOT NULL)
+  AND (is_intact OR r.answered_at IS NOT NULL)
 ORDER BY r.created_at DESC, id LIMIT %(limit)s
 
 -- name: answer

@@ -27,7 +27,7 @@ class Telemetry:
     just_written: bool
     only_cited: bool
     """A citation has arrived, and no recall."""
-    # Kept to tell when there is news.
+    # Kept to detect a change.
     recalled_at: float
     logged: int
     logged_at: float

@@ -76,7 +76,7 @@ async def remove(conn: Connection, vault: Vault) -> None:
 
 
 async def sync(store: Store, vault: Vault, show: Callable[[int], None] = lambda _: None) -> None:
-    """`show` is told how many notes are left. Any number of processes may do this at once."""
+    """`show` is called with how many notes are left. Any number of processes may do this at once."""
     while left := await _step(store, vault.id):
         show(left)
 

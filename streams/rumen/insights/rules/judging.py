@@ -163,12 +163,12 @@ class _Scene:
         return usual
 
     def lesson(self, thresholds: Thresholds) -> tuple[list[int], tuple[UUID, float] | None]:
-        """The signal's group across projects, if it is worth telling; and its best lead in another project."""
+        """The signal's group across projects, if it merits an insight; and its best lead in another project."""
         if not self._across[0].any():
             return [], None
         nearest = int(np.where(self._across[0], self._leads[0], -np.inf).argmax())
         best = (self.ids[nearest], max(float(self._leads[0, nearest]), 0))
-        # Two patterns on one lesson are each other's usual, and would otherwise be told side by side for good.
+        # Two patterns on one lesson are each other's usual, and would otherwise stay separate insights for ever.
         told = np.array([key in self._groups.homes for key in self.ids])
         affinity = self._leads + np.where(np.outer(told, told), _MERGING_BONUS, -_SAME_PROJECT_DISCOUNT * ~self._across)
         group = _cluster_of_first(list(self._units.values()), affinity, _JOINING_SHARE * thresholds.lesson_lead)

@@ -51,8 +51,8 @@ async def start_capture(settings: Settings) -> None:
         await retry_for(lambda: connector.install(configuration(settings, keys)))
         await repair_queries.start_afresh(conn)
         await retry_for(check)
-        # Until Debezium's first own pulse, the last one from before a stop would make capture look stalled.
-        await publication.pulse(conn)
+        # Until Debezium's first own heartbeat, the last one from before a stop would make capture look stalled.
+        await publication.heartbeat(conn)
         # Whatever was committed to a table that was not published is known only to the store.
         await workers.make_due(conn, sweep.NAME)
 

@@ -1,4 +1,4 @@
-"""Keeps changes flowing with no manual step. Each look goes by what is there, so a repair can be cut short."""
+"""Keeps changes flowing with no manual step. Repairs are idempotent, so one can safely be interrupted."""
 
 from rumen.db import publication, workers
 from rumen.db.connection import Connection, connect
@@ -40,7 +40,7 @@ def repair_for(state: State, slot: publication.Slot | None, idle: Idle) -> str |
 
 
 async def mend_capture(conn: Connection, settings: Settings) -> bool:
-    """One look, and at most one repair. True if the slot is streaming."""
+    """One check, and at most one repair. True if the slot is streaming."""
     name = settings.namespace
     slot = await publication.slot(conn, name)
     if slot and slot.streaming:
@@ -68,7 +68,7 @@ async def mend_capture(conn: Connection, settings: Settings) -> bool:
 
 
 async def _reset(conn: Connection, connector: Connector, name: str) -> None:
-    """Has the connector go on from wherever its slot stands, or from a new slot if that one is lost."""
+    """Has the connector resume from its slot's position, or from a new slot if that one is lost."""
     await connector.stop_and_forget_position()
     if (slot := await publication.slot(conn, name)) and slot.lost:
         await publication.drop_slot(conn, name)

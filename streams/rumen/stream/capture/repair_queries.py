@@ -1,4 +1,4 @@
-"""The shared record of mending change capture, which lets any worker carry on where another died."""
+"""The shared record of repairs to change capture, which lets any worker carry on where another died."""
 
 from dataclasses import dataclass
 

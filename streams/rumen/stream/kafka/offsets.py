@@ -39,7 +39,7 @@ class Offsets:
 
 
 async def read_offsets(settings: Settings, seconds: float, *, heads: bool = True) -> Offsets:
-    """Nobody consumes the pulse topic, so its last record stands as unread."""
+    """Nobody consumes the heartbeat topic, so its last record counts as unread."""
     topics = Topics(settings.namespace)
     wanted = {topic.name for topic in topics.all()}
     with plain_errors(settings):

@@ -111,9 +111,9 @@ async def examine(settings: Settings) -> Health:
     return Health(store, checks, lags)
 
 
-async def _or_problem(look: Awaitable[Result]) -> Result | str:
+async def _or_problem(probe: Awaitable[Result]) -> Result | str:
     try:
-        return await look
+        return await probe
     except RumenError as error:
         return str(error)
 
@@ -180,7 +180,7 @@ def _capture_problem(store: StoreFacts, lag: Lag | None) -> str | None:
         return "The replication slot is lost. A running worker makes a new one and sweeps the store."
     if not store.slot.streaming:
         held = f"{store.wal.bytes / 2**20:,.0f} MB"
-        return f"Nothing reads the replication slot, which holds {held}. Mend the connector, or run `rumen up`."
+        return f"Nothing reads the replication slot, which holds {held}. Fix the connector, or run `rumen up`."
     if lag and lag.seconds > STALLED_SECONDS:
         return f"Stalled: no change has reached Kafka for {lag.seconds:,.0f} s. See Kafka Connect's log."
     return None

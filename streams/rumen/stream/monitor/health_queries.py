@@ -13,7 +13,7 @@ class Clock:
     """In seconds since 1970, by the clock that stamps commits."""
 
     now: float
-    pulsed_at: float
+    heartbeat_at: float
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
 -- name: clock
-SELECT extract(epoch FROM clock_timestamp())::float8 AS now, extract(epoch FROM at)::float8 AS pulsed_at FROM rumen.pulse
+SELECT extract(epoch FROM clock_timestamp())::float8 AS now, extract(epoch FROM at)::float8 AS heartbeat_at FROM rumen.pulse
 
 -- name: backlog
 SELECT CASE WHEN state IN ('admitted', 'running') THEN 'calls' WHEN state = 'queued' THEN 'gate' ELSE state END AS stage,

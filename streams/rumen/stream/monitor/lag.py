@@ -19,8 +19,8 @@ from rumen.stream.monitor import health_queries
 from rumen.stream.monitor.health_queries import Backlog, Clock
 from rumen.stream.retry import ANSWER_SECONDS
 
-# Debezium pulses every 5 s. Two missed in a row mean that changes are not getting through.
-_PULSE_OVERDUE_SECONDS = 12
+# Debezium sends a heartbeat every 5 s. Two missed in a row mean that changes are not getting through.
+_HEARTBEAT_OVERDUE_SECONDS = 12
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Lag:
     seconds: float
     """The age of the oldest waiting event."""
     handled: int | None = None
-    """Records committed so far, for the stages that read topics. Two looks give a rate."""
+    """Records committed so far, for the stages that read topics. Two samples give a rate."""
     records: int | None = None
     """Records waiting. One may hold many events."""
     still_seconds: float = 0
@@ -100,11 +100,11 @@ def unread_lag(stage: str, partitions: Sequence[Unread], now: float) -> Lag:
     return Lag(stage, round(events), now - oldest, handled, records, now - moved_at)
 
 
-def _capture_lag(pulses: Sequence[Unread], clock: Clock, *, streaming: bool) -> Lag:
-    """All that was committed before the last pulse on the topic has reached Kafka."""
-    through = next((_size_and_time(record)[1] for each in pulses for record in each.head), clock.pulsed_at)
+def _capture_lag(heartbeats: Sequence[Unread], clock: Clock, *, streaming: bool) -> Lag:
+    """All that was committed before the last heartbeat on the topic has reached Kafka."""
+    through = next((_size_and_time(record)[1] for each in heartbeats for record in each.head), clock.heartbeat_at)
     age = max(0.0, clock.now - through)
-    return Lag("capture", 0, 0.0) if streaming and age < _PULSE_OVERDUE_SECONDS else Lag("capture", None, age)
+    return Lag("capture", 0, 0.0) if streaming and age < _HEARTBEAT_OVERDUE_SECONDS else Lag("capture", None, age)
 
 
 def _size_and_time(record: "ConsumerRecord[bytes, bytes]") -> tuple[int, float]:
@@ -117,7 +117,7 @@ def _size_and_time(record: "ConsumerRecord[bytes, bytes]") -> tuple[int, float]:
 
 
 def pace(before: Lag, after: Lag, seconds_between: float) -> tuple[float | None, float | None]:
-    """Events handled a second, and the seconds until the stage has caught up. None where it cannot be told."""
+    """Events handled a second, and the seconds until the stage has caught up. None where it is unknown."""
     if before.events is None or after.events is None or seconds_between <= 0:
         return None, None
     shrinking = (before.events - after.events) / seconds_between

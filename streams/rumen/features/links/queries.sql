@@ -36,7 +36,7 @@ offered AS MATERIALIZED (
       AND (SELECT count(*) FROM @memories m WHERE m.id IN (t.low, t.high) AND m.state = 'open') = 2),
 written AS (
     INSERT INTO public.memory_relationships (source_id, target_id, relationship_type@{columns})
-    SELECT low, high, 'relates_to'{values} FROM offered WHERE NOT linked
+    SELECT low, high, 'relates_to'@{values} FROM offered WHERE NOT linked
     ON CONFLICT DO NOTHING
     RETURNING id, source_id, target_id)
 INSERT INTO rumen.owner_links (low, high, state, indexed, edge_id)

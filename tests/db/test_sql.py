@@ -37,10 +37,10 @@ def test_a_quoted_name_stays_a_name() -> None:
     assert quoted('public.a"; DROP') == '"public"."a""; DROP"'
 
 
-def test_every_statement_finds_its_fragments() -> None:
+def test_every_statement_finds_its_fragments_and_marks_its_slots() -> None:
     statements = [text for file in FILES for text in load_sql(str(file.with_suffix(""))).values()]
     assert statements
-    assert [text for text in statements if re.search(r"@\w", text)] == []
+    assert [text for text in statements if re.search(r"@\w|[^@]\{[a-z_]+\}", text)] == []
 
 
 def test_no_fragment_hides_a_shared_one() -> None:

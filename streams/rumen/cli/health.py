@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rumen.cli.output import AsJson, print_json, print_table, say
+from rumen.errors import NotRunningError, RumenError
 
 if TYPE_CHECKING:
     from rumen.settings import Settings
@@ -23,7 +24,6 @@ def status(as_json: AsJson = False) -> None:
     """Check every stage. Exits 1, naming the stage, if any is stalled or unreachable."""
     import asyncio
 
-    from rumen.errors import RumenError
     from rumen.local import control
     from rumen.local.layout import Layout
     from rumen.stream.monitor.health import examine
@@ -112,7 +112,6 @@ async def _watch(settings: "Settings", *, as_json: bool) -> None:
     from rich.text import Text
 
     from rumen.cli.output import printable, warn
-    from rumen.errors import NotRunningError
     from rumen.stream.monitor.lag import measure_lag, pace
 
     samples: deque[tuple[float, list[Lag]]] = deque(maxlen=_SAMPLES_PER_RATE)

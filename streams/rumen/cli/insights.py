@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from rumen.cli.output import AsJson, counted, print_json, print_table, report, say
+from rumen.cli.running import given_ids, on_store
+from rumen.errors import BadInputError
 from rumen.text.ids import short_id
 
 if TYPE_CHECKING:
@@ -39,17 +41,15 @@ def insights(
 ) -> None:
     """Show insights, newest first."""
     from rumen.cli.cards import print_insight
-    from rumen.cli.running import on_store
-    from rumen.insights import listing
-    from rumen.insights import queries as table
+    from rumen.insights import listing, queries
 
     show = print_json if as_json else print_insight
     most = _SHOWN_BY_DEFAULT if limit is None and not as_json else limit
 
     async def run(conn: "Connection") -> None:
-        revision = await table.latest_revision(conn)
+        revision = await queries.latest_revision(conn)
         wanted = dismissed or (None if as_json and not follow else False)
-        found = await table.newest(conn, limit=most, project=project, category=category, kind=kind, dismissed=wanted)
+        found = await queries.newest(conn, limit=most, project=project, category=category, kind=kind, dismissed=wanted)
         for insight in reversed(found) if follow else found:
             show(insight)
         if follow:
@@ -73,8 +73,6 @@ def dismiss(
     as_json: AsJson = False,
 ) -> None:
     """Hide an insight for good, and others like it. None of them costs a model call again."""
-    from rumen.cli.running import on_store
-    from rumen.errors import BadInputError
     from rumen.insights import marking
     from rumen.source.ids import resolve_id
 
@@ -98,7 +96,6 @@ def dismiss(
 @app.command(epilog="Example: rumen related 1a2b3c4d")
 def related(ids: Ids, as_json: AsJson = False) -> None:
     """Show the five earlier memories most related to each of these."""
-    from rumen.cli.running import given_ids, on_store
     from rumen.ops.why import top_related
     from rumen.search import documents
     from rumen.text.sentences import shorten
@@ -133,8 +130,6 @@ def related(ids: Ids, as_json: AsJson = False) -> None:
 @app.command(epilog="Example: rumen why 1a2b3c4d")
 def why(ids: Ids, as_json: AsJson = False) -> None:
     """Show what each stage did with these rows."""
-    from rumen.cli.running import given_ids, on_store
-    from rumen.errors import BadInputError
     from rumen.ops.why import trails
 
     async def run(conn: "Connection") -> None:
@@ -156,7 +151,6 @@ def spend(
     as_json: AsJson = False,
 ) -> None:
     """Show model calls, tokens and dollars by day and pass."""
-    from rumen.cli.running import on_store
     from rumen.engine.paid import ledger
 
     report(

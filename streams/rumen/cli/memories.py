@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rumen.cli.output import AsJson, Yes, counted, print_json, say, warn
+from rumen.cli.running import on_store
 from rumen.errors import BadInputError, RumenError
 from rumen.text.limits import MAX_RECORD_CHARACTERS
 
@@ -28,7 +29,6 @@ def import_(
 ) -> None:
     """Load memories from files. Only `content` is required, and loading a file twice adds nothing."""
     from rumen.cli.importing import FileImport
-    from rumen.cli.running import on_store
     from rumen.settings import load_settings
 
     settings = load_settings()
@@ -116,7 +116,6 @@ def remember(
     """Add one memory, less its <private> blocks, and print its id."""
     from contextlib import nullcontext
 
-    from rumen.cli.running import on_store
     from rumen.ops import remember as remembering
     from rumen.settings import load_settings
 
@@ -161,7 +160,6 @@ def forget(
     as_json: AsJson = False,
 ) -> None:
     """Forget one memory. The row is archived or erased, and whatever Rumen derived from it is withdrawn."""
-    from rumen.cli.running import on_store
     from rumen.source import forgetting
 
     if erase:
@@ -175,7 +173,6 @@ def forget(
 
 
 def _erase(memory_id: str, *, as_json: bool) -> None:
-    from rumen.cli.running import on_store
     from rumen.ops.erase import withdraw_now
     from rumen.settings import load_settings
     from rumen.source import forgetting

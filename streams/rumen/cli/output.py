@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
+from rumen.errors import BadInputError, RumenError
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON; lists as JSON Lines.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Answer yes to every question.")]
 
@@ -71,7 +73,6 @@ def report(rows: Sequence[Mapping[str, Any]], *, as_json: bool, empty: str) -> N
 
 def confirm(question: str, *, yes: bool) -> None:
     """Goes on only with consent, which must come from `--yes` when there is no terminal."""
-    from rumen.errors import BadInputError, RumenError
 
     if yes:
         return

@@ -5,6 +5,8 @@ from typing import Annotated
 import typer
 
 from rumen.cli.output import AsJson, counted, print_json, say, warn
+from rumen.cli.running import on_store
+from rumen.errors import RumenError
 
 app = typer.Typer()
 
@@ -16,7 +18,6 @@ def worker() -> None:
 
     import uvloop
 
-    from rumen.errors import RumenError
     from rumen.logs import log_to_stderr
     from rumen.settings import load_settings
     from rumen.stream.worker import run_worker
@@ -75,10 +76,8 @@ def wait(
 
     from rich.console import Console
 
-    from rumen.cli.running import on_store
     from rumen.db import workers
     from rumen.db.connection import Connection
-    from rumen.errors import RumenError
     from rumen.ops.wait import until_handled
 
     started = time.monotonic()

@@ -7,6 +7,7 @@ from uuid import UUID
 import typer
 
 from rumen.cli.output import AsJson, print_json, say
+from rumen.cli.running import on_store
 from rumen.text.ids import short_id
 
 if TYPE_CHECKING:
@@ -37,7 +38,6 @@ def brief(
     as_json: AsJson = False,
 ) -> None:
     """Show the briefing. It has the best unseen insights, open questions, doctrine to review and yesterday's spend."""
-    from rumen.cli.running import on_store
     from rumen.features.doctrine import review
     from rumen.ops import briefing
 
@@ -61,7 +61,6 @@ def questions(
     as_json: AsJson = False,
 ) -> None:
     """Show open questions, newest first."""
-    from rumen.cli.running import on_store
     from rumen.features.questions.feature import listed
 
     found = on_store(lambda conn: listed(conn, answered_too=answered_too))
@@ -89,7 +88,6 @@ def list_doctrine(
     as_json: AsJson = False,
 ) -> None:
     """Show the doctrine that awaits review, best first."""
-    from rumen.cli.running import on_store
     from rumen.features.doctrine import review
 
     async def run(conn: "Connection") -> "list[Doctrine]":
@@ -106,7 +104,6 @@ def list_doctrine(
 def show(doctrine_id: Id, as_json: AsJson = False) -> None:
     """Show one doctrine with its evidence and its memories."""
     from rumen.cli.cards import wrapped
-    from rumen.cli.running import on_store
     from rumen.features.doctrine import review
     from rumen.insights.rules.quotes import excerpt
     from rumen.search import documents
@@ -166,7 +163,6 @@ def reject(
 
 
 def _decide(given_id: str, operation: Callable[["Context", UUID], Awaitable[Result]]) -> Result:
-    from rumen.cli.running import on_store
     from rumen.engine.add_memory import command_context
     from rumen.settings import load_settings
     from rumen.source.ids import resolve_id

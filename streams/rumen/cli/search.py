@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rumen.cli.output import AsJson, Yes, confirm, counted, print_json, report, say, warn
+from rumen.cli.running import on_store
 from rumen.errors import BadInputError
 from rumen.text.ids import short_id
 from rumen.text.limits import MAX_SEARCH_HITS
@@ -72,7 +73,6 @@ def add(
     yes: Yes = False,
 ) -> None:
     """Index a vault and have the workers watch it. Rumen never writes to it."""
-    from rumen.cli.running import on_store
     from rumen.db import workers
     from rumen.db.pool import open_store
     from rumen.features.vault import sync as vault_index
@@ -105,7 +105,6 @@ def add(
 @vault.command("list", epilog="Example: rumen vault list --json")
 def list_vaults(as_json: AsJson = False) -> None:
     """Show the vaults and how much of each is indexed."""
-    from rumen.cli.running import on_store
     from rumen.search import vaults
 
     report(on_store(vaults.sizes), as_json=as_json, empty="No vaults yet. Add one with `rumen vault add DIR`.")
@@ -114,7 +113,6 @@ def list_vaults(as_json: AsJson = False) -> None:
 @vault.command(epilog="Example: rumen vault remove ~/Notes")
 def remove(folder: Folder) -> None:
     """Take a vault's text out of the index. The folder is left as it is."""
-    from rumen.cli.running import on_store
     from rumen.features.vault import sync as vault_index
     from rumen.search import vaults
 

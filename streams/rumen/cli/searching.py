@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
+from rumen.cli.running import on_store
 from rumen.errors import BadInputError, RumenError
 from rumen.settings import Settings
 
@@ -89,7 +90,6 @@ def _get(url: str, route: str, token: str, seconds: float) -> tuple[int, bytes]:
 def _search_here(settings: Settings, q: str, project: str | None, limit: int, as_of: datetime | None) -> list[Result]:
     import orjson
 
-    from rumen.cli.running import on_store
     from rumen.db.pool import open_store
     from rumen.ops.search import open_recall
 

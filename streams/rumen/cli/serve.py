@@ -24,7 +24,7 @@ def mcp(
     allow_forget: Annotated[bool, typer.Option("--allow-forget", help="Let the agent forget and supersede.")] = False,
 ) -> None:
     """Serve an agent over MCP on stdin and stdout. An MCP client starts this for you."""
-    from rumen.api import mcp as agents
+    from rumen.api.mcp import serve as serve_mcp
     from rumen.settings import load_settings
 
-    agents.serve(load_settings(), allow_forget=allow_forget)
+    serve_mcp(load_settings(), allow_forget=allow_forget)

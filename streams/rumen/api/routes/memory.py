@@ -12,8 +12,7 @@ from rumen.api.fields import MAX_LISTED, Ids, Limit, Moment, Name, Text, Words
 from rumen.api.inputs import Rumen
 from rumen.features.graph import episodes
 from rumen.features.graph.episodes import Progress
-from rumen.search import graph_queries
-from rumen.search import queries as index
+from rumen.search import graph_queries, queries
 from rumen.search.graph_queries import Neighbourhood
 from rumen.search.hits import Hit
 from rumen.source.memories import Remembered
@@ -84,7 +83,7 @@ async def cite(rumen: Rumen, ids: Annotated[Ids, Body(embed=True)]) -> Cited:
 async def sources(rumen: Rumen, id: Annotated[Ids, Query()]) -> list[Source]:
     """In the order asked. One that is forgotten, private or unknown is left out."""
     async with rumen.transaction() as conn:
-        found = await index.visible(conn, id)
+        found = await queries.visible(conn, id)
     shown = (found[each] for each in dict.fromkeys(id) if each in found)
     return [Source(each.id, each.kind, each.project, each.created_at, each.text) for each in shown]
 

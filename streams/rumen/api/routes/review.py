@@ -11,7 +11,7 @@ from rumen.errors import BadInputError
 from rumen.features.doctrine import review
 from rumen.features.doctrine.queries import Doctrine
 from rumen.features.questions import feature as questions
-from rumen.features.questions import queries as asked
+from rumen.features.questions import queries
 from rumen.features.questions.queries import Question
 from rumen.ops import briefing
 from rumen.ops.briefing import Brief
@@ -49,7 +49,7 @@ async def list_questions(rumen: Rumen, all: bool = False, limit: Limit = 20) -> 
 @router.post("/questions/{id}/answer", summary="Answer a question; the answer becomes a memory")
 async def answer_question(rumen: Rumen, id: UUID, text: Annotated[Text, Body(embed=True)]) -> Question:
     async with rumen.transaction() as conn:
-        if not await asked.read(conn, only=id, answered_too=True):
+        if not await queries.read(conn, only=id, answered_too=True):
             raise HTTPException(404, "No question has this id. It may have been withdrawn.")
     async with rumen.deciding() as ctx:
         return await questions.answer(ctx, id, text)

@@ -9,6 +9,7 @@ from pydantic import SecretStr
 
 from rumen.api.app import create_app
 from rumen.cli.main import app
+from rumen.registry import CAPTURED_TABLES
 from rumen.resources import shipped
 from rumen.settings import Settings, variable_of
 from rumen.stream.kafka.topics import Topics
@@ -139,7 +140,7 @@ def storage() -> Iterator[str]:
             f"{int(each.config['retention.ms']) / 3_600_000:g}",
             each.config["cleanup.policy"],
         )
-        for each in Topics("rumen").all()
+        for each in Topics("rumen").all(CAPTURED_TABLES)
     ]
     yield table(["Topic", "Partitions", "Hours kept", "Cleanup"], rows)
 

@@ -29,3 +29,6 @@ _MODULES = (
 PASSES: tuple[Pass, ...] = tuple(import_module(f"rumen.{name}").PASS for name in _MODULES)
 FEEDS = {feed.name: feed for each in PASSES for feed in each.feeds}
 DUTIES = [duty for each in PASSES for duty in each.duties]
+CAPTURED_TABLES = [feed.table for feed in FEEDS.values()]
+ABILITIES = [ability for each in PASSES for ability in each.abilities]
+SHARED_TABLES = [name for each in PASSES for name in each.shared_tables]

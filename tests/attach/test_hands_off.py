@@ -15,6 +15,7 @@ from rumen.db import migrate
 from rumen.db.connection import connect
 from rumen.db.sql import load_sql
 from rumen.errors import RumenError
+from rumen.ops.attach.attachment import own_rows
 from rumen.stream.capture.connector import Connector
 from rumen.stream.retry import retry_for
 from tests.attach.stores import LEVELS, Mnestra
@@ -205,10 +206,7 @@ def test_observing_then_writing_then_purging(mnestra, pooled, model, level):
 
 
 def test_the_docs_print_the_purge_that_the_command_runs():
-    assert (
-        documented_sql()[1].split()
-        == (load_sql("ops/attach/purge")["rows"] + load_sql("ops/attach/purge")["tables"]).split()
-    )
+    assert documented_sql()[1].split() == (own_rows() + load_sql("ops/attach/queries")["drop_tables"]).split()
 
 
 def test_the_owner_works_and_upgrades_while_attached(mnestra):
@@ -259,9 +257,9 @@ def test_on_a_terminal_each_possible_write_is_offered_and_defaults_to_no(mnestra
     done = subprocess.run(command, env=site.env, stdin=terminal, capture_output=True, text=True, timeout=120)
     os.close(keyboard)
     os.close(terminal)
-    assert re.findall(r"\((\w+)\)\? \[y/N\]", done.stderr) == ["insights", "links"]
+    assert re.findall(r"\((\w+)\)\? \[y/N\]", done.stderr) == ["links", "insights"]
     assert re.search(r"\$0\.00 for vectors.*MB of disk", done.stdout, re.DOTALL)
-    assert site.settings.writes == ("insights",)
+    assert site.settings.writes == ("links",)
 
 
 async def test_a_misshapen_table_of_the_originals_stops_the_migration_whole(mnestra):

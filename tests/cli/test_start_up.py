@@ -5,15 +5,9 @@ import sys
 
 import pytest
 
-from rumen.registry import FEEDS
 from rumen.settings import isolated_environment
-from rumen.stream.kafka.topics import FEED_TABLES
 
 WORKERS_ONLY = {"rumen.registry", "faust", "numpy", "onnxruntime", "anthropic", "openai", "fastapi"}
-
-
-def test_the_topics_know_exactly_the_feeds_tables():
-    assert sorted(FEED_TABLES) == sorted(feed.table for feed in FEEDS.values())
 
 
 @pytest.mark.parametrize(
@@ -23,6 +17,7 @@ def test_the_topics_know_exactly_the_feeds_tables():
         ("remember words", {"aiokafka", "httpx2", "rich"}),
         ("insights", {"aiokafka", "httpx2", "rich"}),
         ("status", set()),
+        ("lag", set()),
     ],
 )
 def test_a_command_loads_nothing_slow_that_it_does_not_use(command, unused, tmp_path):

@@ -8,6 +8,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import NewTopic
 
 from rumen.engine.sweep import WITHDRAW_FORGOTTEN
+from rumen.registry import CAPTURED_TABLES
 from rumen.resources import shipped
 from rumen.stream.capture.connector import Connector
 from rumen.stream.capture.provision import start_capture
@@ -142,7 +143,7 @@ async def test_a_topic_that_a_broker_made_by_itself_gets_its_partitions(kafka, s
 
         await admin.create_topics([NewTopic(bulk.name, 1, 1)])
         await reach(1)
-        assert await create_topics(site.settings)
+        assert await create_topics(site.settings, CAPTURED_TABLES)
         await reach(bulk.partitions)
 
 
@@ -169,7 +170,7 @@ async def test_records_that_were_fetched_before_a_partitions_first_commit_come_a
 
 async def test_a_commit_that_has_outlived_its_records_hides_no_new_ones(kafka, site):
     settings = site.settings
-    await create_topics(settings)
+    await create_topics(settings, CAPTURED_TABLES)
     bulk = Topics(settings.namespace).bulk
     partitions = [TopicPartition(bulk.name, number) for number in range(bulk.partitions)]
     async with AIOKafkaConsumer(

@@ -12,6 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from rumen.db.connection import connect
 from rumen.db.pool import lock_rows
+from rumen.registry import CAPTURED_TABLES
 from rumen.stream.capture.provision import start_capture
 from rumen.stream.kafka.admin import client_options, create_topics
 from rumen.stream.kafka.notices import Work
@@ -78,7 +79,7 @@ def test_with_no_worker_status_and_wait_give_a_command_that_starts_one(kafka, si
 
 async def test_bulk_lag_counts_rows_and_goes_by_when_they_changed(kafka, site):
     settings = site.settings
-    await create_topics(settings)
+    await create_topics(settings, CAPTURED_TABLES)
     sent = time.time()
     an_hour_ago = round(sent - 3600) * 1000
     async with AIOKafkaProducer(**client_options(settings)) as producer:

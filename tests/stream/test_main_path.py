@@ -6,7 +6,6 @@ import subprocess
 import sys
 import threading
 
-from rumen.registry import FEEDS
 from rumen.stream.kafka.topics import Topics
 from rumen.text.citations import cited
 from tests.chatter import chatter
@@ -80,7 +79,7 @@ def test_bad_records_become_dead_letters_and_block_nothing(streaming):
     site = streaming
     topics = Topics(site.settings.namespace)
     after_the_first_sweep(site)
-    kafka.produce(site, topics.changes(FEEDS["memory_items"]).name, [b"\xff not json", None, b'{"op": "c"}'])
+    kafka.produce(site, topics.changes("public.memory_items").name, [b"\xff not json", None, b'{"op": "c"}'])
     kafka.produce(site, topics.live.name, [b"[]"])
     site.sql("ALTER TABLE rumen.documents ADD CHECK (project <> 'cursed')")
     with site.connect() as conn, conn.transaction():
@@ -114,7 +113,7 @@ def test_a_notice_that_outruns_its_commit_is_not_lost(streaming):
     site = streaming
     site.sql(f"ALTER DATABASE {site.settings.namespace} SET synchronous_commit = local")
     after_the_first_sweep(site)
-    changes = [Topics(site.settings.namespace).changes(FEEDS["memory_items"])]
+    changes = [Topics(site.settings.namespace).changes("public.memory_items")]
     site.sql("ALTER SYSTEM SET synchronous_standby_names = 'absent'")
     try:
         site.sql("SELECT pg_reload_conf()")

@@ -3,7 +3,6 @@
 from collections import Counter
 from functools import partial
 
-from rumen.registry import FEEDS
 from rumen.stream.kafka.topics import Topics
 from tests.support import kafka
 from tests.support.notes import related_pairs
@@ -34,7 +33,7 @@ def assert_each_pair_has_one_insight(site, pairs):
 def test_ten_starts_on_a_backlog_and_a_kill_under_load_lose_and_repeat_nothing(streaming, model):
     site = streaming
     env = KEYWORDS | model.env | {"RUMEN_MAX_LLM_CALLS_SOFT": "100000", "RUMEN_MAX_LLM_CALLS_HARD": "100000"}
-    changes = [Topics(site.settings.namespace).changes(FEEDS["memory_items"])]
+    changes = [Topics(site.settings.namespace).changes("public.memory_items")]
     texts = iter(related_pairs(400))
     pairs = []
 

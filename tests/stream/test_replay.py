@@ -5,7 +5,6 @@ import pytest
 from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 
-from rumen.registry import FEEDS
 from rumen.stream.capture.provision import start_capture
 from rumen.stream.kafka.admin import admin_client
 from rumen.stream.kafka.topics import Topics
@@ -18,7 +17,7 @@ KEYWORDS = {"RUMEN_EMBEDDER": "none"}
 
 
 def memory_topic(site):
-    return Topics(site.settings.namespace).changes(FEEDS["memory_items"])
+    return Topics(site.settings.namespace).changes("public.memory_items")
 
 
 def lose_outcomes(site, *ids):

@@ -7,6 +7,7 @@ from decimal import Decimal
 import pytest
 from aiokafka import AIOKafkaProducer
 
+from rumen.registry import CAPTURED_TABLES
 from rumen.stream.kafka.admin import admin_client, client_options, create_topics
 from rumen.stream.kafka.topics import Topics
 from tests.support import kafka
@@ -51,7 +52,7 @@ def booked(site, column="usd"):
 
 def delete_kafkas_data(site):
     async def delete():
-        names = {topic.name for topic in Topics(site.settings.namespace).all() if "budget" in topic.name}
+        names = {topic.name for topic in Topics(site.settings.namespace).all(CAPTURED_TABLES) if "budget" in topic.name}
         async with admin_client(site.settings) as admin:
             await admin.delete_topics(list(names))
             while names & set(await admin.list_topics()):
@@ -133,7 +134,7 @@ def test_what_the_last_release_spent_today_counts(streaming, model, write, in_le
     key = json.dumps(str(site.value(today, [in_ledger]))).encode()
 
     async def leave_totals():
-        await create_topics(site.settings)
+        await create_topics(site.settings, CAPTURED_TABLES)
         async with AIOKafkaProducer(**client_options(site.settings)) as producer:
             totals = json.dumps([in_changelog, 0, "0.01", "0"]).encode()
             await producer.send_and_wait(topics.changelog("budget").name, totals, key=key)

@@ -4,6 +4,7 @@ import asyncio
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
+from rumen.registry import CAPTURED_TABLES
 from rumen.stream.kafka.admin import client_options
 from rumen.stream.kafka.topics import Topics
 
@@ -14,7 +15,7 @@ def records(site, topics=None) -> list:
     async def read():
         partitions = [
             TopicPartition(topic.name, number)
-            for topic in topics or Topics(site.settings.namespace).all()
+            for topic in topics or Topics(site.settings.namespace).all(CAPTURED_TABLES)
             for number in range(topic.partitions)
         ]
         found = []

@@ -18,10 +18,11 @@ from rumen.errors import BadInputError, RumenError
 from rumen.local import control, saved
 from rumen.local.stack import check_outside_urls
 from rumen.ops.attach import attachment
-from rumen.ops.attach.checks import ABILITIES, SHARED_TABLES, Diagnosis, about_cron
+from rumen.ops.attach.checks import Diagnosis, about_cron, lacks
 from rumen.ops.attach.doctor import Examination, Facts, examine
 from rumen.ops.attach.estimate import BackfillCost, backfill_cost
 from rumen.ops.attach.queries import Installation, installation
+from rumen.registry import ABILITIES, SHARED_TABLES
 from rumen.setting_sources import list_text
 from rumen.settings import Settings, Write, load_settings
 from rumen.stream.capture.provision import start_capture
@@ -100,7 +101,7 @@ def run_attach(since_text: str | None, writes_text: str | None, *, yes: bool, as
     settings = settings.model_copy(update={"namespace": namespace})
     cost = backfill_cost(settings, facts.embedder, facts.memories)
     _show_plan(settings, facts, cost, tell)
-    writes = [name for name in settings.writes or () if name != "none"]
+    writes: list[str] = [name for name in settings.writes or () if name != "none"]
     if writes_text is None and not yes and sys.stdin.isatty():
         writes = _offer_writes(facts, writes)
     tell(f"Writes to your tables: {', '.join(writes) or 'none. Rumen records what it would do'}.")
@@ -141,13 +142,13 @@ def _show_plan(settings: Settings, facts: Facts, cost: BackfillCost, tell: Calla
     tell(f"  {cost.disk_bytes / 2**20:,.1f} MB of disk, and at most {facts.server.slot_limit} of WAL held by the slot")
 
 
-def _offer_writes(facts: Facts, allowed: Sequence[str]) -> list[Write]:
+def _offer_writes(facts: Facts, allowed: Sequence[str]) -> list[str]:
     return [
-        ability.write
+        ability.name
         for ability in ABILITIES
         if ability.write
-        and not ability.lacks(facts.tables)
-        and typer.confirm(f"May Rumen {ability.effect} ({ability.write})?", ability.write in allowed, err=True)
+        and not lacks(ability, facts.tables)
+        and typer.confirm(f"May Rumen {ability.write} ({ability.name})?", ability.name in allowed, err=True)
     ]
 
 

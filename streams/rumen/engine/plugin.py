@@ -197,6 +197,19 @@ class Redo:
 
 
 @dataclass(frozen=True)
+class Ability:
+    """What a pass can do in a store, as `rumen doctor` reports it and `rumen attach` offers it."""
+
+    name: str
+    needs: Mapping[str, str] = field(default_factory=dict)
+    """Each `table` or `table.column` of the owner's, with the Mnestra migration that adds it."""
+    write: str = ""
+    """What it does to the owner's tables, if anything. RUMEN_WRITES allows that by `name`."""
+    embedded: bool = True
+    """Whether the embedded store allows that write by default."""
+
+
+@dataclass(frozen=True)
 class Pass:
     """The hooks run under `lock_derived`, inside the transaction that they are told about."""
 
@@ -207,6 +220,13 @@ class Pass:
     duties: Sequence[Duty] = ()
     deferred: Sequence[Deferred] = ()
     redos: Sequence[Redo] = ()
+    abilities: Sequence[Ability] = ()
+    shared_tables: Sequence[str] = ()
+    """Its tables in `public`, which the original Rumen may have made already."""
+    purge: str = ""
+    """SQL that takes back what it wrote outside the schema `rumen`, and reports each count with RAISE INFO."""
+    retention: Mapping[str, str] = field(default_factory=dict)
+    """Named statements that delete old rows. Each is repeated until it deletes fewer than `%(limit)s`."""
     on_related: (
         Callable[[Context, Connection, EmbedderName, Mapping[UUID, Sequence["Ranked"]]], Awaitable[None]] | None
     ) = None
@@ -214,6 +234,8 @@ class Pass:
     on_surfaced: Callable[[Context, Connection, Sequence[UUID]], Awaitable[None]] | None = None
     """Takes the ids of insights that were written or changed."""
     on_sweep: Callable[[Context, Connection], Awaitable[None]] | None = None
-    """Sends again the events that Kafka may have lost. It alone runs without the lock."""
+    """Sends again the events that Kafka may have lost. It and `on_expired` run without the lock."""
+    on_expired: Callable[[Connection, Sequence[UUID]], Awaitable[None]] | None = None
+    """Takes the ids of rows that were deleted too long ago for any topic to name them."""
     on_withdrawn: Callable[[Context, Connection, Sequence[UUID]], Awaitable[None]] | None = None
     """Takes the ids of documents and insights that are gone, and removes what was derived from them."""

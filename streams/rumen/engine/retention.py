@@ -1,38 +1,28 @@
-"""How long Rumen keeps its bookkeeping. `docs/replay.md` states the same."""
+"""Deletes the bookkeeping that has outlived its use. `docs/replay.md` gives the periods."""
 
-from datetime import timedelta
-
-from rumen.engine import retention_queries
+from rumen.db.sql import load_sql
 from rumen.engine.plugin import Context, Duty, Pass
 from rumen.logs import logger
 
 log = logger()
 
-_DAYS_KEPT = {
-    "idle_jobs": 7,
-    "abandoned_jobs": 1,
-    "doctrine_jobs": 90,
-    # As long as the topics that may still name the row.
-    "outcomes_of_deleted_rows": 30,
-    "rules_of_removed_documents": 0,
-    "rules_of_removed_results": 0,
-    "marks_of_removed_documents": 0,
-    "unused_terms": 0,
-    "dead_letters": 30,
-    "ledger_days": 400,
-    "superseded_replies": 90,
-}
+_SQL = load_sql("engine/retention")
 _ROWS_PER_COMMIT = 1000
 _SECONDS_BETWEEN = 6 * 3600
 
 
 async def _prune(ctx: Context) -> None:
-    for what, days in _DAYS_KEPT.items():
+    # The engine's go first, since a feature's rows may wait for an outcome to go.
+    for what, statement in [*_SQL.items(), *(rule for each in ctx.passes for rule in each.retention.items())]:
         removed = _ROWS_PER_COMMIT
         while removed >= _ROWS_PER_COMMIT:
             async with ctx.store.transaction(durable=False) as conn:
-                removed = await retention_queries.prune(conn, what, timedelta(days), _ROWS_PER_COMMIT)
-            if removed:
+                cursor = await conn.execute(statement, {"limit": _ROWS_PER_COMMIT})
+                if cursor.description and (ids := [row["id"] for row in await cursor.fetchall() if row["expired"]]):
+                    for each in ctx.passes:
+                        if each.on_expired:
+                            await each.on_expired(conn, ids)
+            if removed := cursor.rowcount:
                 log.info("pruned", what=what, rows=removed)
 
 

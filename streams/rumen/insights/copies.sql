@@ -47,3 +47,17 @@ returned AS (DELETE FROM rumen.borrowings WHERE holder IN (SELECT id::text FROM 
 cleared AS (DELETE FROM rumen.written_back WHERE id IN (SELECT id FROM judged WHERE ours))
 UPDATE rumen.written_back SET owners = true WHERE id IN (SELECT id FROM judged WHERE NOT ours)
 RETURNING id
+
+-- name: purge
+DO $$ DECLARE n bigint; BEGIN
+    -- A memory that a client has changed is theirs. `absent` stands in for columns that an older store lacks.
+    DELETE FROM public.memory_items WHERE id IN (
+        SELECT memory_id
+        FROM rumen.written_back copy, (SELECT '{}'::text[] AS privacy_tags, 1 AS reinforcement_count) absent
+        WHERE NOT owners AND NOT EXISTS (SELECT FROM public.memory_items WHERE superseded_by = memory_id)
+          AND fingerprint = (
+              SELECT md5(ROW(content, project, source_type, category, metadata - 'embedding_model', is_active,
+                             archived, superseded_by, privacy_tags, reinforcement_count)::text)
+              FROM public.memory_items WHERE id = memory_id));
+    GET DIAGNOSTICS n = ROW_COUNT; RAISE INFO 'written-back memories deleted: %', n;
+END $$;

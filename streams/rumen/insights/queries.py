@@ -9,6 +9,7 @@ import orjson
 
 from rumen.db.connection import Connection, fetch_as, fetch_column
 from rumen.db.sql import load_sql
+from rumen.insights.rules.groups import first_id
 from rumen.insights.types import Kind, Method
 
 _SQL = load_sql("insights/queries")
@@ -81,3 +82,8 @@ async def newest(
 
 async def latest_revision(conn: Connection) -> int:
     return int((await fetch_column(conn, _SQL["latest_revision"]))[0])
+
+
+async def forget_marks(conn: Connection, deleted: Sequence[UUID]) -> None:
+    """An insight's id follows from its first memory or session, so it cannot come back without that row."""
+    await conn.execute(_SQL["forget_marks"], {"ids": [first_id(each) for each in deleted]})

@@ -63,3 +63,21 @@ SELECT i.id, m.id, m.content_hash FROM public.rumen_insights i JOIN @memories m 
 WHERE NOT EXISTS (SELECT FROM rumen.patterns WHERE id = i.id)
   AND NOT EXISTS (SELECT FROM rumen.inherited_sources WHERE insight = i.id)
 ON CONFLICT DO NOTHING
+
+-- name: purge
+DO $$ DECLARE n bigint; BEGIN
+    DELETE FROM public.rumen_insights WHERE id IN (SELECT id FROM rumen.patterns);
+    GET DIAGNOSTICS n = ROW_COUNT; RAISE INFO 'insights deleted: %', n;
+    -- A job of the original's takes time, and still has whatever it generated.
+    DELETE FROM public.rumen_jobs j
+    WHERE started_at >= (SELECT attached_at FROM rumen.installation) AND status = 'done'
+      AND (completed_at < started_at + interval '1 ms' OR insights_generated + questions_generated > 0)
+      AND NOT EXISTS (SELECT FROM public.rumen_insights WHERE job_id = j.id)
+      AND NOT EXISTS (SELECT FROM public.rumen_questions WHERE job_id = j.id);
+    GET DIAGNOSTICS n = ROW_COUNT; RAISE INFO 'job records deleted: %', n;
+END $$;
+
+-- name: forget_marks
+WITH ended AS (SELECT id FROM unnest(%(ids)s::uuid[]) e (id) WHERE NOT EXISTS (SELECT FROM rumen.patterns WHERE id = e.id)),
+seen AS (DELETE FROM rumen.seen WHERE id IN (TABLE ended))
+DELETE FROM rumen.dismissed WHERE id IN (TABLE ended)

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from rumen.db import outcomes
 from rumen.db.connection import Connection
+from rumen.db.sql import load_sql
 from rumen.engine.paid import replies
 from rumen.engine.paid.calls import Call, Input, reply_key
 from rumen.engine.plugin import Context, Duty, PaidWork, Pass
@@ -101,4 +102,8 @@ PASS = Pass(
     on_sweep=lambda _, conn: queries.note_inherited(conn),
     paid=[PaidWork(publish.PAID_PASS, 8, _load, _ask, _commit, on_parked=_quote_instead, stops_at_soft_cap=True)],
     duties=[Duty("idle job", _IDLE_JOB_SECONDS, _record_idle_job)],
+    on_expired=queries.forget_marks,
+    shared_tables=["rumen_jobs", "rumen_insights"],
+    purge=load_sql("insights/queries")["purge"],
+    retention=load_sql("insights/retention"),
 )

@@ -122,7 +122,7 @@ def add_agents(
         await run_call(await context, admitted[0].call)
 
     for feed in FEEDS.values():
-        agent(topics.changes(feed), Change, partial(route, feed, Router()), 2048)
+        agent(topics.changes(feed.table), Change, partial(route, feed, Router()), 2048)
     agent(topics.live, Work, partial(work, live=True), 16)
     # Two at a time, so that one batch is embedded while the other is in Postgres.
     agent(topics.bulk, Work, partial(work, live=False), 1, concurrency=2)

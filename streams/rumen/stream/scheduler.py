@@ -11,22 +11,20 @@ from rumen.db.workers import Worker
 from rumen.engine import sweep
 from rumen.engine.plugin import Context, Duty
 from rumen.logs import describe, logger
-from rumen.settings import Write
 from rumen.stream.poller import poll
 from rumen.stream.retry import until_it_works
 
 log = logger()
 
 _BEAT_SECONDS = 1
-_EMBEDDED_WRITES: tuple[Write, ...] = ("stamp", "promote", "reinforce", "links")
 
 
 async def report(ctx: Context, *, ready: bool) -> None:
     settings = ctx.settings
     async with ctx.store.transaction(durable=False, live=True) as conn:
-        writes = settings.writes
-        if writes is None:
-            writes = _EMBEDDED_WRITES if await migrate.owns_store(conn) else ()
+        writes: Sequence[str] = settings.writes or ()
+        if settings.writes is None and await migrate.owns_store(conn):
+            writes = [each.name for one in ctx.passes for each in one.abilities if each.write and each.embedded]
         me = Worker(
             id=ctx.worker_id,
             host=socket.gethostname(),

@@ -24,7 +24,7 @@ from rumen.logs import describe, logger
 from rumen.models.embedders import open_embedder
 from rumen.models.gateway import Gateway, open_gateway
 from rumen.models.providers import new_index_embedder
-from rumen.registry import DUTIES, PASSES
+from rumen.registry import CAPTURED_TABLES, DUTIES, PASSES
 from rumen.search import vectors
 from rumen.settings import Settings
 from rumen.stream import scheduler, watchdog
@@ -130,7 +130,7 @@ async def _serve(app: AppT, ctx: Context, dispatchers: Sequence[Dispatcher[Any]]
 async def _run_app(app: AppT, ctx: Context, dispatchers: Sequence[Dispatcher[Any]], started: asyncio.Event) -> None:
     """Ends only by raising."""
     service = cast(Service, app)
-    await retry_for(lambda: create_topics(ctx.settings))
+    await retry_for(lambda: create_topics(ctx.settings, CAPTURED_TABLES))
     app.finalize()
     async with asyncio.TaskGroup() as group:
         group.create_task(watchdog.watch(app, ctx, dispatchers))

@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 from uuid import UUID
 
 from rumen.db.connection import Connection
+from rumen.db.sql import load_sql
 from rumen.engine import decisions
-from rumen.engine.plugin import Context, Duty, Pass
+from rumen.engine.plugin import Ability, Context, Duty, Pass
 from rumen.features.doctrine import queries
 from rumen.features.doctrine.draft import paid_work
 from rumen.features.doctrine.prompt import PAID_PASS, VERSION
@@ -73,4 +74,8 @@ PASS = Pass(
     duties=[Duty("idle doctrine scan", 3_600, _scan_if_idle)],
     on_sweep=_resend_marks,
     on_withdrawn=_withdraw,
+    abilities=[Ability("doctrine")],
+    shared_tables=["doctrine_registry", "doctrine_jobs"],
+    purge=load_sql("features/doctrine/queries")["purge"],
+    retention={"doctrine_jobs": load_sql("features/doctrine/queries")["old_jobs"]},
 )

@@ -124,3 +124,23 @@ ON CONFLICT (id, surface) DO UPDATE SET version = excluded.version WHERE old.ver
 
 -- name: take_shown
 DELETE FROM rumen.shown_doctrine WHERE id = %(id)s AND surface = %(surface)s RETURNING version
+
+-- name: purge
+DO $$ DECLARE n bigint; BEGIN
+    DELETE FROM public.doctrine_registry
+    WHERE id IN (SELECT id FROM rumen.doctrines WHERE own) AND status NOT IN ('proposed', 'ratified');
+    GET DIAGNOSTICS n = ROW_COUNT; RAISE INFO 'doctrine candidates and drafts deleted: %', n;
+    DELETE FROM public.doctrine_jobs
+    WHERE started_at >= (SELECT attached_at FROM rumen.installation)
+      AND triggered_by = 'schedule' AND completed_at = started_at;
+    GET DIAGNOSTICS n = ROW_COUNT; RAISE INFO 'doctrine scan records deleted: %', n;
+END $$;
+
+-- name: old_jobs
+-- The original Rumen's scans take time, so these are ours. A draft's calls are counted on the job that asked for it.
+DELETE FROM public.doctrine_jobs WHERE id IN (
+    SELECT id FROM public.doctrine_jobs j
+    WHERE triggered_by = 'schedule' AND completed_at = started_at
+      AND started_at >= (SELECT attached_at FROM rumen.installation) AND started_at < now() - interval '90 days'
+      AND NOT EXISTS (SELECT FROM rumen.doctrines WHERE job_id = j.id)
+    LIMIT %(limit)s FOR UPDATE SKIP LOCKED)

@@ -8,7 +8,8 @@ from rumen.db import queue, workers
 from rumen.db.connection import Connection
 from rumen.db.pool import lock_derived
 from rumen.db.savepoints import tentatively
-from rumen.engine.plugin import Context, Deferred, Duty, Pass
+from rumen.db.sql import load_sql
+from rumen.engine.plugin import Ability, Context, Deferred, Duty, Pass
 from rumen.features.links import queries
 from rumen.features.links.types import Link
 from rumen.search.ranking import Ranked
@@ -97,4 +98,7 @@ PASS = Pass(
     duties=[Duty("mirror links", 120, _mirror)],
     on_related=link,
     on_withdrawn=_unlink,
+    on_expired=queries.forget_removed,
+    abilities=[Ability("links", {"memory_relationships": "001"}, "add links to memory_relationships")],
+    purge=load_sql("features/links/queries")["purge"],
 )

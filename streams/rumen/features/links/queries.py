@@ -92,3 +92,7 @@ async def marked(conn: Connection) -> list[UUID]:
 async def clear_marks(conn: Connection, numbers: Collection[int]) -> bool:
     """False if none of them was left."""
     return bool(await fetch_column(conn, _SQL["clear_marks"], {"marks": list(numbers)}))
+
+
+async def forget_removed(conn: Connection, deleted: Sequence[UUID]) -> None:
+    await conn.execute(_SQL["forget_removed"], {"ids": list(deleted)})

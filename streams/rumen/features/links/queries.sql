@@ -128,3 +128,14 @@ WITH deleted AS (
     RETURNING id),
 kept AS (UPDATE rumen.owner_links SET withdrawn = false WHERE withdrawn AND edge_id NOT IN (TABLE deleted))
 DELETE FROM rumen.owner_links WHERE withdrawn AND edge_id IN (TABLE deleted)
+
+-- name: purge
+DO $$ DECLARE n bigint; BEGIN
+    -- A link that a client has made again is the client's.
+    DELETE FROM public.memory_relationships r
+    WHERE coalesce(to_jsonb(r) ->> 'inferred_by' = 'rumen', id IN (SELECT edge_id FROM rumen.owner_links));
+    GET DIAGNOSTICS n = ROW_COUNT; RAISE INFO 'links deleted: %', n;
+END $$;
+
+-- name: forget_removed
+DELETE FROM rumen.owner_links WHERE state = 'removed' AND (low = ANY (%(ids)s::uuid[]) OR high = ANY (%(ids)s::uuid[]))

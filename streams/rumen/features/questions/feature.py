@@ -5,6 +5,7 @@ from uuid import UUID
 
 from rumen.db.connection import Connection
 from rumen.db.pool import lock_derived
+from rumen.db.sql import load_sql
 from rumen.engine import decisions
 from rumen.engine.decisions import Decision
 from rumen.engine.pending_memories import keep_in_step, typed_text, write_memories
@@ -89,4 +90,6 @@ PASS = Pass(
     deferred=[Deferred(decisions.QUEUED, write_memories)],
     on_surfaced=_ask,
     on_withdrawn=_withdraw,
+    shared_tables=["rumen_questions"],
+    purge=load_sql("features/questions/queries")["purge"],
 )

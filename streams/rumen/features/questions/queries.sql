@@ -68,3 +68,9 @@ ORDER BY r.created_at DESC, id LIMIT %(limit)s
 -- name: answer
 UPDATE public.rumen_questions SET answer = %(answer)s, answered_at = now()
 WHERE id = %(id)s AND answered_at IS NULL RETURNING true
+
+-- name: purge
+DO $$ DECLARE n bigint; BEGIN
+    DELETE FROM public.rumen_questions WHERE id IN (SELECT id FROM rumen.questions);
+    GET DIAGNOSTICS n = ROW_COUNT; RAISE INFO 'questions deleted: %', n;
+END $$;

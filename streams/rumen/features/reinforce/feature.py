@@ -8,7 +8,8 @@ from more_itertools import chunked
 from rumen.db import outcomes, queue, workers
 from rumen.db.outcomes import Outcome, Result
 from rumen.db.pool import lock_rows
-from rumen.engine.plugin import Context, Deferred, Duty, Feed, Pass
+from rumen.db.sql import load_sql
+from rumen.engine.plugin import Ability, Context, Deferred, Duty, Feed, Pass
 from rumen.features.reinforce import queries
 from rumen.features.reinforce.queries import FEED, QUEUED, Telemetry
 from rumen.features.reinforce.rules import Use, boost_for
@@ -91,8 +92,11 @@ async def _handle_unannounced(ctx: Context) -> None:
     await _handle_all(ctx, ids)
 
 
+_NEEDS = {"memory_recall_log": "027", "memory_items.recall_boost": "032"}
 PASS = Pass(
     feeds=[Feed(FEED, handle, queries.unfinished, subject="memory_id")],
     deferred=[Deferred(QUEUED, _handle_all)],
     duties=[Duty("unannounced boosts", 15, _handle_unannounced)],
+    abilities=[Ability("reinforce", _NEEDS, "set recall_boost from how memories are recalled")],
+    purge=load_sql("features/reinforce/queries")["purge"],
 )

@@ -74,3 +74,12 @@ SET boost = excluded.boost, stored = excluded.stored, allowed = excluded.allowed
 
 -- name: forget
 DELETE FROM rumen.boosts WHERE memory_id = ANY (%(ids)s)
+
+-- name: purge
+DO $$ DECLARE n bigint; BEGIN
+    IF EXISTS (SELECT FROM rumen.boosts WHERE written) THEN
+        UPDATE public.memory_items SET recall_boost = 1
+        WHERE recall_boost <> 1 AND id IN (SELECT memory_id FROM rumen.boosts WHERE written);
+        GET DIAGNOSTICS n = ROW_COUNT; RAISE INFO 'boosts reset to 1: %', n;
+    END IF;
+END $$;

@@ -10,7 +10,7 @@ from rumen.db.connection import Connection
 from rumen.db.outcomes import Outcome, Row
 from rumen.db.pool import lock_rows
 from rumen.engine.embed import index
-from rumen.engine.plugin import Context, Deferred, Duty, Feed, Pass
+from rumen.engine.plugin import Ability, Context, Deferred, Duty, Feed, Pass
 from rumen.insights.relate import relate
 from rumen.insights.withdraw import withdraw
 from rumen.logs import logger
@@ -147,4 +147,8 @@ PASS = Pass(
     deferred=[Deferred("extract", _resume), Deferred("stamp", _resume, needs="stamp")],
     duties=[Duty(_PRIVATE_SESSIONS, 60, _wake_exposed)],
     on_withdrawn=_on_withdrawn,
+    abilities=[
+        Ability("sessions", {"memory_sessions": "001"}),
+        Ability("stamp", {"memory_sessions.rumen_processed_at": "018"}, "stamp handled sessions"),
+    ],
 )

@@ -10,8 +10,9 @@ from rumen.db.connection import Connection
 from rumen.db.outcomes import Outcome, Result
 from rumen.db.pool import lock_derived
 from rumen.db.savepoints import REFUSED, rehearsed, tentatively
+from rumen.db.sql import load_sql
 from rumen.engine.add_memory import HasToWaitError, add_memory, store_vectors
-from rumen.engine.plugin import Context, Deferred, Feed, Pass
+from rumen.engine.plugin import Ability, Context, Deferred, Feed, Pass
 from rumen.insights import borrowing_queries, copies
 from rumen.insights.copies import FEED, Due
 from rumen.search import documents
@@ -121,4 +122,6 @@ PASS = Pass(
     deferred=[Deferred(STAGE, lambda ctx, ids: _handle(ctx, ids, live=False))],
     on_surfaced=_announce,
     on_withdrawn=_withdraw,
+    abilities=[Ability("insights", {}, "write model-written insights back as memories that clients recall", False)],
+    purge=load_sql("insights/copies")["purge"],
 )

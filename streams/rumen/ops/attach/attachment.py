@@ -14,6 +14,7 @@ from rumen.engine import sweep
 from rumen.errors import RumenError
 from rumen.ops.attach import queries
 from rumen.ops.attach.doctor import Facts
+from rumen.registry import CAPTURED_TABLES, PASSES
 from rumen.settings import Settings
 from rumen.stream.capture.connector import Connector
 from rumen.stream.capture.repair import captured_keys
@@ -76,19 +77,24 @@ async def detach(settings: Settings) -> bool:
     return await _stop_capture(settings)
 
 
+def own_rows() -> str:
+    """The statements that take Rumen's rows out of `public`. docs/attach.md prints them, for a machine that is gone."""
+    return "".join(each.purge for each in reversed(PASSES))
+
+
 async def purge(settings: Settings, *, preview: bool = False) -> list[str]:
     """Removes what Rumen added to a detached store, or only counts it. Returns a line for each kind of thing."""
 
     async def attempt() -> list[str]:
         async with connect(settings, long_work=True) as conn:
-            return await queries.purge(conn, preview=preview)
+            return await queries.purge(conn, own_rows(), preview=preview)
 
     removed = await retry_for(attempt, _LOCK_SECONDS)
     if not preview:
         # The topics hold only ids, and expire by themselves where the broker is away or refuses.
         with suppress(RumenError):
             async with admin_client(settings) as admin:
-                await admin.delete_topics([topic.name for topic in Topics(settings.namespace).all()])
+                await admin.delete_topics([topic.name for topic in Topics(settings.namespace).all(CAPTURED_TABLES)])
     return removed
 
 

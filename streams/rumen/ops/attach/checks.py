@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rumen.db.publication import Slot
+from rumen.engine.plugin import Ability
 from rumen.ops.attach.catalog import CronJob, Memories, Route, ServerFacts, Table
 from rumen.settings import EmbedderName, Write
 
@@ -15,8 +16,6 @@ Status = Literal["ok", "note", "warning", "problem"]
 _LEAST_POSTGRES = 15
 _LEAST_PGVECTOR = [0, 8]
 
-OWNERS_TABLES = ("memory_items", "memory_sessions", "memory_inbox", "memory_recall_log", "memory_relationships")
-SHARED_TABLES = ("rumen_jobs", "rumen_insights", "rumen_questions", "doctrine_registry", "doctrine_jobs")
 # Every Mnestra store has these.
 _MEMORY_COLUMNS = (
     *("id", "content", "embedding", "source_type", "category", "project", "metadata"),
@@ -32,34 +31,6 @@ class Diagnosis:
     detail: str
     fix: str | None = None
 
-
-@dataclass(frozen=True)
-class Ability:
-    name: str
-    write: Write | None
-    effect: str
-    needs: Mapping[str, str]
-    """Each `table` or `table.column`, with the Mnestra migration that adds it."""
-
-    def lacks(self, tables: Mapping[str, Table]) -> list[str]:
-        present = {*tables, *(f"{name}.{column}" for name, table in tables.items() for column in table.columns)}
-        return [need for need in self.needs if need not in present]
-
-
-ABILITIES = (
-    Ability("insights", "insights", "write model-written insights back as memories that clients recall", {}),
-    Ability("sessions", None, "", {"memory_sessions": "001"}),
-    Ability("stamp", "stamp", "stamp handled sessions", {"memory_sessions.rumen_processed_at": "018"}),
-    Ability("promote", "promote", "promote and reject inbox proposals", {"memory_inbox": "026"}),
-    Ability(
-        "reinforce",
-        "reinforce",
-        "set recall_boost from how memories are recalled",
-        {"memory_recall_log": "027", "memory_items.recall_boost": "032"},
-    ),
-    Ability("links", "links", "add links to memory_relationships", {"memory_relationships": "001"}),
-    Ability("doctrine", None, "", {}),
-)
 
 # The original's jobs that Rumen replaces, and the write that it needs to do so.
 _REPLACED: dict[str, Write | None] = {
@@ -216,9 +187,14 @@ def about_store(tables: Mapping[str, Table]) -> Diagnosis | None:
     return Diagnosis("store", "problem", detail, fix)
 
 
-def about_passes(tables: Mapping[str, Table]) -> Iterator[Diagnosis]:
-    for ability in ABILITIES:
-        if lacking := ability.lacks(tables):
+def lacks(ability: Ability, tables: Mapping[str, Table]) -> list[str]:
+    present = {*tables, *(f"{name}.{column}" for name, table in tables.items() for column in table.columns)}
+    return [need for need in ability.needs if need not in present]
+
+
+def about_passes(abilities: Sequence[Ability], tables: Mapping[str, Table]) -> Iterator[Diagnosis]:
+    for ability in abilities:
+        if lacking := lacks(ability, tables):
             fix = f"Apply Mnestra's migrations up to {ability.needs[lacking[-1]]}."
             yield Diagnosis(f"pass {ability.name}", "note", f"off: the store lacks {' and '.join(lacking)}", fix)
         else:

@@ -10,9 +10,9 @@ from rumen.models.providers import can_embed
 from rumen.ops.attach import catalog, queries
 from rumen.ops.attach import checks as findings
 from rumen.ops.attach.catalog import CronJob, Memories, Route, ServerFacts, Table
-from rumen.ops.attach.checks import OWNERS_TABLES, SHARED_TABLES, Diagnosis
+from rumen.ops.attach.checks import Diagnosis
 from rumen.ops.attach.queries import Installation
-from rumen.registry import FEEDS
+from rumen.registry import ABILITIES, FEEDS, SHARED_TABLES
 from rumen.settings import EmbedderName, Settings
 
 
@@ -59,8 +59,10 @@ async def _look_inside(
     conn: Connection, settings: Settings, since: datetime | None, main: Route, direct: Route, found: list[Diagnosis]
 ) -> Examination:
     server = await catalog.server(conn)
-    tables = await catalog.tables(conn, OWNERS_TABLES + SHARED_TABLES)
-    captured = [feed.table for feed in FEEDS.values() if feed.schema == "public" and feed.name in tables]
+    feeds = {feed.name: feed.table for feed in FEEDS.values() if feed.schema == "public"}
+    needed = [need.partition(".")[0] for ability in ABILITIES for need in ability.needs]
+    tables = await catalog.tables(conn, list(dict.fromkeys([*feeds, *needed, *SHARED_TABLES])))
+    captured = [table for name, table in feeds.items() if name in tables]
     may_read = not server.schema_owner and all(table.is_owned for table in tables.values())
     installation = await queries.installation(conn) if may_read else None
     namespace = (installation and installation.namespace) or settings.namespace
@@ -70,7 +72,7 @@ async def _look_inside(
     found += findings.about_tables(server, tables, await publication.unsafe_to_publish(conn, captured))
     if not_a_store := findings.about_store(tables):
         return Examination([*found, not_a_store])
-    found += findings.about_passes(tables)
+    found += findings.about_passes(ABILITIES, tables)
     jobs = await catalog.cron_jobs(conn)
     is_attachable = not (installation and installation.owns_store)
     if is_attachable:

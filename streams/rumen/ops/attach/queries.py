@@ -16,7 +16,6 @@ from rumen.errors import RumenError
 from rumen.settings import EmbedderName, Settings
 
 _SQL = load_sql("ops/attach/queries")
-_PURGE = load_sql("ops/attach/purge")
 
 # A reader that was thrown off may take the slot again before it is dropped, and a half-made slot goes with it.
 _TRIES_TO_DROP = 5
@@ -83,7 +82,7 @@ async def _drop_slot(conn: Connection, name: str) -> None:
         raise RumenError(f"Something keeps reading the slot {name}. Stop its Kafka Connect, then try again.") from None
 
 
-async def purge(conn: Connection, *, preview: bool) -> list[str]:
+async def purge(conn: Connection, own_rows: str, *, preview: bool) -> list[str]:
     """A preview changes the rows and rolls back, which counts exactly what a purge would."""
     lines: list[str] = []
 
@@ -99,10 +98,10 @@ async def purge(conn: Connection, *, preview: bool) -> list[str]:
                 await lock_derived(conn)
             else:
                 await conn.execute(_SQL["keep_workers_out"])
-            await conn.execute(_PURGE["rows"])
+            await conn.execute(own_rows)
             lines += await fetch_column(conn, _SQL["changes"])
             if not preview:
-                await conn.execute(_PURGE["tables"])
+                await conn.execute(_SQL["drop_tables"])
     except psycopg.errors.DependentObjectsStillExist as error:
         raise RumenError(
             f"Nothing was purged, because {error.diag.message_detail}. Drop that, then run `rumen detach --purge`."

@@ -28,3 +28,15 @@ SELECT string_agg(object, ', ' ORDER BY step) || ': dropped' FROM rumen.changes 
 UNION ALL
 SELECT string_agg(DISTINCT object, ', ') || ': earlier grants and row security restored' FROM rumen.changes
 WHERE NOT added HAVING count(*) > 0
+
+-- name: drop_tables
+DO $$
+DECLARE
+    steps text[] := ARRAY(SELECT undo FROM rumen.changes ORDER BY step DESC);
+    step text;
+BEGIN
+    DROP SCHEMA rumen CASCADE;
+    FOREACH step IN ARRAY steps LOOP
+        EXECUTE step;
+    END LOOP;
+END $$;

@@ -4,6 +4,7 @@ from rumen.db import migrate, publication, workers
 from rumen.db.connection import connect
 from rumen.engine import sweep
 from rumen.errors import NotRunningError, RumenError
+from rumen.registry import CAPTURED_TABLES
 from rumen.settings import Settings
 from rumen.stream.capture import repair_queries
 from rumen.stream.capture.connector import Connector, configuration
@@ -47,7 +48,7 @@ async def start_capture(settings: Settings) -> None:
 
         keys = await captured_keys(conn)
         await publication.publish(conn, settings.namespace, keys)
-        await retry_for(lambda: create_topics(settings))
+        await retry_for(lambda: create_topics(settings, CAPTURED_TABLES))
         await retry_for(lambda: connector.install(configuration(settings, keys)))
         await repair_queries.start_afresh(conn)
         await retry_for(check)

@@ -6,7 +6,7 @@ from rumen.engine import sweep
 from rumen.engine.plugin import Context, Duty
 from rumen.errors import NotRunningError
 from rumen.logs import logger
-from rumen.registry import FEEDS
+from rumen.registry import CAPTURED_TABLES, FEEDS
 from rumen.settings import Settings
 from rumen.stream.capture import repair_queries
 from rumen.stream.capture.connector import Connector, State, configuration, included
@@ -95,7 +95,7 @@ async def heal(settings: Settings) -> None:
         # With no publication the store is detached, and its slot and connector went on purpose.
         if not await publication.is_published(conn, settings.namespace):
             return
-        if await create_topics(settings):
+        if await create_topics(settings, CAPTURED_TABLES):
             log.warning("topics were missing; sweeping the store")
             await workers.make_due(conn, sweep.NAME)
         if await mend_capture(conn, settings):

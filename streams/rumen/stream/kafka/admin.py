@@ -1,7 +1,7 @@
 """Reaching the Kafka broker outside Faust: its address, and creating the topics."""
 
 import ssl
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
@@ -58,9 +58,9 @@ async def admin_client(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]
         await admin.close()
 
 
-async def create_topics(settings: Settings) -> bool:
+async def create_topics(settings: Settings, tables: Iterable[str]) -> bool:
     """True if any was missing, or too narrow, as one is that a broker created because a client asked about it."""
-    topics = Topics(settings.namespace).all()
+    topics = Topics(settings.namespace).all(tables)
     async with admin_client(settings) as admin:
         widths = {each["topic"]: len(each["partitions"]) for each in await admin.describe_topics()}
         if narrow := [topic for topic in topics if 0 < widths.get(topic.name, 0) < topic.partitions]:

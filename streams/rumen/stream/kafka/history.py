@@ -39,7 +39,7 @@ async def read_history(settings: Settings, feeds: Sequence[Feed], scope: ReplayS
             existing = await consumer.topics()
             histories = {feed.name: History(cut_short=True) for feed in feeds}
             for feed in feeds:
-                if (name := topics.changes(feed).name) in existing:
+                if (name := topics.changes(feed.table).name) in existing:
                     histories[feed.name] = await _read(consumer, TopicPartition(name, 0), feed, scope, show)
             return histories
         finally:

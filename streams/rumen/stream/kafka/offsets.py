@@ -32,7 +32,8 @@ class Unread:
 @dataclass(frozen=True)
 class Offsets:
     partitions: list[Unread]
-    missing_topics: list[str]
+    topics: set[str]
+    """All that the broker has."""
 
     def of(self, topics: Collection[str]) -> list[Unread]:
         return [each for each in self.partitions if each.topic in topics]
@@ -41,17 +42,17 @@ class Offsets:
 async def read_offsets(settings: Settings, seconds: float, *, heads: bool = True) -> Offsets:
     """Nobody consumes the heartbeat topic, so its last record counts as unread."""
     topics = Topics(settings.namespace)
-    wanted = {topic.name for topic in topics.all()}
     with plain_errors(settings):
         async with asyncio.timeout(seconds), admin_client(settings) as admin:
             # Asking about a missing topic by name would have some brokers create it, wrongly.
             described, commits = await asyncio.gather(
                 admin.describe_topics(), admin.list_consumer_group_offsets(settings.namespace)
             )
-            ours = [topic for topic in described if topic["topic"] in wanted]
+            # Topics that carry no work for the group have a dash in their names, or start with an underscore.
+            ours = [topic for topic in described if topic["topic"].startswith(f"{settings.namespace}.")]
             partitions = [TopicPartition(one["topic"], each["partition"]) for one in ours for each in one["partitions"]]
             unread = await _unread(settings, topics, partitions, commits, heads)
-    return Offsets(unread, sorted(wanted - {each.topic for each in partitions}))
+    return Offsets(unread, {topic["topic"] for topic in described if topic["partitions"]})
 
 
 async def _unread(
@@ -78,10 +79,8 @@ async def _unread(
         for tp in partitions:
             offset, stamp = commits.get(tp, _NO_COMMIT)
             at = ends[tp] - 1 if tp.topic == topics.pulse.name else offset
-            # Topics that carry no work for the group have a dash in their names, or start with an underscore.
-            if tp.topic.startswith(f"{topics.namespace}."):
-                at = min(max(at, firsts[tp]), ends[tp])
-                unread[tp] = Unread(tp.topic, tp.partition, ends[tp] - at, at, int(stamp) if stamp.isdecimal() else 0)
+            at = min(max(at, firsts[tp]), ends[tp])
+            unread[tp] = Unread(tp.topic, tp.partition, ends[tp] - at, at, int(stamp) if stamp.isdecimal() else 0)
         if behind := [tp for tp, each in unread.items() if each.count and heads]:
             consumer.assign(behind)
             for tp in behind:

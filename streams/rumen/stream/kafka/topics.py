@@ -1,22 +1,9 @@
 """The topics: their names, partitions and retention."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from rumen.db.publication import PULSE_TABLE
-
-if TYPE_CHECKING:
-    from rumen.engine.plugin import Feed
-
-# Named here so that `rumen status` need not load the passes, which takes a quarter of a second.
-FEED_TABLES = (
-    "public.memory_items",
-    "public.memory_sessions",
-    "public.memory_inbox",
-    "public.memory_recall_log",
-    "rumen.written_back",
-    "rumen.episodes",
-)
 
 # The most workers that can share the work.
 PARTITIONS = 8
@@ -55,13 +42,12 @@ class Topic:
 class Topics:
     namespace: str
 
-    @property
-    def by_table(self) -> dict[str, Topic]:
-        """Debezium's notices for each table. These are what a replay reads."""
-        return {table: Topic(f"{self.namespace}.{table}", config=_kept_for(30 * _DAY_MS)) for table in FEED_TABLES}
+    def changes(self, table: str) -> Topic:
+        """Debezium's notices for a schema-qualified table. These are what a replay reads."""
+        return Topic(f"{self.namespace}.{table}", config=_kept_for(30 * _DAY_MS))
 
-    def changes(self, feed: "Feed") -> Topic:
-        return self.by_table[feed.table]
+    def captured(self, tables: Iterable[str]) -> list[Topic]:
+        return [self.changes(table) for table in tables if table != PULSE_TABLE]
 
     @property
     def live(self) -> Topic:
@@ -93,9 +79,9 @@ class Topics:
         """Named as Faust names it."""
         return Topic(f"{self.namespace}-{table}-changelog", config=_CHANGELOG)
 
-    def all(self) -> list[Topic]:
+    def all(self, tables: Iterable[str]) -> list[Topic]:
         return [
-            *self.by_table.values(),
+            *self.captured(tables),
             self.live,
             self.bulk,
             self.budget,

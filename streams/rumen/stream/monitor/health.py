@@ -15,7 +15,7 @@ from rumen.search import vectors
 from rumen.settings import Settings
 from rumen.stream.capture.connector import Connector
 from rumen.stream.kafka.offsets import Offsets, read_offsets
-from rumen.stream.kafka.topics import Topics
+from rumen.stream.kafka.topics import Topic, Topics
 from rumen.stream.monitor import health_queries
 from rumen.stream.monitor.disk import disk_of
 from rumen.stream.monitor.health_queries import Backlog, Clock, RetainedWal
@@ -37,7 +37,7 @@ class Check:
 @dataclass(frozen=True)
 class StoreFacts:
     clock: Clock
-    published: bool
+    published: list[str]
     slot: publication.Slot | None
     wal: RetainedWal
     workers: list[Worker]
@@ -82,18 +82,19 @@ async def examine(settings: Settings) -> Health:
         _or_problem(read_offsets(settings, ANSWER_SECONDS)),
         _or_problem(_connector_problem(settings)),
     )
+    topics = Topics(settings.namespace)
+    wanted = topics.all(() if isinstance(store, str) else store.published)
     checks = [
         *([_disk_check(settings)] if settings.endpoints_file.exists() else []),
         _check("store", store if isinstance(store, str) else None),
-        _check("broker", offsets if isinstance(offsets, str) else _missing_topics(offsets)),
+        _check("broker", offsets if isinstance(offsets, str) else _missing_topics(wanted, offsets)),
         _check("connector", connector),
     ]
     if isinstance(store, str):
         return Health(checks=checks)
-    topics = Topics(settings.namespace)
     lags, ticks_waited = task_lags(store.backlog), 0.0
     if not isinstance(offsets, str):
-        lags[:0] = topic_lags(topics, offsets, store.clock, streaming=bool(store.slot and store.slot.streaming))
+        lags[:0] = topic_lags(topics, store.published, offsets, store.clock, store.slot)
         ticks_waited = unread_lag("gate", offsets.of([topics.budget.name]), store.clock.now).seconds
     by_stage = {lag.stage: lag for lag in lags}
     checks += [_check("capture", _capture_problem(store, by_stage.get("capture"))), _workers_check(store.workers)]
@@ -122,7 +123,7 @@ async def _read_store(settings: Settings) -> StoreFacts:
     name = settings.namespace
     async with answering_store(settings) as conn:
         return StoreFacts(
-            published=await publication.is_published(conn, name),
+            published=list(await publication.published(conn, name)),
             slot=await publication.slot(conn, name),
             wal=await health_queries.retained_wal(conn, name),
             workers=await workers.running(conn),
@@ -167,10 +168,10 @@ def _disk_check(settings: Settings) -> Check:
     return Check("disk", True, f"The disk at {disk.mount} has {disk.free_space}")
 
 
-def _missing_topics(offsets: Offsets) -> str | None:
-    if not offsets.missing_topics:
+def _missing_topics(wanted: list[Topic], offsets: Offsets) -> str | None:
+    if not (missing := {topic.name for topic in wanted} - offsets.topics):
         return None
-    return f"Kafka lacks the topic {offsets.missing_topics[0]}. A worker makes it; so does `rumen migrate`."
+    return f"Kafka lacks the topic {min(missing)}. A worker makes it; so does `rumen migrate`."
 
 
 def _capture_problem(store: StoreFacts, lag: Lag | None) -> str | None:

@@ -1,7 +1,7 @@
 """Lag per stage, from Postgres and the broker alone, so that it is right when every worker is dead."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from rumen.db import migrate, publication
 from rumen.db.connection import Connection, connect
+from rumen.db.publication import Slot
 from rumen.errors import NotRunningError
 from rumen.settings import Settings
 from rumen.stream.kafka.notices import Origin
@@ -63,19 +64,20 @@ async def measure_lag(settings: Settings) -> list[Lag]:
     offsets = await read_offsets(settings, ANSWER_SECONDS)
     async with answering_store(settings) as conn:
         slot = await publication.slot(conn, settings.namespace)
-        streaming = bool(slot and slot.streaming)
+        tables = await publication.published(conn, settings.namespace)
         clock, backlog = await health_queries.clock(conn), await health_queries.backlog(conn)
-    return topic_lags(Topics(settings.namespace), offsets, clock, streaming=streaming) + task_lags(backlog)
+    return topic_lags(Topics(settings.namespace), tables, offsets, clock, slot) + task_lags(backlog)
 
 
-def topic_lags(topics: Topics, offsets: Offsets, clock: Clock, *, streaming: bool) -> list[Lag]:
+def topic_lags(topics: Topics, tables: Iterable[str], offsets: Offsets, clock: Clock, slot: Slot | None) -> list[Lag]:
+    """`tables` are the publication's. Loading the registry for them would take a quarter of a second."""
     stages = {
-        "route": [topic.name for topic in topics.by_table.values()],
+        "route": [topic.name for topic in topics.captured(tables)],
         "live": [topics.live.name],
         "bulk": [topics.bulk.name],
     }
     return [
-        _capture_lag(offsets.of([topics.pulse.name]), clock, streaming=streaming),
+        _capture_lag(offsets.of([topics.pulse.name]), clock, streaming=bool(slot and slot.streaming)),
         *(unread_lag(stage, offsets.of(names), clock.now) for stage, names in stages.items()),
     ]
 

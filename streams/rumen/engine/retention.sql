@@ -1,0 +1,29 @@
+-- name: outcomes_of_deleted_rows
+-- Kept as long as the topics that may still name the row.
+DELETE FROM rumen.outcomes o WHERE (id, stage) IN (
+    SELECT id, stage FROM rumen.outcomes WHERE hash = 'gone' AND at < now() - interval '30 days'
+    LIMIT %(limit)s FOR UPDATE SKIP LOCKED)
+RETURNING id, NOT EXISTS (SELECT FROM rumen.outcomes other WHERE other.id = o.id AND other.hash <> 'gone')
+          AND NOT EXISTS (SELECT FROM @memories m WHERE m.id = o.id) AS expired
+
+-- name: rules_of_removed_documents
+DELETE FROM rumen.judged WHERE id IN (
+    SELECT id FROM rumen.judged j WHERE NOT EXISTS (SELECT FROM rumen.documents d WHERE d.id = j.id)
+    LIMIT %(limit)s FOR UPDATE SKIP LOCKED)
+
+-- name: rules_of_removed_results
+DELETE FROM rumen.asked_again a
+WHERE NOT EXISTS (SELECT FROM rumen.passages WHERE id = a.id) AND NOT EXISTS (SELECT FROM rumen.doctrines WHERE id = a.id)
+
+-- name: unused_terms
+DELETE FROM rumen.frequencies WHERE term IN (
+    SELECT term FROM rumen.frequencies WHERE documents = 0 LIMIT %(limit)s FOR UPDATE SKIP LOCKED)
+
+-- name: dead_letters
+-- The sweep then tries the row once more, if it is still there and still unhandled.
+DELETE FROM rumen.dead_letters WHERE id IN (
+    SELECT id FROM rumen.dead_letters WHERE at < now() - interval '30 days' LIMIT %(limit)s FOR UPDATE SKIP LOCKED)
+
+-- name: ledger_days
+WITH spend AS (DELETE FROM rumen.spend WHERE day < @today - interval '400 days')
+DELETE FROM rumen.ledger WHERE day < @today - interval '400 days'

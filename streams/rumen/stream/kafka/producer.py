@@ -20,6 +20,8 @@ from rumen.stream.retry import until_it_works
 ROWS_PER_RECORD = 64
 MEMORIES_PER_RECORD = 2_000
 _DELIVERY_SECONDS = 30
+# Handling an event that nobody waits for would take the event loop from the insight that caused it.
+_LINGER_SECONDS = 0.05
 
 Produce = Callable[[str, bytes, int, int], Awaitable[Awaitable[object]]]
 """Takes a topic, a value, a partition and a time in ms; enqueues; and returns the delivery to wait for."""
@@ -48,6 +50,9 @@ class KafkaNotifier:
         )
 
     async def wake_gate(self, incarnation: str | None = None) -> None:
+        if incarnation and self._sending:
+            # The table is trusted to hold every charge from before such a tick.
+            await asyncio.wait(self._sending)
         await self.send(self._topics.budget, [BudgetEvent(incarnation=incarnation)])
 
     def report_spend(self, charge: Charge) -> None:
@@ -59,7 +64,11 @@ class KafkaNotifier:
         self._send_later(self._topics.doctrine, events)
 
     def _send_later(self, topic: Topic, events: Sequence[BaseModel]) -> None:
-        task = asyncio.create_task(until_it_works(self.send, topic, events))
+        async def linger_and_send() -> None:
+            await asyncio.sleep(_LINGER_SECONDS)
+            await until_it_works(self.send, topic, events)
+
+        task = asyncio.create_task(linger_and_send())
         self._sending.add(task)
         task.add_done_callback(self._sent)
 

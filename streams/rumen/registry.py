@@ -23,6 +23,7 @@ _MODULES = (
     "features.embedder_change.feature",
     "engine.retention",
     "engine.rule_versions",
+    "engine.replay",
     "features.remasking.feature",
 )
 
@@ -32,3 +33,4 @@ DUTIES = [duty for each in PASSES for duty in each.duties]
 CAPTURED_TABLES = [feed.table for feed in FEEDS.values()]
 ABILITIES = [ability for each in PASSES for ability in each.abilities]
 SHARED_TABLES = [name for each in PASSES for name in each.shared_tables]
+REDOS = {redo.name: redo for each in PASSES for redo in each.redos}

@@ -88,6 +88,25 @@ async def test_the_stores_own_vectors_are_free_and_predictable(site, model):
     assert sources_of_insights(site) == predicted(before, forecast)
 
 
+@pytest.mark.parametrize("embedder", ["local", "openai"])
+async def test_a_dry_run_with_another_embedder_keeps_no_transaction_open(site, model, embedder):
+    async with open_bench(site, {"RUMEN_EMBEDDER": "none"}) as bench:
+        for text in TIME_ZONES:
+            await bench.add(text, embedding=str(list(map(float, embedding(text, 1536)))))
+    site.sql("DELETE FROM rumen.documents WHERE kind <> 'memory'")
+    looks = []
+
+    def as_the_owner(step, *_):
+        site.sql("BEGIN; LOCK memory_items NOWAIT; COMMIT")
+        held = "pg_stat_activity WHERE datname = current_database() AND state = 'idle in transaction'"
+        looks.append((step, site.value(f"SELECT count(*) FROM {held}")))
+
+    async with open_bench(site, model.openai_env | {"RUMEN_EMBEDDER": embedder}) as bench:
+        await redo(bench, dry_run=True, show=as_the_owner)
+
+    assert set(looks[looks.index(("Embedding", 0)) :]) == {("Embedding", 0), ("Planning", 0)}
+
+
 async def test_a_worker_with_another_embedder_keeps_the_indexs_and_says_what_to_run(site, caplog):
     async with open_bench(site) as bench:
         await bench.add(TIME_ZONES[0])

@@ -226,6 +226,7 @@ async def test_a_redo_brings_a_store_with_no_shapes_to_the_rules_and_its_dry_run
     site.sql("UPDATE rumen.documents SET routine = NULL")
     site.sql("UPDATE rumen.judged SET relate = 'earlier rules'")
     site.sql("UPDATE rumen_insights SET insight_text = 'Old words.', acted_upon = true")
+    await keyless.duty("count shapes")
     report = await redo(keyless, dry_run=True, passes=["relate"])
     changed, withdrawn = sorted(report.differences, key=lambda each: each.action)
     assert (withdrawn.action, withdrawn.before, withdrawn.after) == ("withdrawn", "Old words.", None)

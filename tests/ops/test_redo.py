@@ -4,10 +4,12 @@ from unittest import mock
 from uuid import UUID
 
 import pytest
+from rumen.ops.replay.regrouping import Regrouping
 
 from rumen.db.outcomes import Outcome
-from rumen.engine import rule_versions
+from rumen.engine import replay, rule_versions, sweep
 from rumen.engine.redo_queries import workers_rules
+from rumen.engine.replay_steps import FEED_STAGE, Step
 from rumen.errors import RumenError
 from rumen.features.memories import extract
 from rumen.insights import prompt as insight_prompt
@@ -15,17 +17,20 @@ from rumen.insights.grouping import Decided
 from rumen.insights.rules import thresholds
 from rumen.insights.types import Membership
 from rumen.ops.replay import redo_relate
-from rumen.ops.replay.regrouping import Regrouping
 from rumen.registry import PASSES
 from tests.support.bench import open_bench
 from tests.support.notes import TIME_ZONES, WEBHOOKS, related_pairs
-from tests.support.redo import load_sample, predicted, redo, snapshot, sources_of_insights
+from tests.support.redo import load_sample, predicted, redo, snapshot, sources_of_insights, work_on_replay
 from tests.support.site import settings_from
 
 EAGER = {"RUMEN_RELATE_LEAD": "0.02"}
 RETICENT = {"RUMEN_RELATE_LEAD": "0.7"}
 SILENT = {"RUMEN_RELATE_LEAD": "1"}
 OTHER_MODEL = {"RUMEN_SYNTH_MODEL": "claude-sonnet-4-5"}
+
+
+class Killed(BaseException):
+    """Passes every handler by, as the end of the process would."""
 
 
 def texts(site):
@@ -170,32 +175,60 @@ async def test_a_memory_forgotten_between_plan_and_commit_does_not_return(site):
     assert not any(forgotten.hex[:8] in text for text in texts(site).values())
 
 
-async def test_an_interrupted_redo_goes_on_and_live_memories_pass_it_by(site):
+async def test_a_redo_whose_worker_dies_goes_on_and_live_memories_pass_it_by(site):
     async with open_bench(site, SILENT) as bench:
         await load_sample(bench)
     async with open_bench(site, EAGER) as bench:
         before = sources_of_insights(site)
         forecast = await redo(bench, dry_run=True)
+        commits = redo_relate._commits
 
-        def interrupt(step, *_):
-            if step == "Regrouping":
-                assert (
-                    site.value(
-                        "SELECT count(*) FROM pg_locks l, pg_database d WHERE locktype = 'advisory' "
-                        "AND l.database = d.oid AND datname = current_database()"
-                    )
-                    == 0
-                )
-                raise InterruptedError
+        def die_after_one(moves):
+            yield next(commits(moves))
+            locks = "pg_locks l, pg_database d WHERE l.database = d.oid AND datname = current_database()"
+            raise Killed(site.value(f"SELECT count(*) FROM {locks} AND locktype = 'advisory'"))
 
-        with mock.patch.object(redo_relate, "_PATTERNS_PER_COMMIT", 2), pytest.raises(InterruptedError):
-            await redo(bench, show=interrupt)
+        with (
+            mock.patch.multiple(redo_relate, _PATTERNS_PER_COMMIT=2, _commits=die_after_one),
+            pytest.raises(Killed) as death,
+        ):
+            await redo(bench)
+        assert death.value.args == (0,)
         assert before != sources_of_insights(site) != predicted(before, forecast)
 
-        rest = await redo(bench)
+    async with open_bench(site, EAGER) as bench:
+        while site.sql("SELECT FROM rumen.replay_steps WHERE result IS NULL"):
+            await work_on_replay(bench)
 
-    assert 0 < len(rest.differences) < len(forecast.differences)
     assert sources_of_insights(site) == predicted(before, forecast)
+    assert not site.sql("SELECT FROM rumen.replay_steps WHERE result::text ~ 'before|after'")
+
+
+async def test_a_step_whose_notice_is_lost_is_sent_again_after_a_sweep(keyless, site):
+    memory, run = site.insert(WEBHOOKS[0]), UUID(int=1)
+    await replay.begin(keyless.ctx, run, [Step(run, FEED_STAGE, "memory_items", [memory])])
+    keyless.steps.clear()
+    await work_on_replay(keyless)
+    assert not keyless.steps
+
+    await sweep.sweep(keyless.ctx)
+    for _ in range(2):
+        await work_on_replay(keyless)
+
+    assert keyless.outcome(memory, "relate")
+
+
+async def test_a_step_that_fails_is_reported_and_holds_up_no_other(site):
+    async with open_bench(site, SILENT) as bench:
+        await load_sample(bench)
+    async with open_bench(site, EAGER) as bench:
+        before = sources_of_insights(site)
+        with (
+            mock.patch.object(extract, "redact", side_effect=ValueError),
+            pytest.raises(RumenError, match="extract failed with ValueError"),
+        ):
+            await redo(bench)
+    assert sources_of_insights(site) != before
 
 
 async def test_new_redaction_rules_reach_memories_that_were_read_before(keyless):

@@ -1,5 +1,8 @@
 import asyncio
+import json
+import signal
 from datetime import UTC, datetime
+from uuid import UUID
 
 import pytest
 from aiokafka import TopicPartition
@@ -9,7 +12,7 @@ from rumen.stream.capture.provision import start_capture
 from rumen.stream.kafka.admin import admin_client
 from rumen.stream.kafka.topics import Topics
 from tests.support.kafka import records
-from tests.support.notes import TIME_ZONES, UNRELATED, WEBHOOKS
+from tests.support.notes import TIME_ZONES, UNRELATED, WEBHOOKS, related_pairs
 from tests.support.redo import sources_of_insights
 from tests.support.site import eventually
 
@@ -72,6 +75,50 @@ def test_replay_fills_gaps_from_the_topics_and_the_store_and_redoes_beside_a_wor
     assert sources_of_insights(site) == expected
     assert {each["method"] for each in site.json("insights")} == {"model"}
     assert model.counts().calls == calls + forecast["calls"]
+
+
+def test_the_workers_redo_the_rows_that_the_topic_names_though_the_command_is_killed(streaming):
+    site = streaming
+    worker = site.start_worker(KEYWORDS)
+    pairs = [[site.insert(text, created_at="2020-01-01") for text in pair] for pair in related_pairs(2)]
+    eventually(lambda: len(records(site, [memory_topic(site)])) == 4)
+    site.wait()
+    since = datetime.now(UTC).isoformat()
+    # Both pairs are old, so only the topic knows that one has been touched since.
+    touched, untouched = pairs
+    site.sql("UPDATE memory_items SET category = 'technical' WHERE id = ANY (%s)", [touched])
+    eventually(lambda: len(records(site, [memory_topic(site)])) == 6)
+    site.wait()
+    eventually(lambda: site.value("SELECT rules FROM rumen.workers"))
+    site.sql("UPDATE rumen.judged SET relate = 'earlier rules', links = 'earlier rules'")
+    site.sql("UPDATE rumen_insights SET insight_text = 'Old words.'")
+    site.sql("DELETE FROM rumen.links")
+
+    def sent():
+        notices = (json.loads(each.value) for each in records(site, [Topics(site.settings.namespace).bulk]))
+        return {each["feed"]: sorted(map(UUID, each["ids"])) for each in notices if each["step"]}
+
+    worker.send_signal(signal.SIGSTOP)
+    try:
+        # As if the worker were only slow.
+        site.sql("UPDATE rumen.workers SET seen_at = now() + interval '1 hour'")
+        command = site.spawn("-m", "rumen", "replay", "--redo", "--since", since)
+        eventually(sent, timeout=30)
+        command.kill()
+        assert command.wait() == -signal.SIGKILL
+        lag = {each["stage"]: each["events"] for each in site.json("lag")}
+        assert lag["bulk"] >= 2
+        assert lag["replay"] > 0
+        assert {each["insight_text"] for each in site.sql("SELECT * FROM rumen_insights")} == {"Old words."}
+    finally:
+        worker.send_signal(signal.SIGCONT)
+    site.wait()
+
+    old = site.sql("SELECT source_memory_ids FROM rumen_insights WHERE insight_text = 'Old words.'")
+    assert [sorted(each["source_memory_ids"]) for each in old] == [sorted(untouched)]
+    assert len(sources_of_insights(site)) == 2
+    assert site.sql("SELECT low, high FROM rumen.links") == [{"low": min(touched), "high": max(touched)}]
+    assert sent()["memory_items"] == sent()["links"] == sorted(touched)
 
 
 def test_failed_work_is_listed_and_retried(streaming, model):

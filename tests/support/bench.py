@@ -35,10 +35,14 @@ class Bench:
         self.gate_woken = False
         self.notified: list[tuple[Row, bool]] = []
         self.linked = set()
+        self.steps = []
         self.ctx = Context(settings, store, self, PASSES, open_gateway(settings), cache(embedder), uuid4())
 
     async def notify(self, rows, *, live):
         self.notified += [(row, live) for row in rows]
+
+    async def send_steps(self, steps):
+        self.steps += steps
 
     def links_changed(self, memories):
         self.linked.update(memories)

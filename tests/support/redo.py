@@ -6,19 +6,47 @@ from dataclasses import replace
 from pathlib import Path
 
 from rumen import local
+from rumen.engine import replay
 from rumen.engine.rule_versions import InForce
-from rumen.ops.replay.command import USUAL_PASSES
-from rumen.ops.replay.redo import Redo, Report
+from rumen.features.embedder_change import feature as embedder_change
+from rumen.ops.replay.redo import Replay, Report
+from rumen.stream import handlers, poller
+from rumen.stream.kafka.notices import Work
 
 
-async def redo(bench, *, dry_run=False, passes=USUAL_PASSES, within=None, show=lambda *_: None) -> Report:
-    async def watch(awaited):
-        await asyncio.gather(bench.drain("generation"), *([] if isinstance(awaited, list) else [awaited]))
+async def work_on_replay(bench):
+    """One turn of a worker, less the model's calls, so that those come out full."""
+    while bench.steps:
+        step = bench.steps.pop(0)
+        await handlers.work(bench.ctx, [Work(feed=step.name, ids=step.ids, since_ms=0, step=step.id)], live=False)
+    bench.site.sql("UPDATE rumen.queue SET due_at = now() WHERE kind = %s AND NOT parked", [replay.QUEUED])
+    for work in (embedder_change.PASS.deferred[0], *replay.PASS.deferred):
+        await poller.drain(work, bench.ctx)
 
-    settings = bench.ctx.settings
-    rules = InForce(settings, [], bench.ctx.writer is not None, settings.openai_api_key is not None)
-    report = Report(dry_run)
-    await Redo(replace(bench.ctx, writer=None), rules, passes, within, report, show, watch).run()
+
+async def redo(bench, *, dry_run=False, passes=None, within=None, show=lambda *_: None) -> Report:
+    ctx, report = bench.ctx, Report(dry_run)
+    rules = InForce(ctx.settings, [], ctx.writer is not None, ctx.settings.openai_api_key is not None)
+    redos = [one for each in ctx.passes for one in each.redos if (one.name in passes if passes else one.by_default)]
+    rows = {
+        feed.name: sorted({row["id"] for row in found if row["id"] and (within is None or row["id"] in within)})
+        for each in ctx.passes
+        for feed in each.feeds
+        for found in [bench.site.sql(f"SELECT {feed.subject} AS id FROM {feed.table}")]
+    }
+    command = asyncio.create_task(
+        Replay(replace(ctx, writer=None), rules, redos, rows, within is None, report, show).run()
+    )
+    try:
+        while not dry_run and not (await asyncio.wait([command], timeout=0.02))[0]:
+            await work_on_replay(bench)
+        await command
+    finally:
+        command.cancel()
+    if not dry_run:
+        await work_on_replay(bench)
+        if report.differences or report.calls:
+            await bench.settle()
     return report
 
 

@@ -11,8 +11,8 @@ from rumen.errors import BadInputError
 
 if TYPE_CHECKING:
     from rumen.db.connection import Connection
+    from rumen.engine.plugin import Difference
     from rumen.ops.replay.redo import Report
-    from rumen.ops.replay.redo_others import Difference
 
 app = typer.Typer()
 

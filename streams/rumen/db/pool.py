@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
 from uuid import UUID
 
 import psycopg
@@ -21,6 +22,7 @@ PAST_A_LIMIT = psycopg.errors.ProgramLimitExceeded
 _IDLE_IN_TRANSACTION_MS = 15_000
 _LIVE_CONNECTIONS = 3
 _OTHER_CONNECTIONS = 5
+_SESSION_SECONDS = 30 * 86_400
 _MOST_PLANS = 200
 # A plan that was made for small tables stays in use while they grow, until they are next analysed.
 _KEPT_PLANS = "SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_seqscan = off;"
@@ -96,22 +98,31 @@ class Store:
             yield conn
 
 
+def _pool(settings: Settings, most: int, **options: Any) -> AsyncConnectionPool[Connection]:
+    return AsyncConnectionPool(
+        store_url(settings),
+        kwargs=connection_options(settings),
+        min_size=1,
+        max_size=most,
+        timeout=settings.db_connect_timeout_ms / 1000,
+        # The pool doubles its delay without limit; giving up early starts it afresh.
+        reconnect_timeout=3,
+        open=False,
+        **options,
+    )
+
+
 @asynccontextmanager
 async def open_store(settings: Settings) -> AsyncIterator[Store]:
-    def pool(most: int) -> AsyncConnectionPool[Connection]:
-        return AsyncConnectionPool(
-            store_url(settings),
-            kwargs=connection_options(settings),
-            min_size=1,
-            max_size=most,
-            timeout=settings.db_connect_timeout_ms / 1000,
-            # The pool doubles its delay without limit; giving up early starts it afresh.
-            reconnect_timeout=3,
-            open=False,
-        )
-
-    async with pool(_LIVE_CONNECTIONS) as live, pool(_OTHER_CONNECTIONS) as other:
+    async with _pool(settings, _LIVE_CONNECTIONS) as live, _pool(settings, _OTHER_CONNECTIONS) as other:
         yield Store({True: live, False: other}, settings)
+
+
+@asynccontextmanager
+async def open_session(settings: Settings) -> AsyncIterator[Store]:
+    """Every transaction uses the same connection, and so sees its temporary tables. They cannot nest."""
+    async with _pool(settings, 1, max_lifetime=_SESSION_SECONDS) as only:
+        yield Store({True: only, False: only}, settings)
 
 
 async def lock_derived(conn: Connection) -> None:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from rumen.engine.paid.calls import Call, Input
     from rumen.engine.paid.spend_table import Charge
+    from rumen.engine.replay_steps import Step
     from rumen.models.embedders import Embedder
     from rumen.models.gateway import Gateway
     from rumen.models.prompts import Prompt
@@ -33,6 +34,9 @@ class Notifier(Protocol):
 
     async def notify(self, rows: Sequence[Row], *, live: bool) -> None:
         """Has these rows handled."""
+
+    async def send_steps(self, steps: Sequence["Step"]) -> None:
+        """Has these steps of a replay done, in the bulk lane."""
 
     def links_changed(self, memories: Collection[UUID]) -> None:
         """Has these memories' clusters scanned. It does not wait for the broker, so that no insight does."""
@@ -70,6 +74,8 @@ class Context:
 
 class _NoNotifier:
     async def notify(self, rows: Sequence[Row], *, live: bool) -> None: ...
+
+    async def send_steps(self, steps: Sequence["Step"]) -> None: ...
 
     def links_changed(self, memories: Collection[UUID]) -> None: ...
 
@@ -159,7 +165,7 @@ class Difference:
     stage: str
     action: Literal["added", "changed", "withdrawn"]
     id: UUID
-    sources: Sequence[UUID] = ()
+    sources: Sequence[UUID] = field(default_factory=list)
     before: str | None = field(default=None, compare=False)
     """Its present text. Only a dry run reports the texts, because a worker must not keep copies of them."""
     after: str | None = field(default=None, compare=False)
@@ -177,6 +183,7 @@ class Plan:
     """Runs under `lock_derived`. A source may have been forgotten since the plan was made."""
     follow_up: Callable[[], Awaitable[None]] | None = None
     """Runs after that, outside any transaction."""
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

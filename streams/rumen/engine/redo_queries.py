@@ -38,7 +38,6 @@ class Signal:
     """A document that has been related, and the rules that it was judged by."""
 
     id: UUID
-    feed: str
     relate: str
     links: str
 
@@ -74,47 +73,13 @@ async def judged(conn: Connection, ids: Collection[UUID], relate: str | None, li
         await conn.execute(_SQL["judged"], {"ids": list(ids), "relate": relate, "links": links})
 
 
-async def members(conn: Connection, pattern_ids: Collection[UUID] | None = None) -> list[UUID]:
-    return await fetch_column(conn, _SQL["members"], {"ids": None if pattern_ids is None else list(pattern_ids)})
-
-
-async def signals(conn: Connection) -> list[Signal]:
+async def signals(conn: Connection, ids: Collection[UUID] | None = None) -> list[Signal]:
     """Oldest first."""
-    return await fetch_as(conn, Signal, _SQL["signals"])
-
-
-async def waiting_patterns(conn: Connection) -> dict[UUID, bool]:
-    """Every pattern, and whether it has a task for the model already."""
-    return {row["id"]: row["waiting"] for row in await fetch(conn, _SQL["waiting_patterns"])}
-
-
-async def links_back(conn: Connection, ids: Collection[UUID]) -> dict[UUID, set[UUID]]:
-    """The earlier memories that each of these is linked to."""
-    found: dict[UUID, set[UUID]] = {}
-    for row in await fetch(conn, _SQL["links_back"], {"ids": list(ids)}):
-        found.setdefault(row["id"], set()).add(row["other"])
-    return found
-
-
-async def unlink(conn: Connection, memory_id: UUID, others: Collection[UUID]) -> None:
-    await conn.execute(_SQL["unlink"], {"id": memory_id, "others": list(others)})
-
-
-async def drafts(conn: Connection) -> list[Answered]:
-    """Rumen's own, on which nobody has acted."""
-    return await fetch_as(conn, Answered, _SQL["drafts"])
-
-
-async def read_passages(conn: Connection, *, memories_too: bool) -> list[Answered]:
-    return await fetch_as(conn, Answered, _SQL["read_passages"], {"memories_too": memories_too})
+    return await fetch_as(conn, Signal, _SQL["signals"], {"ids": None if ids is None else list(ids)})
 
 
 async def asked_again(conn: Connection, ids: Collection[UUID], rules: str) -> None:
     await conn.execute(_SQL["asked_again"], {"ids": list(ids), "rules": rules})
-
-
-async def boosts(conn: Connection) -> dict[UUID, float]:
-    return {row["memory_id"]: row["boost"] for row in await fetch(conn, _SQL["boosts"])}
 
 
 async def document_ids(conn: Connection) -> list[UUID]:

@@ -27,3 +27,8 @@ DELETE FROM rumen.dead_letters WHERE id IN (
 -- name: ledger_days
 WITH spend AS (DELETE FROM rumen.spend WHERE day < @today - interval '400 days')
 DELETE FROM rumen.ledger WHERE day < @today - interval '400 days'
+
+-- name: finished_replays
+-- Those whose command did not stay to read the results.
+DELETE FROM rumen.replay_steps
+WHERE created_at < now() - interval '1 day' AND run NOT IN (SELECT run FROM rumen.replay_steps WHERE result IS NULL)

@@ -77,3 +77,11 @@ async def read(conn: Connection, pattern_ids: Collection[UUID]) -> list[Pattern]
 
 async def choose_sources(conn: Connection, pattern_id: UUID, shown: list[UUID], members: int) -> None:
     await conn.execute(_SQL["choose_sources"], {"id": pattern_id, "shown": shown, "members": members})
+
+
+async def members(conn: Connection, pattern_ids: Collection[UUID] | None = None) -> list[UUID]:
+    return await fetch_column(conn, _SQL["members"], {"ids": None if pattern_ids is None else list(pattern_ids)})
+
+
+async def waiting_for_model(conn: Connection, pattern_ids: Collection[UUID]) -> set[UUID]:
+    return set(await fetch_column(conn, _SQL["waiting_for_model"], {"ids": list(pattern_ids)}))

@@ -97,3 +97,9 @@ WHERE p.id = ANY (%(ids)s)
 
 -- name: choose_sources
 UPDATE rumen.patterns SET shown = %(shown)s, written_for = %(members)s WHERE id = %(id)s
+
+-- name: members
+SELECT id FROM rumen.members WHERE %(ids)s::uuid[] IS NULL OR pattern_id = ANY (%(ids)s)
+
+-- name: waiting_for_model
+SELECT key FROM rumen.tasks WHERE pass = 'synthesize' AND key = ANY (%(ids)s)

@@ -25,6 +25,7 @@ from rumen.text import disagreement
 log = logger("surface")
 
 PAID_PASS = "synthesize"
+PER_CALL = 8
 _MOST_SHOWN = 4
 
 

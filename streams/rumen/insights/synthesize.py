@@ -9,14 +9,15 @@ from rumen.db.connection import Connection
 from rumen.db.sql import load_sql
 from rumen.engine.paid import replies
 from rumen.engine.paid.calls import Call, Input, reply_key
-from rumen.engine.plugin import Context, Duty, PaidWork, Pass
-from rumen.insights import patterns, publish, queries, routine, shapes
+from rumen.engine.plugin import Context, Duty, PaidWork, Pass, Redo
+from rumen.insights import patterns, publish, queries, redo, redo_texts, routine, shapes
 from rumen.insights import prompt as insight_prompt
 from rumen.insights.prompt import InsightVerdict
 from rumen.insights.publish import Subject
 from rumen.insights.rules import judging
 from rumen.insights.rules.thresholds import THRESHOLDS
 from rumen.insights.withdraw import dissolve, withdraw
+from rumen.source import items, sessions
 from rumen.text.ids import short_id
 
 # Outside readers take Rumen for dead when no job has finished for half an hour.
@@ -100,10 +101,18 @@ async def _record_idle_job(ctx: Context) -> None:
 PASS = Pass(
     version=f"{insight_prompt.VERSION} {judging.VERSION} {THRESHOLDS}",
     on_sweep=lambda _, conn: queries.note_inherited(conn),
-    paid=[PaidWork(publish.PAID_PASS, 8, _load, _ask, _commit, on_parked=_quote_instead, stops_at_soft_cap=True)],
+    paid=[
+        PaidWork(
+            publish.PAID_PASS, publish.PER_CALL, _load, _ask, _commit, on_parked=_quote_instead, stops_at_soft_cap=True
+        )
+    ],
     duties=[Duty("idle job", _IDLE_JOB_SECONDS, _record_idle_job)],
     on_expired=queries.forget_marks,
     shared_tables=["rumen_jobs", "rumen_insights"],
     purge=load_sql("insights/queries")["purge"],
     retention=load_sql("insights/retention"),
+    redos=[
+        Redo("relate", [items.FEED, sessions.FEED], redo.plan, sequential=True),
+        Redo(publish.PAID_PASS, [items.FEED, sessions.FEED], redo_texts.plan, redo_texts.select),
+    ],
 )

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from rumen.db.connection import Connection
 from rumen.db.outcomes import Row
+from rumen.engine import replay_steps
 from rumen.engine.paid import tasks
 from rumen.engine.sweep import outstanding
 from rumen.registry import FEEDS
@@ -19,6 +20,10 @@ _ROUNDS = 3
 
 async def until_handled(conn: Connection, show: Callable[[int], None]) -> None:
     """`show` is called with how many rows and tasks are left."""
+    # A replay that is held up waits like parked work.
+    while left := sum(each.left for each in (await replay_steps.progress(conn)).values() if not each.blocked):
+        show(left)
+        await asyncio.sleep(5 * _POLL_SECONDS)
     for _ in range(_ROUNDS):
         rows = await outstanding(conn, FEEDS.values())
         await until_rows_handled(conn, rows, show)

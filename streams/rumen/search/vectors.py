@@ -1,7 +1,7 @@
 """The index's vectors. Each embedder has its own table, and one embedder is in use."""
 
-from collections.abc import AsyncIterator, Collection, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from uuid import UUID
 
@@ -12,23 +12,27 @@ from rumen.search.types import Document
 from rumen.settings import EmbedderName
 
 _SQL = load_sql("search/vectors")
-_on_trial = ContextVar("on_trial", default=False)
+_on_trial: ContextVar[EmbedderName | None] = ContextVar("on_trial", default=None)
 
 
 def on_table_of(embedder: EmbedderName, query: str) -> str:
     """Fills the slot `vectors` with an embedder's table. Keyword-only queries join an arbitrary one, unread."""
     if _on_trial.get():
-        # A trial is one long transaction, in which a row lock would hold up a forget.
+        # A dry run locks no row.
         return fill(query, vectors="pg_temp.trial_vectors", row_lock="")
     table = f"rumen.vectors_{'local' if embedder == 'none' else embedder}"
     return fill(query, vectors=table, row_lock="FOR KEY SHARE OF d")
 
 
-@asynccontextmanager
-async def trial(conn: Connection, embedder: EmbedderName) -> AsyncIterator[None]:
-    """Within it, this task's vectors go to and come from a table that ends with the transaction."""
+async def make_trial(conn: Connection, embedder: EmbedderName) -> None:
+    """A table of vectors that lasts as long as this connection."""
     await conn.execute(on_table_of(embedder, _SQL["make_trial"]))
-    token = _on_trial.set(True)
+
+
+@contextmanager
+def on_trial(embedder: EmbedderName) -> Iterator[None]:
+    """Within it, this task takes that embedder for the one in use, and the trial's table for its vectors."""
+    token = _on_trial.set(embedder)
     try:
         yield
     finally:
@@ -36,7 +40,7 @@ async def trial(conn: Connection, embedder: EmbedderName) -> AsyncIterator[None]
 
 
 async def embedder_in_use(conn: Connection) -> EmbedderName | None:
-    name: EmbedderName | None = (await fetch_column(conn, _SQL["in_use"]))[0]
+    name: EmbedderName | None = _on_trial.get() or (await fetch_column(conn, _SQL["in_use"]))[0]
     return name
 
 

@@ -33,4 +33,4 @@ ON CONFLICT DO NOTHING
 SELECT id FROM (@reusable) reusable
 
 -- name: make_trial
-CREATE TEMPORARY TABLE trial_vectors (LIKE @{vectors} INCLUDING ALL) ON COMMIT DROP
+CREATE TEMPORARY TABLE trial_vectors (LIKE @{vectors} INCLUDING ALL)

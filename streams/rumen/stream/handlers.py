@@ -8,8 +8,9 @@ from rumen.db import dead_letters, publication, workers
 from rumen.db.dead_letters import Letter
 from rumen.db.outcomes import Row
 from rumen.db.pool import PAST_A_LIMIT, TIME_OUTS
-from rumen.engine import sweep
+from rumen.engine import replay, replay_steps, sweep
 from rumen.engine.plugin import Context, Feed
+from rumen.engine.replay_steps import FEED_STAGE, StepResult
 from rumen.logs import describe, logger
 from rumen.registry import FEEDS
 from rumen.stream.kafka.notices import Change, Work
@@ -59,9 +60,31 @@ async def _until_visible(ctx: Context, transactions: set[int]) -> None:
 async def work(ctx: Context, notices: Sequence[Work], *, live: bool) -> None:
     by_feed: dict[str, dict[UUID, None]] = {}
     for notice in notices:
-        by_feed.setdefault(notice.feed, {}).update(dict.fromkeys(notice.ids))
+        if notice.step:
+            await _replay(ctx, notice.step, notice.ids)
+        else:
+            by_feed.setdefault(notice.feed, {}).update(dict.fromkeys(notice.ids))
     for name, ids in by_feed.items():
         await handle_rows(ctx, name, list(ids), live=live)
+
+
+async def _replay(ctx: Context, step_id: UUID, ids: Sequence[UUID]) -> None:
+    async with ctx.store.transaction() as conn:
+        if not (step := await replay_steps.unfinished(conn, step_id)):
+            return
+    result = StepResult()
+    if step.stage == FEED_STAGE:
+        await handle_rows(ctx, step.name, ids, live=False)
+    else:
+        try:
+            result = await replay.redo(ctx, step.name, ids)
+        except Exception as error:
+            if isinstance(error, TRANSIENT) and not isinstance(error, (PAST_A_LIMIT, *TIME_OUTS)):
+                raise
+            # The results stay as they were, so this is no dead letter. The command reports it.
+            result = StepResult(error=describe(error))
+            log.error("redo failed", redo=step.name, error=result.error)
+    await replay.finish(ctx, step, result)
 
 
 async def handle_rows(

@@ -19,6 +19,7 @@ from rumen.search import documents
 from rumen.search.types import Document
 from rumen.text.sentences import title_of
 
+PER_CALL = 4
 _LASTING = timedelta(days=21)
 
 
@@ -105,4 +106,4 @@ async def _record(
 
 
 def paid_work(name: str) -> PaidWork:
-    return PaidWork(name, 4, _load, _ask, _commit, cached_as=TypeAdapter(DoctrineVerdict))
+    return PaidWork(name, PER_CALL, _load, _ask, _commit, cached_as=TypeAdapter(DoctrineVerdict))

@@ -7,7 +7,7 @@ from rumen.db.connection import Connection
 from rumen.db.sql import load_sql
 from rumen.engine import decisions
 from rumen.engine.plugin import Ability, Context, Duty, Pass
-from rumen.features.doctrine import queries
+from rumen.features.doctrine import queries, redo
 from rumen.features.doctrine.draft import paid_work
 from rumen.features.doctrine.prompt import PAID_PASS, VERSION
 from rumen.features.doctrine.queries import RegistryRow
@@ -78,4 +78,5 @@ PASS = Pass(
     shared_tables=["doctrine_registry", "doctrine_jobs"],
     purge=load_sql("features/doctrine/queries")["purge"],
     retention={"doctrine_jobs": load_sql("features/doctrine/queries")["old_jobs"]},
+    redos=[redo.REDO],
 )

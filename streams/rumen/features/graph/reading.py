@@ -114,12 +114,16 @@ async def _commit(
     return same
 
 
-async def _embed_facts(call: Call, keys: Collection[UUID]) -> None:
-    async with call.ctx.store.transaction() as conn:
+async def embed_facts(ctx: Context, keys: Collection[UUID], *, live: bool) -> None:
+    async with ctx.store.transaction() as conn:
         sources = [source for each in await observations.read_passages(conn, keys) for source in each.sources]
         new_facts = await facts.unembedded(conn, sources)
     if new_facts:
-        await index(call.ctx, new_facts, episodes.FEED, live=call.live)
+        await index(ctx, new_facts, episodes.FEED, live=live)
+
+
+async def _embed_facts(call: Call, keys: Collection[UUID]) -> None:
+    await embed_facts(call.ctx, keys, live=call.live)
 
 
 PAID_WORK = PaidWork(NAME, 1, _load, _ask, _commit, cached_as=_OBSERVED, follow_up=_embed_facts)

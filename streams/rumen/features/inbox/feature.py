@@ -13,7 +13,7 @@ from rumen.engine.add_memory import HasToWaitError, openai_vectors
 from rumen.engine.paid import tasks
 from rumen.engine.paid.calls import Call, Input
 from rumen.engine.paid.spending import LedgerMeter
-from rumen.engine.plugin import Ability, Context, Deferred, Duty, Feed, PaidWork, Pass
+from rumen.engine.plugin import Ability, Context, Deferred, Duty, Feed, PaidWork, Pass, Redo
 from rumen.features.inbox import queries
 from rumen.features.inbox import rules as gates
 from rumen.features.inbox.decide import STAGE, ProposalRun, Rules, free_gates, timestamp
@@ -160,4 +160,5 @@ PASS = Pass(
     deferred=[Deferred(STAGE, lambda ctx, ids: _advance(ctx, ids, live=False))],
     duties=[Duty("drop indexed proposals", 5, _drop_indexed)],
     abilities=[Ability("promote", {"memory_inbox": "026"}, "promote and reject inbox proposals")],
+    redos=[Redo("promote", [FEED])],
 )

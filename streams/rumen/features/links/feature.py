@@ -9,11 +9,16 @@ from rumen.db.connection import Connection
 from rumen.db.pool import lock_derived
 from rumen.db.savepoints import tentatively
 from rumen.db.sql import load_sql
-from rumen.engine.plugin import Ability, Context, Deferred, Duty, Pass
+from rumen.engine import redo_queries
+from rumen.engine.plugin import Ability, Context, Deferred, Difference, Duty, Pass, Plan, Redo
 from rumen.features.links import queries
 from rumen.features.links.types import Link
+from rumen.insights.relate import rules_for
+from rumen.search import documents, vectors
 from rumen.search.ranking import Ranked
+from rumen.search.related import earlier
 from rumen.settings import EmbedderName
+from rumen.source import items
 from rumen.text import disagreement
 
 # The original Rumen's threshold for this model.
@@ -32,11 +37,15 @@ def is_close(hit: Ranked, embedder: EmbedderName, least_cosine: float | None = N
     return hit.similarity >= _LOCAL_COSINE and hit.keyword >= _LOCAL_KEYWORD
 
 
+def _closest(ctx: Context, embedder: EmbedderName, hits: Sequence[Ranked]) -> list[Ranked]:
+    close = [hit for hit in hits if is_close(hit, embedder, ctx.settings.link_threshold)]
+    return close[: ctx.settings.links_per_memory]
+
+
 async def link(ctx: Context, conn: Connection, embedder: EmbedderName, found: Mapping[UUID, Sequence[Ranked]]) -> None:
     weights: dict[tuple[UUID, UUID], float] = {}
     for signal, hits in found.items():
-        close = [hit for hit in hits if is_close(hit, embedder, ctx.settings.link_threshold)]
-        for hit in close[: ctx.settings.links_per_memory]:
+        for hit in _closest(ctx, embedder, hits):
             weights[min(signal, hit.id), max(signal, hit.id)] = min(hit.similarity or hit.score, 1.0)
     if not weights:
         return
@@ -55,6 +64,39 @@ async def link(ctx: Context, conn: Connection, embedder: EmbedderName, found: Ma
     ctx.announce_links(conn, marked)
     if to_offer:
         await _offer(conn, to_offer)
+
+
+async def _plan_redo(ctx: Context, ids: Sequence[UUID]) -> Plan:
+    """Links again the memories that were linked under other thresholds or vectors."""
+    async with ctx.store.transaction() as conn:
+        embedder = await vectors.embedder_in_use(conn) or "none"
+        _, today = rules_for(ctx.settings, embedder)
+        stale = [each.id for each in await redo_queries.signals(conn, ids) if each.links != today]
+        findings = await earlier(conn, embedder, stale)
+        linked = await queries.links_back(conn, stale)
+    close = {found.signal.id: _closest(ctx, embedder, found.citable) for found in findings}
+    hashes = {each.id: each.hash for found in findings for each in found.neighbours.values()}
+    hashes |= {found.signal.id: found.signal.hash for found in findings}
+    differences = []
+    for key, hits in close.items():
+        wanted, had = {hit.id for hit in hits}, linked.get(key, set())
+        differences += [Difference("links", "added", key, [other]) for other in sorted(wanted - had)]
+        differences += [Difference("links", "withdrawn", key, [other]) for other in sorted(had - wanted)]
+
+    async def commit(conn: Connection) -> None:
+        now = await documents.hashes(conn, hashes)
+        # One that has changed since is left for its own notice, or for the next redo.
+        same = {
+            k: hits for k, hits in close.items() if all(now.get(i) == hashes[i] for i in (k, *(h.id for h in hits)))
+        }
+        for signal, others in (await queries.links_back(conn, same)).items():
+            if unwanted := others - {hit.id for hit in same[signal]}:
+                await queries.unlink(conn, signal, unwanted)
+                ctx.announce_links(conn, await queries.mark(conn, [signal, *unwanted]))
+        await link(ctx, conn, embedder, same)
+        await redo_queries.judged(conn, same, None, today)
+
+    return Plan(differences, commit=commit if close else None)
 
 
 async def _offer(conn: Connection, ids: Sequence[UUID]) -> None:
@@ -101,4 +143,5 @@ PASS = Pass(
     on_expired=queries.forget_removed,
     abilities=[Ability("links", {"memory_relationships": "001"}, "add links to memory_relationships")],
     purge=load_sql("features/links/queries")["purge"],
+    redos=[Redo("links", [items.FEED], _plan_redo)],
 )

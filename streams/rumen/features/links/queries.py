@@ -96,3 +96,15 @@ async def clear_marks(conn: Connection, numbers: Collection[int]) -> bool:
 
 async def forget_removed(conn: Connection, deleted: Sequence[UUID]) -> None:
     await conn.execute(_SQL["forget_removed"], {"ids": list(deleted)})
+
+
+async def links_back(conn: Connection, ids: Collection[UUID]) -> dict[UUID, set[UUID]]:
+    """The earlier memories that each of these is linked to."""
+    found: dict[UUID, set[UUID]] = {}
+    for row in await fetch(conn, _SQL["links_back"], {"ids": list(ids)}):
+        found.setdefault(row["id"], set()).add(row["other"])
+    return found
+
+
+async def unlink(conn: Connection, memory_id: UUID, others: Collection[UUID]) -> None:
+    await conn.execute(_SQL["unlink"], {"id": memory_id, "others": list(others)})

@@ -139,3 +139,14 @@ END $$;
 
 -- name: forget_removed
 DELETE FROM rumen.owner_links WHERE state = 'removed' AND (low = ANY (%(ids)s::uuid[]) OR high = ANY (%(ids)s::uuid[]))
+
+-- name: links_back
+-- A link is made by the later of its two memories.
+SELECT d.id, other.id AS other
+FROM rumen.documents d, LATERAL (
+    SELECT high AS id FROM rumen.links WHERE low = d.id UNION ALL SELECT low FROM rumen.links WHERE high = d.id) ends
+JOIN rumen.documents other ON other.id = ends.id
+WHERE d.id = ANY (%(ids)s) AND (other.created_at, other.arrival) < (d.created_at, d.arrival)
+
+-- name: unlink
+DELETE FROM rumen.links WHERE (low = %(id)s AND high = ANY (%(others)s)) OR (high = %(id)s AND low = ANY (%(others)s))

@@ -1,15 +1,17 @@
 """A memory's way through the stages: extract, index, relate."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from uuid import UUID
 
 from rumen.db.connection import Connection
 from rumen.engine.embed import index, retry_parked
-from rumen.engine.plugin import Context, Deferred, Duty, Feed, Pass
+from rumen.engine.plugin import Context, Deferred, Duty, Feed, Pass, Redo
+from rumen.features.memories import redo
 from rumen.features.memories.extract import extract
 from rumen.insights import routine
 from rumen.insights.relate import relate
-from rumen.source import items
+from rumen.source import items, sessions
 
 
 async def handle(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
@@ -41,4 +43,8 @@ PASS = Pass(
     feeds=[Feed(items.FEED, handle, _unfinished, forgotten=items.forgotten, withdraw=_only_extract)],
     deferred=[Deferred("index", retry_parked)],
     duties=[Duty("count shapes", 30, routine.catch_up)],
+    redos=[
+        Redo("extract", [items.FEED, sessions.FEED], partial(redo.plan, handle), redo.select),
+        Redo("index", [items.FEED, sessions.FEED, "episodes"]),
+    ],
 )

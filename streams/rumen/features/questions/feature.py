@@ -9,12 +9,13 @@ from rumen.db.sql import load_sql
 from rumen.engine import decisions
 from rumen.engine.decisions import Decision
 from rumen.engine.pending_memories import keep_in_step, typed_text, write_memories
-from rumen.engine.plugin import Context, Deferred, Duty, Pass
+from rumen.engine.plugin import Context, Deferred, Duty, Pass, Redo
 from rumen.errors import BadInputError
 from rumen.features.questions import queries
 from rumen.features.questions.queries import Question
 from rumen.features.questions.rules import question_for
 from rumen.logs import logger
+from rumen.source import items, sessions
 from rumen.text import disagreement
 from rumen.text.ids import short_id
 
@@ -92,4 +93,5 @@ PASS = Pass(
     on_withdrawn=_withdraw,
     shared_tables=["rumen_questions"],
     purge=load_sql("features/questions/queries")["purge"],
+    redos=[Redo("questions", [items.FEED, sessions.FEED])],
 )

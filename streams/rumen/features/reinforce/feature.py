@@ -10,7 +10,7 @@ from rumen.db.outcomes import Outcome, Result
 from rumen.db.pool import lock_rows
 from rumen.db.sql import load_sql
 from rumen.engine.plugin import Ability, Context, Deferred, Duty, Feed, Pass
-from rumen.features.reinforce import queries
+from rumen.features.reinforce import queries, redo
 from rumen.features.reinforce.queries import FEED, QUEUED, Telemetry
 from rumen.features.reinforce.rules import Use, boost_for
 from rumen.logs import logger
@@ -99,4 +99,5 @@ PASS = Pass(
     duties=[Duty("unannounced boosts", 15, _handle_unannounced)],
     abilities=[Ability("reinforce", _NEEDS, "set recall_boost from how memories are recalled")],
     purge=load_sql("features/reinforce/queries")["purge"],
+    redos=[redo.REDO],
 )

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from rumen.db.connection import Connection, columns, fetch_as, fetch_column
+from rumen.db.connection import Connection, columns, fetch, fetch_as, fetch_column
 from rumen.db.sql import load_sql
 
 _SQL = load_sql("features/reinforce/queries")
@@ -69,3 +69,7 @@ async def record(
 async def forget(conn: Connection, ids: Collection[UUID]) -> None:
     if ids:
         await conn.execute(_SQL["forget"], {"ids": list(ids)})
+
+
+async def recorded(conn: Connection, ids: Collection[UUID]) -> dict[UUID, float]:
+    return {row["memory_id"]: row["boost"] for row in await fetch(conn, _SQL["recorded"], {"ids": list(ids)})}

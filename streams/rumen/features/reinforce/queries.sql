@@ -83,3 +83,6 @@ DO $$ DECLARE n bigint; BEGIN
         GET DIAGNOSTICS n = ROW_COUNT; RAISE INFO 'boosts reset to 1: %', n;
     END IF;
 END $$;
+
+-- name: recorded
+SELECT memory_id, boost FROM rumen.boosts WHERE memory_id = ANY (%(ids)s)

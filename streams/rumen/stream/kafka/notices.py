@@ -40,6 +40,8 @@ class Work(BaseModel):
     ids: list[UUID]
     since_ms: int
     """When the oldest of these changes was committed, or the rows were asked for."""
+    step: UUID | None = None
+    """The step of a replay that this is. In a redo, `feed` is the redo's name."""
 
 
 class LinksChanged(BaseModel):

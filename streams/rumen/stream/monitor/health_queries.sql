@@ -16,6 +16,9 @@ FROM (SELECT state, pass AS name, CASE WHEN state IN ('parked', 'failed') THEN r
       UNION ALL
       SELECT 'scheduled', 'doctrine', @awaits_scan, now() FROM rumen.cluster_marks GROUP BY memory_id
       UNION ALL
+      SELECT 'replay', name, 'waiting for its turn in a replay', created_at FROM rumen.replay_steps, unnest(ids)
+      WHERE result IS NULL AND NOT (shared AND started)
+      UNION ALL
       SELECT 'failed', stage, reason, at FROM rumen.dead_letters) waiting
 GROUP BY 1, 2, 3 ORDER BY 4 DESC, 2, 3
 

@@ -83,7 +83,8 @@ def topic_lags(topics: Topics, tables: Iterable[str], offsets: Offsets, clock: C
 
 
 def task_lags(backlog: Sequence[Backlog]) -> list[Lag]:
-    stages = {stage: [each for each in backlog if each.stage == stage] for stage in ("gate", "calls", "parked")}
+    names = ["gate", "calls", "parked", *{each.stage for each in backlog} & {"replay"}]
+    stages = {stage: [each for each in backlog if each.stage == stage] for stage in names}
     return [
         Lag(stage, sum(each.events for each in parts), max([0.0, *(each.seconds for each in parts)]))
         for stage, parts in stages.items()

@@ -4,7 +4,6 @@ from unittest import mock
 from uuid import UUID
 
 import pytest
-from rumen.ops.replay.regrouping import Regrouping
 
 from rumen.db.outcomes import Outcome
 from rumen.engine import replay, rule_versions, sweep
@@ -13,10 +12,11 @@ from rumen.engine.replay_steps import FEED_STAGE, Step
 from rumen.errors import RumenError
 from rumen.features.memories import extract
 from rumen.insights import prompt as insight_prompt
+from rumen.insights import redo as redo_relate
 from rumen.insights.grouping import Decided
+from rumen.insights.regrouping import Regrouping
 from rumen.insights.rules import thresholds
 from rumen.insights.types import Membership
-from rumen.ops.replay import redo_relate
 from rumen.registry import PASSES
 from tests.support.bench import open_bench
 from tests.support.notes import TIME_ZONES, WEBHOOKS, related_pairs
@@ -171,7 +171,7 @@ async def test_a_memory_forgotten_between_plan_and_commit_does_not_return(site):
         with mock.patch.object(redo_relate, "apply", forget_first):
             await redo(bench)
         assert (await redo(bench, dry_run=True)).differences == []
-    assert not site.sql("SELECT FROM rumen.members WHERE id = %s", [forgotten])
+    assert not site.sql("SELECT 1 FROM rumen.members WHERE id = %s", [forgotten])
     assert not any(forgotten.hex[:8] in text for text in texts(site).values())
 
 
@@ -197,11 +197,11 @@ async def test_a_redo_whose_worker_dies_goes_on_and_live_memories_pass_it_by(sit
         assert before != sources_of_insights(site) != predicted(before, forecast)
 
     async with open_bench(site, EAGER) as bench:
-        while site.sql("SELECT FROM rumen.replay_steps WHERE result IS NULL"):
+        while site.sql("SELECT 1 FROM rumen.replay_steps WHERE result IS NULL"):
             await work_on_replay(bench)
 
     assert sources_of_insights(site) == predicted(before, forecast)
-    assert not site.sql("SELECT FROM rumen.replay_steps WHERE result::text ~ 'before|after'")
+    assert not site.sql("SELECT 1 FROM rumen.replay_steps WHERE result::text ~ 'before|after'")
 
 
 async def test_a_step_whose_notice_is_lost_is_sent_again_after_a_sweep(keyless, site):

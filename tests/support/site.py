@@ -39,7 +39,7 @@ class Site:
     def sql(self, statement, params=None) -> list[dict]:
         with self.connect() as conn:
             cursor = conn.execute(statement, params)
-            return cursor.fetchall() if cursor.description else []
+            return cursor.fetchall() if cursor.description is not None else []
 
     def value(self, statement, params=None):
         [row] = self.sql(statement, params)

@@ -216,6 +216,9 @@ async def test_a_step_whose_notice_is_lost_is_sent_again_after_a_sweep(keyless, 
         await work_on_replay(keyless)
 
     assert keyless.outcome(memory, "relate")
+    site.sql("UPDATE rumen.replay_steps SET created_at = now() - interval '2 days'")
+    await keyless.duty("retention")
+    assert not site.sql("SELECT 1 FROM rumen.replay_steps")
 
 
 async def test_a_step_that_fails_is_reported_and_holds_up_no_other(site):

@@ -1,0 +1,1 @@
+"""Has the model write a title for each pinned memory."""

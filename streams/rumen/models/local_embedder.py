@@ -47,7 +47,7 @@ class LocalEmbedder:
     async def embed(self, texts: Sequence[str], meter: Meter, *, urgent: bool) -> list[Vector | None]:
         """Free, so the meter is not used."""
         model, lane = await self._loaded(), self._urgent if urgent else self._bulk
-        running = [self._begun.pop(text, None) or lane.submit(model.embed, text) for text in texts]
+        running = [self._begun.pop(text) if text in self._begun else lane.submit(model.embed, text) for text in texts]
         return await asyncio.gather(*map(asyncio.wrap_future, running))
 
     async def close(self) -> None:

@@ -2,6 +2,9 @@ import pytest
 
 from rumen.db.connection import connect, fetch_column
 from rumen.db.pool import open_store
+from rumen.engine.plugin import outside_worker
+from rumen.errors import BadInputError
+from rumen.ops.replay.embedder import trial
 from tests.support.site import settings_from
 
 
@@ -36,3 +39,14 @@ async def test_the_time_limit_holds_through_a_pooler(mnestra, pooled, long_work)
         assert [await fetch_column(conn, asked) for _ in range(3)] == [expected] * 3
         async with conn.transaction():
             assert await fetch_column(conn, asked) == expected
+
+
+async def test_a_dry_run_with_another_embedder_refuses_a_pooler(mnestra, pooled):
+    if not pooled:
+        pytest.skip("PgBouncer is not installed")
+    store = mnestra()
+    settings = settings_from(store.site.env | pooled(store))
+    async with open_store(settings) as pool:
+        with pytest.raises(BadInputError, match="direct address"):
+            async with trial(outside_worker(settings, pool, lambda _: None), "none", print):
+                pass

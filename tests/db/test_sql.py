@@ -62,10 +62,9 @@ def test_a_file_includes_only_fragments_of_its_own_folder_or_a_lower_layer() -> 
 
 # Who may name one of the store's own tables, besides source/. All others read them through its fragments.
 OWNERS = {
-    # Setting up, checking, capturing and purging the store.
+    # Setting up and checking the store.
     "db/migrate.sql": {"items"},
-    "ops/attach/": {"items", "sessions", "inbox", "recall_log", "relationships"},
-    "stream/kafka/topics.py": {"items", "sessions", "inbox", "recall_log"},
+    "ops/attach/": {"items"},
     # The project of a replayed row.
     "engine/redo_queries.sql": {"items"},
     # These edit and delete the memories that Rumen wrote.

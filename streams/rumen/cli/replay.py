@@ -8,6 +8,7 @@ import typer
 from rumen.cli.cards import wrapped
 from rumen.cli.output import AsJson, counted, print_json, print_table, report, say, warn
 from rumen.errors import BadInputError
+from rumen.text.ids import short_id
 
 if TYPE_CHECKING:
     from rumen.db.connection import Connection
@@ -89,7 +90,7 @@ def _describe(result: "Report", *, redo: bool) -> None:
         print_table(
             ("pass", "action", "id", "sources"),
             (
-                (each.stage, each.action, each.id.hex[:8], " ".join(source.hex[:8] for source in each.sources))
+                (each.stage, each.action, short_id(each.id), " ".join(short_id(source) for source in each.sources))
                 for each in result.differences[:_LISTED]
             ),
         )
@@ -115,7 +116,7 @@ def _show_texts(difference: "Difference") -> None:
     texts = {"- ": difference.before, "+ ": difference.after}
     if difference.before != difference.after:
         lines = (wrapped(sign + text) for sign, text in texts.items() if text)
-        say("\n".join(["", f"{difference.id.hex[:8]} {difference.action}", *lines]))
+        say("\n".join(["", f"{short_id(difference.id)} {difference.action}", *lines]))
 
 
 @app.command(epilog="Example: rumen failed --retry")

@@ -9,7 +9,7 @@ from rumen.errors import RumenError
 
 _SQL = load_sql("db/publication")
 
-PULSE_TABLE = "rumen.pulse"
+HEARTBEAT_TABLE = "rumen.pulse"
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ from uuid import UUID
 
 from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
 from rumen.db.sql import load_sql
-from rumen.insights.types import Membership as Membership
-from rumen.insights.types import Pattern as Pattern
+from rumen.insights.types import Membership, Pattern
 
 _SQL = load_sql("insights/patterns")
 

@@ -14,12 +14,12 @@ from rumen.engine import redo_queries
 from rumen.engine.plugin import Context, Difference, Plan
 from rumen.insights import patterns, publish, queries
 from rumen.insights.grouping import Decided, decide
-from rumen.insights.patterns import Pattern
 from rumen.insights.redo_texts import prompts_for
 from rumen.insights.regrouping import Move, Regrouping, Strengths
 from rumen.insights.relate import rules_for
 from rumen.insights.rules.groups import Groups
 from rumen.insights.rules.thresholds import thresholds_for
+from rumen.insights.types import Pattern
 from rumen.insights.withdraw import dissolve
 from rumen.search import documents, vectors
 from rumen.search.related import earlier

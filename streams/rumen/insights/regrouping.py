@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from rumen.insights.grouping import Decided
-from rumen.insights.patterns import Membership
 from rumen.insights.rules.groups import Groups, first_id
+from rumen.insights.types import Membership
 
 Strengths = dict[UUID, float]
 

@@ -11,8 +11,7 @@ import orjson
 from rumen.db import queue
 from rumen.db.connection import Connection, columns, fetch, fetch_as, fetch_column
 from rumen.db.sql import load_sql
-from rumen.search.types import TERM_SPACE, Document, Statistics, Weights
-from rumen.search.types import Entry as Entry
+from rumen.search.types import TERM_SPACE, Document, Entry, Statistics, Weights
 
 _SQL = load_sql("search/documents")
 

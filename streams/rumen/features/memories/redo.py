@@ -11,7 +11,7 @@ from rumen.engine import redo_queries
 from rumen.engine.plugin import Context, Difference, Plan
 from rumen.features.memories.extract import judge
 from rumen.search import documents
-from rumen.search.documents import Entry
+from rumen.search.types import Entry
 from rumen.source import items
 
 _NOTE = "Some memories read differently now. What follows from that is not listed."

@@ -22,7 +22,7 @@ _RECONNECT_SECONDS = 15
 async def captured_keys(conn: Connection) -> dict[str, list[str]]:
     """The columns to publish, for each table that this store has."""
     feeds = await sweep.present(conn, FEEDS.values())
-    return {feed.table: sorted({"id", feed.subject}) for feed in feeds} | {publication.PULSE_TABLE: ["id"]}
+    return {feed.table: sorted({"id", feed.subject}) for feed in feeds} | {publication.HEARTBEAT_TABLE: ["id"]}
 
 
 def repair_for(state: State, slot: publication.Slot | None, idle: Idle) -> str | None:

@@ -78,7 +78,7 @@ async def _unread(
         unread = {}
         for tp in partitions:
             offset, stamp = commits.get(tp, _NO_COMMIT)
-            at = ends[tp] - 1 if tp.topic == topics.pulse.name else offset
+            at = ends[tp] - 1 if tp.topic == topics.heartbeat.name else offset
             at = min(max(at, firsts[tp]), ends[tp])
             unread[tp] = Unread(tp.topic, tp.partition, ends[tp] - at, at, int(stamp) if stamp.isdecimal() else 0)
         if behind := [tp for tp, each in unread.items() if each.count and heads]:

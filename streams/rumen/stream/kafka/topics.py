@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from rumen.db.publication import PULSE_TABLE
+from rumen.db.publication import HEARTBEAT_TABLE
 
 # The most workers that can share the work.
 PARTITIONS = 8
@@ -47,7 +47,7 @@ class Topics:
         return Topic(f"{self.namespace}.{table}", config=_kept_for(30 * _DAY_MS))
 
     def captured(self, tables: Iterable[str]) -> list[Topic]:
-        return [self.changes(table) for table in tables if table != PULSE_TABLE]
+        return [self.changes(table) for table in tables if table != HEARTBEAT_TABLE]
 
     @property
     def live(self) -> Topic:
@@ -72,8 +72,8 @@ class Topics:
         return Topic(f"{self.namespace}.calls", PARTITIONS, _kept_for(7 * _DAY_MS))
 
     @property
-    def pulse(self) -> Topic:
-        return Topic(f"{self.namespace}.{PULSE_TABLE}")
+    def heartbeat(self) -> Topic:
+        return Topic(f"{self.namespace}.{HEARTBEAT_TABLE}")
 
     def changelog(self, table: str) -> Topic:
         """Named as Faust names it."""
@@ -87,7 +87,7 @@ class Topics:
             self.budget,
             self.doctrine,
             self.calls,
-            self.pulse,
+            self.heartbeat,
             Topic(f"__debezium-heartbeat.{self.namespace}"),
             self.changelog("budget"),
             self.changelog(DOCTRINE_TABLE),

@@ -77,7 +77,7 @@ def topic_lags(topics: Topics, tables: Iterable[str], offsets: Offsets, clock: C
         "bulk": [topics.bulk.name],
     }
     return [
-        _capture_lag(offsets.of([topics.pulse.name]), clock, streaming=bool(slot and slot.streaming)),
+        _capture_lag(offsets.of([topics.heartbeat.name]), clock, streaming=bool(slot and slot.streaming)),
         *(unread_lag(stage, offsets.of(names), clock.now) for stage, names in stages.items()),
     ]
 

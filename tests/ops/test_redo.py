@@ -8,7 +8,7 @@ import pytest
 from rumen.db.outcomes import Outcome
 from rumen.engine import replay, rule_versions, sweep
 from rumen.engine.redo_queries import workers_rules
-from rumen.engine.replay_steps import FEED_STAGE, Step
+from rumen.engine.replay_steps import FEED_STAGE, ReplayStep
 from rumen.errors import RumenError
 from rumen.features.memories import extract
 from rumen.insights import prompt as insight_prompt
@@ -206,7 +206,7 @@ async def test_a_redo_whose_worker_dies_goes_on_and_live_memories_pass_it_by(sit
 
 async def test_a_step_whose_notice_is_lost_is_sent_again_after_a_sweep(keyless, site):
     memory, run = site.insert(WEBHOOKS[0]), UUID(int=1)
-    await replay.begin(keyless.ctx, run, [Step(run, FEED_STAGE, "memory_items", [memory])])
+    await replay.begin(keyless.ctx, run, [ReplayStep(run, FEED_STAGE, "memory_items", [memory])])
     keyless.steps.clear()
     await work_on_replay(keyless)
     assert not keyless.steps

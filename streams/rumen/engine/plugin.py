@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from rumen.engine.paid.calls import Call, Input
     from rumen.engine.paid.spend_table import Charge
-    from rumen.engine.replay_steps import Step
+    from rumen.engine.replay_steps import ReplayStep
     from rumen.models.embedders import Embedder
     from rumen.models.gateway import Gateway
     from rumen.models.prompts import Prompt
@@ -35,7 +35,7 @@ class Notifier(Protocol):
     async def notify(self, rows: Sequence[Row], *, live: bool) -> None:
         """Has these rows handled."""
 
-    async def send_steps(self, steps: Sequence["Step"]) -> None:
+    async def send_steps(self, steps: Sequence["ReplayStep"]) -> None:
         """Has these steps of a replay done, in the bulk lane."""
 
     def links_changed(self, memories: Collection[UUID]) -> None:
@@ -75,7 +75,7 @@ class Context:
 class _NoNotifier:
     async def notify(self, rows: Sequence[Row], *, live: bool) -> None: ...
 
-    async def send_steps(self, steps: Sequence["Step"]) -> None: ...
+    async def send_steps(self, steps: Sequence["ReplayStep"]) -> None: ...
 
     def links_changed(self, memories: Collection[UUID]) -> None: ...
 

@@ -7,7 +7,7 @@ from rumen.db import queue
 from rumen.db.pool import lock_derived
 from rumen.engine import replay_steps
 from rumen.engine.plugin import Context, Deferred, Pass, Plan
-from rumen.engine.replay_steps import Step, StepResult
+from rumen.engine.replay_steps import ReplayStep, StepResult
 from rumen.search import generations
 from rumen.settings import EmbedderName
 
@@ -17,7 +17,7 @@ _STEPS_PER_SEND = 256
 _SECONDS_BETWEEN = 0.5
 
 
-async def begin(ctx: Context, run: UUID, steps: Sequence[Step]) -> None:
+async def begin(ctx: Context, run: UUID, steps: Sequence[ReplayStep]) -> None:
     """Once the steps are recorded, the run no longer needs the process that began it."""
     async with ctx.store.transaction() as conn:
         await replay_steps.add(conn, steps)
@@ -48,13 +48,13 @@ async def redo(ctx: Context, name: str, ids: Sequence[UUID]) -> StepResult:
     return StepResult.of(plan)
 
 
-async def finish(ctx: Context, step: Step, result: StepResult) -> None:
+async def finish(ctx: Context, step: ReplayStep, result: StepResult) -> None:
     async with ctx.store.transaction() as conn:
         await replay_steps.finish(conn, step, result)
     await _send_due(ctx, step.run)
 
 
-async def _index_is_built(ctx: Context, step: Step, embedder: EmbedderName) -> bool:
+async def _index_is_built(ctx: Context, step: ReplayStep, embedder: EmbedderName) -> bool:
     async with ctx.store.transaction() as conn:
         if not step.started:
             await generations.head_for(conn, embedder)

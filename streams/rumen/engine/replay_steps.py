@@ -17,7 +17,7 @@ FEED_STAGE = 0
 
 
 @dataclass(frozen=True)
-class Step:
+class ReplayStep:
     run: UUID
     stage: int
     name: str
@@ -42,27 +42,27 @@ class StepResult(BaseModel):
 
 
 @dataclass(frozen=True)
-class Progress:
+class ReplayProgress:
     run: UUID
     left: int
     blocked: str | None
 
 
-async def add(conn: Connection, steps: Sequence[Step]) -> None:
+async def add(conn: Connection, steps: Sequence[ReplayStep]) -> None:
     async with conn.cursor() as cursor:
         await cursor.executemany(_SQL["add"], map(vars, steps))
 
 
-async def due(conn: Connection, run: UUID, limit: int, *, shared: bool) -> list[Step]:
+async def due(conn: Connection, run: UUID, limit: int, *, shared: bool) -> list[ReplayStep]:
     """Locks steps of the run's present stage. A shared one is due only until it has been sent."""
-    return await fetch_as(conn, Step, _SQL["due"], {"run": run, "limit": limit, "shared": shared})
+    return await fetch_as(conn, ReplayStep, _SQL["due"], {"run": run, "limit": limit, "shared": shared})
 
 
-async def unfinished(conn: Connection, step_id: UUID) -> Step | None:
-    return next(iter(await fetch_as(conn, Step, _SQL["unfinished"], {"id": step_id})), None)
+async def unfinished(conn: Connection, step_id: UUID) -> ReplayStep | None:
+    return next(iter(await fetch_as(conn, ReplayStep, _SQL["unfinished"], {"id": step_id})), None)
 
 
-async def start(conn: Connection, steps: Sequence[Step]) -> None:
+async def start(conn: Connection, steps: Sequence[ReplayStep]) -> None:
     await conn.execute(_SQL["start"], {"ids": [step.id for step in steps]})
 
 
@@ -70,15 +70,15 @@ async def send_again(conn: Connection) -> None:
     await conn.execute(_SQL["send_again"])
 
 
-async def finish(conn: Connection, step: Step, result: StepResult) -> None:
+async def finish(conn: Connection, step: ReplayStep, result: StepResult) -> None:
     """Leaves the texts out, since a forget would not reach them here."""
     kept = result.model_dump_json(exclude={"differences": {"__all__": {"before", "after"}}})
     await conn.execute(_SQL["finish"], {"id": step.id, "result": kept})
 
 
-async def progress(conn: Connection) -> dict[UUID, Progress]:
+async def progress(conn: Connection) -> dict[UUID, ReplayProgress]:
     """Of each run that is not finished."""
-    return {each.run: each for each in await fetch_as(conn, Progress, _SQL["progress"])}
+    return {each.run: each for each in await fetch_as(conn, ReplayProgress, _SQL["progress"])}
 
 
 async def take_results(conn: Connection, run: UUID) -> list[tuple[str, StepResult]]:

@@ -14,7 +14,7 @@ from rumen.engine import replay, replay_steps
 from rumen.engine.paid import budget, ledger
 from rumen.engine.paid.totals import Totals
 from rumen.engine.plugin import Context, Difference, Redo, Show
-from rumen.engine.replay_steps import FEED_STAGE, Step, StepResult
+from rumen.engine.replay_steps import FEED_STAGE, ReplayStep, StepResult
 from rumen.engine.rule_versions import InForce
 from rumen.errors import BadInputError, RumenError
 from rumen.models.prices import likely_embedding_usd, likely_usd
@@ -72,24 +72,24 @@ class Replay:
         if errors := [f"{name} failed with {result.error}" for name, result in results if result.error]:
             raise RumenError(f"The redo of {errors[0]}. The rest is done. See `rumen logs`, and run this again.")
 
-    async def _steps(self) -> list[Step]:
+    async def _steps(self) -> list[ReplayStep]:
         run = self.run_id
         steps = [
-            Step(run, FEED_STAGE, feed, batch)
+            ReplayStep(run, FEED_STAGE, feed, batch)
             for feed, ids in self.rows.items()
             for batch in chunked(ids, ROWS_PER_RECORD)
         ]
         wanted = await self._embedder() if self.redos else None
         for stage, redo in enumerate(self.redos, FEED_STAGE + 1):
             if redo.name == _INDEX and wanted:
-                steps.append(Step(run, stage, redo.name, [], shared=False, embedder=wanted))
+                steps.append(ReplayStep(run, stage, redo.name, [], shared=False, embedder=wanted))
             if redo.plan:
                 ids = list(dict.fromkeys(key for feed in redo.feeds for key in self.rows.get(feed, ())))
                 if redo.select:
                     async with self.ctx.store.transaction() as conn:
                         ids = await redo.select(conn, ids)
                 batches = chunked(ids, None if redo.sequential else ROWS_PER_RECORD)
-                steps += [Step(run, stage, redo.name, batch, shared=not redo.sequential) for batch in batches]
+                steps += [ReplayStep(run, stage, redo.name, batch, shared=not redo.sequential) for batch in batches]
         return steps
 
     async def _embedder(self) -> EmbedderName | None:
@@ -109,7 +109,7 @@ class Replay:
             self.report.usd += likely_embedding_usd(sum(paid))
         return wanted
 
-    async def _preview(self, steps: Sequence[Step]) -> _Results:
+    async def _preview(self, steps: Sequence[ReplayStep]) -> _Results:
         ctx, planners = self.ctx, {redo.name: redo.plan for redo in self.redos}
         steps = [step for step in steps if step.stage != FEED_STAGE]
         results: _Results = []
@@ -132,7 +132,7 @@ class Replay:
                     results.append((step.name, StepResult.of(plan)))
         return results
 
-    async def _hand_over(self, steps: Sequence[Step]) -> _Results:
+    async def _hand_over(self, steps: Sequence[ReplayStep]) -> _Results:
         await replay.begin(self.ctx, self.run_id, steps)
         total, moving_at = 0, time.monotonic()
         while True:

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from rumen.db.outcomes import Row
 from rumen.engine.paid.spend_table import Charge
-from rumen.engine.replay_steps import Step
+from rumen.engine.replay_steps import ReplayStep
 from rumen.logs import describe, logger
 from rumen.stream.kafka.notices import Admitted, BudgetEvent, LinksChanged, Work
 from rumen.stream.kafka.topics import Topic, Topics
@@ -50,7 +50,7 @@ class KafkaNotifier:
             ),
         )
 
-    async def send_steps(self, steps: Sequence[Step]) -> None:
+    async def send_steps(self, steps: Sequence[ReplayStep]) -> None:
         now_ms = round(time.time() * 1000)
         notices = (Work(feed=step.name, ids=step.ids, since_ms=now_ms, step=step.id) for step in steps)
         await self.send(self._topics.bulk, notices)

@@ -41,6 +41,8 @@ async def test_a_wording_that_changed_after_it_was_shown_is_refused(keyless, sit
     api = Api(site)
     [shown], path = site.json("doctrine", "list"), f"/doctrine/{api.read('/doctrine')[0]['id']}"
     site.sql("UPDATE doctrine_registry SET status = 'drafted', doctrine_text = 'Words that nobody has read.'")
+    site.ok("brief")
+    api.read("/brief")
 
     refused = site.run("doctrine", "ratify", shown["id"])
     assert (refused.returncode, "has changed" in refused.stderr) == (2, True)

@@ -43,7 +43,7 @@ def brief(
 
     async def run(conn: "Connection") -> "Brief":
         found = await briefing.brief(conn, mark_seen=mark_seen)
-        await review.shown(conn, "command", found.doctrine)
+        await review.shown(conn, "command", found.doctrine, in_briefing=True)
         return found
 
     found = on_store(run)

@@ -35,7 +35,7 @@ Noted = Annotated[bool, Depends(_is_noted)]
 async def brief(rumen: Rumen, noted: Noted) -> Brief:
     async with rumen.transaction() as conn:
         found = await briefing.brief(conn)
-        await review.shown(conn, "api", found.doctrine if noted else [])
+        await review.shown(conn, "api", found.doctrine if noted else [], in_briefing=True)
         return found
 
 

@@ -187,10 +187,10 @@ async def read(
     return await fetch_as(conn, Doctrine, _SQL["read"], values)
 
 
-async def note_shown(conn: Connection, surface: Surface, shown: Sequence[Doctrine]) -> None:
+async def note_shown(conn: Connection, surface: Surface, shown: Sequence[Doctrine], *, in_briefing: bool) -> None:
     if versions := {each.id: each.version for each in shown}:
         values = {"surface": surface, "ids": list(versions), "versions": list(versions.values())}
-        await conn.execute(_SQL["note_shown"], values)
+        await conn.execute(_SQL["note_shown"], values | {"in_briefing": in_briefing})
 
 
 async def take_shown(conn: Connection, surface: Surface, row_id: UUID) -> str | None:

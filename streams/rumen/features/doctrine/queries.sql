@@ -120,7 +120,8 @@ SELECT unnest(@lost_members) FROM public.doctrine_registry r WHERE id = %(id)s
 -- name: note_shown
 INSERT INTO rumen.shown_doctrine AS old (id, version, surface)
 SELECT *, %(surface)s FROM unnest(%(ids)s::uuid[], %(versions)s::text[]) ORDER BY 1
-ON CONFLICT (id, surface) DO UPDATE SET version = excluded.version WHERE old.version <> excluded.version
+ON CONFLICT (id, surface) DO UPDATE SET version = excluded.version
+WHERE old.version <> excluded.version AND NOT %(in_briefing)s
 
 -- name: take_shown
 DELETE FROM rumen.shown_doctrine WHERE id = %(id)s AND surface = %(surface)s RETURNING version

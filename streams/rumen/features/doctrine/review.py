@@ -146,7 +146,12 @@ async def _quotation(conn: Connection, members: Collection[UUID]) -> tuple[UUID,
     return None
 
 
-async def shown(conn: Connection, surface: Surface, found: list[Doctrine]) -> list[Doctrine]:
-    """Records that a person has been given these, and returns them."""
-    await queries.note_shown(conn, surface, found)
+async def shown(
+    conn: Connection, surface: Surface, found: list[Doctrine], *, in_briefing: bool = False
+) -> list[Doctrine]:
+    """Records that a person has been given these, and returns them.
+
+    A briefing may be sent by a timer and never read, so it does not replace a wording that was shown before.
+    """
+    await queries.note_shown(conn, surface, found, in_briefing=in_briefing)
     return found

@@ -120,7 +120,7 @@ async def write(ctx: Context, conn: Connection, found: Sequence[Subject], texts:
         return
     for subject in found:
         pattern, shown = subject.pattern, [document.id for document in subject.shown]
-        if pattern.id in texts and outgrown(pattern):
+        if pattern.id in texts and (outgrown(pattern) or shown != pattern.shown):
             await patterns.choose_sources(conn, pattern.id, shown, len(pattern.members))
     await queries.write(conn, await drafts(conn, found, texts))
     for each in ctx.passes:

@@ -4,7 +4,8 @@ SELECT id, pattern_id FROM rumen.members WHERE id = ANY (%(ids)s)
 -- name: memberships
 WITH asked AS MATERIALIZED (SELECT * FROM rumen.members WHERE id = ANY (%(ids)s))
 SELECT m.id, m.pattern_id, m.strength, @is_dismissed AS dismissed,
-       EXISTS (SELECT FROM public.rumen_insights WHERE id = i.id AND acted_upon) AS seen
+       EXISTS (SELECT FROM public.rumen_insights WHERE id = i.id AND acted_upon) AS seen,
+       EXISTS (SELECT FROM rumen.dismissed WHERE id = i.id) AS by_person
 FROM (TABLE asked UNION
       SELECT first.* FROM (SELECT DISTINCT pattern_id FROM asked) p, LATERAL (
           SELECT * FROM rumen.members WHERE pattern_id = p.pattern_id ORDER BY joined LIMIT %(founders)s) first) m,

@@ -1,7 +1,8 @@
 """Judges signals again under other thresholds or vectors, and moves their patterns to match."""
 
+import asyncio
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from uuid import UUID
 
 from more_itertools import chunked
@@ -13,16 +14,18 @@ from rumen.db.pool import lock_derived
 from rumen.engine import redo_queries
 from rumen.engine.plugin import Context, Difference, Plan
 from rumen.insights import patterns, publish, queries
-from rumen.insights.grouping import Decided, decide
+from rumen.insights.grouping import Comparables, Decided, decide
 from rumen.insights.redo_texts import prompts_for
 from rumen.insights.regrouping import Move, Regrouping, Strengths
 from rumen.insights.relate import rules_for
 from rumen.insights.rules.groups import Groups
+from rumen.insights.rules.judging import FOUNDERS, are_alike
 from rumen.insights.rules.thresholds import thresholds_for
 from rumen.insights.types import Pattern
 from rumen.insights.withdraw import dissolve
 from rumen.search import documents, vectors
 from rumen.search.related import earlier
+from rumen.settings import EmbedderName
 
 _BATCH = 64
 # Each transaction holds `lock_derived`, which live memories wait for.
@@ -78,13 +81,34 @@ async def _regroup(ctx: Context, ids: Sequence[UUID]) -> Regrouped:
     hashes = {key: version for each in decided for key, version in each.hashes.items()}
     results = {each.outcome.id: each.outcome for each in decided}
     hashes |= {key: each.hash for key, each in results.items()}
-    return Regrouped(today, regrouping.moves(decided), results, hashes)
+    moves = regrouping.moves(decided)
+    if regrouping.dismissed:
+        await _cover(ctx, embedder, moves, regrouping.dismissed)
+    return Regrouped(today, moves, results, hashes)
+
+
+async def _cover(
+    ctx: Context, embedder: EmbedderName, moves: Sequence[Move], dismissed: Mapping[UUID, Strengths]
+) -> None:
+    """Finds the new patterns that are like a dismissed one, which was itself open while they were judged."""
+    firsts = {key: list(group)[:FOUNDERS] for key, group in dismissed.items()}
+    for batch in chunked(((move, key) for move in moves for key in move.founders), _BATCH):
+        new = {key: list(move.after[key])[:FOUNDERS] for move, key in batch}
+        async with ctx.store.transaction() as conn:
+            notes = Comparables(conn, embedder)
+            await notes.fetch({member for group in (*firsts.values(), *new.values()) for member in group})
+        for move, key in batch:
+            like = next((each for each in firsts if are_alike(notes.profiles, new[key], firsts[each])), None)
+            move.founders[key] = replace(move.founders[key], like=like)
+            # Lets live work run between comparisons.
+            await asyncio.sleep(0)
 
 
 async def _describe(ctx: Context, moves: Sequence[Move]) -> Plan:
     """The insights before and after these moves, and what the model would be asked."""
     opened = {key: group for move in moves for key, group in move.before.items()}
     moved = {key: group for move in moves for key, group in move.after.items()}
+    covered = {key for move in moves for key, began in move.founders.items() if began.like}
     differences, unwritten = [], []
     for batch in chunked(moved | opened, _BATCH):
         async with ctx.store.transaction() as conn:
@@ -96,8 +120,8 @@ async def _describe(ctx: Context, moves: Sequence[Move]) -> Plan:
             after = {each.id: each.text for each in await publish.drafts(conn, subjects, cached) if each.text}
             waiting = await patterns.waiting_for_model(conn, batch)
         same = {key for key in batch if opened.get(key, {}).keys() == moved.get(key, {}).keys()}
-        asked = waiting & same
-        unwritten += [each for each in subjects if publish.needs_model(each.pattern, cached.keys() | asked)]
+        settled = cached.keys() | (waiting & same) | covered
+        unwritten += [each for each in subjects if publish.needs_model(each.pattern, settled)]
         differences += [
             Difference(
                 "relate",

@@ -33,6 +33,7 @@ class Regrouping:
         self.signals = {*stale, *(member for key in self._opened for member in self._existing.members[key])}
         self.groups = Groups.of([each for each in memberships if each.pattern_id not in self._opened])
         self._closed = set(self.groups.members)
+        self.dismissed = {key: self._existing.members[key] for key in sorted(self._existing.dismissed_by_person)}
 
     def moves(self, decided: Sequence[Decided]) -> list[Move]:
         names = self._names()
@@ -66,9 +67,7 @@ class Regrouping:
         )
         heirs: dict[UUID, UUID] = {}
         taken: set[UUID] = set()
-        for home, key in sorted(
-            shared, key=lambda pair: (pair[1] not in old.dismissed, pair[1] not in old.seen, -shared[pair], pair)
-        ):
+        for home, key in sorted(shared, key=lambda pair: (old.precedence(pair[1]), -shared[pair], pair)):
             if shared[home, key] > 1 and home not in self._closed and home not in heirs and key not in taken:
                 heirs[home] = key
                 taken.add(key)

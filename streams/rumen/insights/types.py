@@ -16,6 +16,8 @@ class Membership:
     strength: float
     dismissed: bool
     seen: bool
+    by_person: bool = False
+    """The insight was itself dismissed, and is not merely like one that was."""
 
 
 @dataclass(frozen=True)

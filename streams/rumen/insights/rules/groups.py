@@ -24,6 +24,8 @@ class Groups:
     """In the order in which they joined. Of a large pattern, perhaps only the first and those of interest."""
     homes: dict[UUID, UUID] = field(default_factory=dict)
     dismissed: set[UUID] = field(default_factory=set)
+    dismissed_by_person: set[UUID] = field(default_factory=set)
+    """Only these cover the insights that are like them."""
     seen: set[UUID] = field(default_factory=set)
     used_ids: set[UUID] = field(default_factory=set)
 
@@ -36,6 +38,8 @@ class Groups:
             groups.used_ids.add(each.pattern_id)
             if each.dismissed:
                 groups.dismissed.add(each.pattern_id)
+            if each.by_person:
+                groups.dismissed_by_person.add(each.pattern_id)
             if each.seen:
                 groups.seen.add(each.pattern_id)
         return groups
@@ -44,10 +48,14 @@ class Groups:
         """The same for all members of a pattern."""
         return self.homes.get(member, member)
 
+    def precedence(self, pattern_id: UUID) -> tuple[bool, ...]:
+        """Sorts the pattern with the strongest mark first."""
+        return tuple(pattern_id not in marked for marked in (self.dismissed_by_person, self.dismissed, self.seen))
+
     def unite(self, strengths: Mapping[UUID, float], founder: UUID, new_id: UUID | None = None) -> Placement:
         """Puts these in one pattern. Of several, the one that a person has marked goes on, and else the first."""
         homes = list(dict.fromkeys(self.homes[member] for member in strengths if member in self.homes))
-        homes.sort(key=lambda home: (home not in self.dismissed, home not in self.seen))
+        homes.sort(key=self.precedence)
         pattern_id = homes[0] if homes else new_id or self._unused_id(founder)
         joining = {member: strength for member, strength in strengths.items() if member not in self.homes}
         group = self.members.setdefault(pattern_id, {})

@@ -222,7 +222,7 @@ class _Scene:
 
     def like_dismissed(self, group: list[int]) -> UUID | None:
         members = [self.ids[place] for place in group]
-        for home in self._groups.dismissed & self._units.keys():
+        for home in self._groups.dismissed_by_person & self._units.keys():
             unit = [self.ids[place] for place in self._units[home]]
             if unit[0] not in members and are_alike(self._profiles, members, unit):
                 return home

@@ -14,7 +14,7 @@ def kind_of(texts, source_type="bug_fix", days_apart=10):
         Document(uuid4(), "memory", "", "ops", day(n * days_apart), text, source_type=source_type)
         for n, text in enumerate(texts)
     ]
-    asking = question_for(notes)
+    asking = question_for(notes, {note.id: note.text for note in notes})
     return asking and asking.kind
 
 

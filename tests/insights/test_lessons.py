@@ -6,6 +6,8 @@ from itertools import product
 import pytest
 
 from rumen.engine.paid.calls import run_call
+from rumen.insights import patterns
+from rumen.insights.withdraw import dissolve
 from rumen.text.citations import cited
 from tests.support.bench import open_bench
 from tests.support.notes import TIME_ZONES, UNRELATED, WEBHOOKS
@@ -16,6 +18,7 @@ FOOTER = (
     "This note was saved automatically by the workshop assistant at the end of the working day, together with the "
     "list of open windows, the current branch and the name of the machine on which it was running."
 )
+ALIKE_TEXT = "A payment webhook came twice from the bank. Handlers must be idempotent, whatever it promises."
 OTHER_RULES = {"RUMEN_RELATE_LEAD": "0.19"}
 
 
@@ -158,14 +161,13 @@ async def test_a_dismissed_insight_grows_with_no_call_and_undo_brings_it_back(be
 @pytest.mark.parametrize("dismissed_first", [True, False])
 async def test_an_insight_like_a_dismissed_one_stays_out_of_the_briefing(site, model, dismissed_first):
     # So strict that only near-copies connect, and the two pairs stay two insights.
-    alike_text = "A payment webhook came twice from the bank. Handlers must be idempotent, whatever it promises."
     strict = {"RUMEN_RELATE_LEAD": "1"}
     async with open_bench(site, strict | model.env) as bench:
         await add_all(bench, [WEBHOOKS[2]] * 2, "ab")
         [first] = site.json("insights")
         if dismissed_first:
             site.ok("dismiss", first["id"])
-        await add_all(bench, [alike_text] * 2, "cd")
+        await add_all(bench, [ALIKE_TEXT] * 2, "cd")
         await add_all(bench, [TIME_ZONES[0]] * 2, "ef")
         if not dismissed_first:
             assert len(site.json("dismiss", first["id"])[0]["alike"]) == 1
@@ -240,3 +242,81 @@ def test_an_import_hands_its_memories_over_oldest_first(site):
     lines = [json.dumps({"content": text, "created_at": f"2026-0{9 - n}-01"}) for n, text in enumerate(UNRELATED)]
     site.ok("import", "-", stdin="\n".join(lines))
     assert [row["content"] for row in site.sql("SELECT content FROM memory_items ORDER BY ctid")] == [*UNRELATED[::-1]]
+
+
+async def test_a_text_rewritten_beside_an_outlier_goes_with_its_new_source(bench, site, model):
+    ids = await add_all(bench, [*WEBHOOKS[:2], f"Zanzibarite: {WEBHOOKS[2]}"])
+    # As after a change of model or prompt, the first text is not there to go back to.
+    site.sql("DELETE FROM rumen.replies")
+    ids.append(site.insert(WEBHOOKS[3], project="d"))
+    short = [each.hex[:8] for each in ids]
+    verdict(model, "connected", outliers=short[3:], text=f"Be idempotent [#{short[0]}], as Zanzibarite [#{short[2]}].")
+    await bench.handle(ids[3])
+    await bench.settle()
+    assert "Zanzibarite" in bench.insights()[0]["insight_text"]
+    site.sql("UPDATE memory_items SET archived = true WHERE id = %s", [ids[2]])
+    await bench.handle(ids[2])
+    assert "Zanzibarite" not in site.dump_of_rumen()
+
+
+async def test_an_insight_that_a_redo_adds_is_covered_by_a_dismissal(site, model):
+    async with open_bench(site, model.env | {"RUMEN_RELATE_LEAD": "1"}) as bench:
+        await add_all(bench, [WEBHOOKS[2]] * 2, "ab")
+        [first] = bench.insights()
+        alike = await add_all(bench, [ALIKE_TEXT] * 2, "cd")
+        # As if the earlier rules had not connected these two.
+        async with bench.ctx.store.transaction() as conn:
+            await dissolve(bench.ctx, conn, set((await patterns.containing(conn, alike)).values()))
+        site.sql("DELETE FROM rumen.replies")
+        site.sql("UPDATE rumen.judged SET relate = 'earlier rules'")
+        site.ok("dismiss", first["id"])
+        calls = insight_calls(model)
+        assert (await redo(bench, dry_run=True)).calls == 0
+        await redo(bench)
+    assert [each["dismissed"] for each in site.json("insights")] == [True, True]
+    assert (insight_calls(model), briefed(site)) == (calls, [])
+
+
+async def test_a_question_quotes_no_label_and_no_footer(keyless, site):
+    footer = "TODO: review this note, which the workshop assistant saved."
+    await add_all(keyless, [f"{text}\n\n{footer}" for text in UNRELATED[:3]])
+    for text, day in zip(WEBHOOKS[:2], ("2026-01-01", "2026-02-01"), strict=True):
+        await keyless.add(f"{text}\n\n{footer}", project=day, created_at=day)
+    assert (len(keyless.insights()), site.json("questions")) == (1, [])
+    ruling = "**Ruling:** Decided {} squash-merge pull requests in this repository."
+    await add_all(keyless, [ruling.format("to"), ruling.format("never to")], "dd")
+    [asked] = site.json("questions")
+    assert "Ruling" not in asked["question"] + asked["context"]
+
+
+async def test_every_insight_like_a_dismissed_one_is_covered_and_not_only_the_first(site):
+    others = [
+        ALIKE_TEXT,
+        "The courier's webhook arrived twice, and duplicates reached the warehouse. Its handler is idempotent now.",
+        "Our mail webhook handler is not idempotent, so each event that arrived twice sent a second letter.",
+        "Store the id of each billing event. A handler that skips duplicates survives a webhook's retries.",
+    ]
+    async with open_bench(site, {"RUMEN_RELATE_LEAD": "1"}) as bench:
+        await add_all(bench, [WEBHOOKS[2]] * 2, "ab")
+        [first] = bench.insights()
+        site.ok("dismiss", first["id"])
+        for text in others:
+            await add_all(bench, [text] * 2, "cd")
+    covered = site.sql("SELECT like_id FROM rumen.patterns WHERE id <> %s", [first["id"]])
+    assert len(covered) > 2
+    assert ({each["like_id"] for each in covered}, briefed(site)) == ({first["id"]}, [])
+
+
+async def test_a_label_still_says_that_something_is_open(keyless, site):
+    await add_all(keyless, [f"TODO: {text}" for text in UNRELATED[:3]])
+    for text, day in zip(TIME_ZONES, ("2026-01-01", "2026-02-01"), strict=True):
+        await keyless.add(f"TODO: {text}", project=day, created_at=day)
+    assert [each["kind"] for each in site.json("questions")] == ["open"]
+
+
+@pytest.mark.parametrize("mark", ["**Note:**", "-"])
+async def test_labelled_or_listed_lines_in_lower_case_are_quoted_one_by_one(keyless, mark):
+    form = f"{mark} the {{}} webhook was delivered twice and its handler did all the work twice\n{mark} {{}}"
+    remedies = ["always store the event id and skip duplicates", "store each event id, and skip any duplicates"]
+    await add_all(keyless, map(form.format, ["payment", "parcel"], remedies))
+    assert keyless.insights()[0]["insight_text"].startswith(tuple(f"“{each}”" for each in remedies))

@@ -61,7 +61,7 @@ async def own_words(conn: Connection, notes: Sequence[Document]) -> Mapping[UUID
     """Each memory's text without its template. Any other document's is left whole."""
     memories = [each for each in notes if each.kind == "memory"]
     counts = await _counts(conn, memories) if memories else {}
-    own = {each.id: read(outline(each.text), counts).text for each in memories}
+    own = {each.id: read(outline(each.text), counts).quotable for each in memories}
     return {each.id: own.get(each.id) or each.text for each in notes}
 
 

@@ -46,7 +46,7 @@ def sentences(text: str) -> list[str]:
     if _is_headline(title):
         found.append(_bare(title))
         lines = lines[len(prose_lines(title)) :]
-    for line in _unwrapped(lines):
+    for line in _unwrapped(lines, text):
         line = _FORM_LABEL.sub("", _bare(line))
         if not _FORM_FIELD.match(line):
             found += _SENTENCE_END.split(line)
@@ -61,11 +61,13 @@ def _is_headline(title: str) -> bool:
     return kinds in ([Kind.SENTENCE], [Kind.PHRASE]) and not _FORM_FIELD.match(title)
 
 
-def _unwrapped(lines: list[str]) -> list[str]:
+def _unwrapped(lines: list[str], text: str) -> list[str]:
+    # A line that has lost its list marker is not among these, and continues nothing.
+    unmarked = set(map(str.strip, text.splitlines()))
     joined: list[str] = []
     wrapped = False
     for line in lines:
-        if wrapped and line[:1].islower():
+        if wrapped and line[:1].islower() and line in unmarked:
             joined[-1] += f" {line}"
         else:
             joined.append(line)

@@ -14,9 +14,9 @@ from rumen.errors import BadInputError
 from rumen.features.questions import queries
 from rumen.features.questions.queries import Question
 from rumen.features.questions.rules import question_for
+from rumen.insights.routine import own_words
 from rumen.logs import logger
 from rumen.source import items, sessions
-from rumen.text import disagreement
 from rumen.text.ids import short_id
 
 log = logger("questions")
@@ -63,11 +63,9 @@ def _as_memory(asked: Question, text: str) -> Decision:
 
 
 async def _ask(_: Context, conn: Connection, pattern_ids: Sequence[UUID]) -> None:
-    # One character more than a note may have shows that a text is not one.
-    notes = await queries.latest_notes(
-        conn, pattern_ids, latest=_LATEST_NOTES, characters=disagreement.NOTE_CHARACTERS + 1
-    )
-    raised = {pattern_id: asking for pattern_id, each in notes.items() if (asking := question_for(each))}
+    notes = await queries.latest_notes(conn, pattern_ids, latest=_LATEST_NOTES)
+    own = await own_words(conn, [note for each in notes.values() for note in each])
+    raised = {pattern_id: asking for pattern_id, each in notes.items() if (asking := question_for(each, own))}
     homes = await queries.unanswered(conn)
     wanted = {asking.id for asking in raised.values()}
     if settled := {key for key, home in homes.items() if home in pattern_ids} - wanted:

@@ -32,12 +32,10 @@ class Question:
     """Why that memory has to wait."""
 
 
-async def latest_notes(
-    conn: Connection, pattern_ids: Collection[UUID], *, latest: int, characters: int
-) -> dict[UUID, list[Document]]:
-    """Each pattern's latest memories that no answer covers, oldest first, with their text cut short."""
+async def latest_notes(conn: Connection, pattern_ids: Collection[UUID], *, latest: int) -> dict[UUID, list[Document]]:
+    """Each pattern's latest memories that no answer covers, oldest first."""
     found: dict[UUID, list[Document]] = {}
-    for row in await fetch(conn, _SQL["notes"], {"ids": list(pattern_ids), "latest": latest, "characters": characters}):
+    for row in await fetch(conn, _SQL["notes"], {"ids": list(pattern_ids), "latest": latest}):
         del row["arrival"]
         found.setdefault(row.pop("pattern_id"), []).append(Document(**row))
     return found

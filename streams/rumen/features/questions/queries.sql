@@ -2,8 +2,7 @@
 -- The latest members of each pattern, less those that a person has answered for.
 SELECT p.id AS pattern_id, n.*
 FROM unnest(%(ids)s::uuid[]) p (id), LATERAL (
-    SELECT d.id, d.kind, d.hash, d.project, d.created_at, left(d.text, %(characters)s) AS text, d.category,
-           d.source_type, d.arrival
+    SELECT d.id, d.kind, d.hash, d.project, d.created_at, d.text, d.category, d.source_type, d.arrival
     FROM rumen.members m JOIN rumen.documents d USING (id)
     WHERE m.pattern_id = p.id AND d.kind = 'memory' AND NOT (SELECT @is_dismissed FROM (SELECT p.id) i) AND NOT EXISTS (
         SELECT FROM rumen.questions q JOIN public.rumen_questions r USING (id)

@@ -31,7 +31,7 @@ _BLANKS = re.compile(r"_\W*(?:_\W*)*")
 _LABEL = re.compile(
     r"[\W\d_]{0,12}+((?:[^\s:：]{1,30} ){0,2}[^\s:：]{1,40}?)(?:\*\*)?(?::(?:\*\*)?\s+|：(?:\*\*)?\s*)(?=\S)"
 )
-_FIELD = re.compile(r"[\s*-]*[\w-]+:\s*[!-~]*\s*")
+_FIELD = re.compile(r"[\s*-]*[\w-]++:\s*+[!-~]*+\s*+")
 _SCOPE = re.compile(r"\(.*")
 _ADVICE = re.compile(
     r"\b(?:always|never|must|should|because|instead|rather than|otherwise|unless|so that|do not|don['’]t|we|I"
@@ -78,6 +78,8 @@ class OwnWords:
 
     text: str
     """Its own lines, without their labels."""
+    quotable: str
+    """The same, but a line that has lost what came before it is a list item, and so starts a sentence."""
     is_mostly_template: bool
     is_routine: bool
     """It holds nothing but its template, or next to nothing."""
@@ -122,6 +124,7 @@ def read(note: Outline, counts: Mapping[int, int]) -> OwnWords:
     """`counts` says how many of the store's notes have each shape."""
     copies = max(counts.get(note.whole, 1) - 1, 0)
     own: list[str] = []
+    quotable: list[str] = []
     templates: list[int] = []
     for place, line in enumerate(note.lines):
         is_bold = "**" in line.text[: line.label_end]
@@ -131,11 +134,13 @@ def read(note: Outline, counts: Mapping[int, int]) -> OwnWords:
         if repeats >= LEAST_REPEATS and (not _ADVICE.search(text) or (place > 0 and repeats >= FOOTER_REPEATS)):
             templates.append(place)
         else:
+            is_cut_off = text != line.text or templates[-1:] == [place - 1]
+            quotable.append(f"- {text}" if any(own) and is_cut_off and text.lstrip()[:1].islower() else text)
             own.append(text)
-    written = "\n".join(own).strip()
+    written, to_quote = "\n".join(own).strip(), "\n".join(quotable).strip()
     is_mostly_template = len(written) < _OWN_SHARE * (len(written) + sum(len(note.lines[at].text) for at in templates))
     if _ADVICE.search(written):
-        return OwnWords(written, is_mostly_template, is_routine=False, is_headline=False)
+        return OwnWords(written, to_quote, is_mostly_template, is_routine=False, is_headline=False)
     # What only restates a template's title, as the body of a version bump does, adds nothing to it.
     has_set_title = templates[:1] == [0]
     is_slight = (
@@ -143,7 +148,8 @@ def read(note: Outline, counts: Mapping[int, int]) -> OwnWords:
     )
     is_headline = not _holds_prose(written) or (has_set_title and is_slight)
     is_form = len(templates) >= LEAST_REPEATS and 2 * len(templates) >= sum(map(bool, own))
-    return OwnWords(written, is_mostly_template, is_headline and (has_set_title or is_slight or is_form), is_headline)
+    is_routine = is_headline and (has_set_title or is_slight or is_form)
+    return OwnWords(written, to_quote, is_mostly_template, is_routine, is_headline)
 
 
 def _holds_prose(text: str) -> bool:

@@ -320,3 +320,13 @@ async def test_labelled_or_listed_lines_in_lower_case_are_quoted_one_by_one(keyl
     remedies = ["always store the event id and skip duplicates", "store each event id, and skip any duplicates"]
     await add_all(keyless, map(form.format, ["payment", "parcel"], remedies))
     assert keyless.insights()[0]["insight_text"].startswith(tuple(f"“{each}”" for each in remedies))
+
+
+async def test_a_dismissal_hides_the_open_question_until_it_is_undone(keyless, site):
+    ruling = "Decided {} squash-merge pull requests in this repository."
+    await add_all(keyless, [ruling.format("to"), ruling.format("never to")], "dd")
+    [asked], [insight] = site.json("questions"), keyless.insights()
+    site.ok("dismiss", insight["id"])
+    assert (site.json("questions"), "squash" in site.ok("brief")) == ([], False)
+    site.ok("dismiss", "--undo", insight["id"])
+    assert site.json("questions") == [asked]

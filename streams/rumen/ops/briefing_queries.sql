@@ -10,7 +10,7 @@ ORDER BY claim DESC, id LIMIT %(limit)s
 -- name: totals
 SELECT (SELECT count(*) FROM public.rumen_insights i WHERE @is_news AND @insight_is_intact) AS unseen_insights,
        (SELECT count(*) FROM public.rumen_questions LEFT JOIN rumen.questions q USING (id)
-        WHERE answered_at IS NULL AND @question_is_intact) AS open_questions,
+        WHERE answered_at IS NULL AND @question_is_intact AND NOT @question_is_dismissed) AS open_questions,
        (SELECT count(*) FROM @doctrine r WHERE status = ANY (%(to_review)s)) AS doctrine_to_review,
        @today - 1 AS yesterday, coalesce(sum(calls), 0) AS calls, round(coalesce(sum(usd), 0), 6)::float8 AS usd
 FROM rumen.ledger WHERE day = @today - 1

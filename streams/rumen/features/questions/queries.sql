@@ -11,7 +11,8 @@ FROM unnest(%(ids)s::uuid[]) p (id), LATERAL (
 ORDER BY n.created_at, n.arrival
 
 -- name: unanswered
-SELECT id, pattern_id FROM rumen.questions JOIN public.rumen_questions USING (id) WHERE answered_at IS NULL
+SELECT id, pattern_id FROM rumen.questions q JOIN public.rumen_questions USING (id)
+WHERE answered_at IS NULL AND NOT @question_is_dismissed
 
 -- name: ask
 WITH job AS (
@@ -61,7 +62,7 @@ SELECT id, q.kind, CASE WHEN is_intact THEN r.question ELSE %(withdrawn)s END AS
 FROM public.rumen_questions r LEFT JOIN rumen.questions q USING (id) LEFT JOIN rumen.decisions d USING (id),
      LATERAL (SELECT @question_is_intact AS is_intact, @decision_is_intact AS answer_is_intact OFFSET 0) checked
 WHERE (%(id)s::uuid IS NULL OR id = %(id)s) AND (%(answered_too)s OR r.answered_at IS NULL)
-  AND (is_intact OR r.answered_at IS NOT NULL)
+  AND (is_intact AND NOT @question_is_dismissed OR r.answered_at IS NOT NULL)
 ORDER BY r.created_at DESC, id LIMIT %(limit)s
 
 -- name: answer

@@ -330,3 +330,12 @@ async def test_a_dismissal_hides_the_open_question_until_it_is_undone(keyless, s
     assert (site.json("questions"), "squash" in site.ok("brief")) == ([], False)
     site.ok("dismiss", "--undo", insight["id"])
     assert site.json("questions") == [asked]
+
+
+async def test_a_label_that_is_learned_later_leaves_the_insights_that_quote_it(keyless):
+    await add_all(keyless, [f"Gotcha: {text}" for text in WEBHOOKS[:2]])
+    [before] = keyless.insights()
+    await keyless.add(f"Gotcha: {UNRELATED[0]}")
+    [after] = keyless.insights()
+    assert ("Gotcha" in before["insight_text"], "Gotcha" in after["insight_text"]) == (True, False)
+    assert (after["id"], after["created_at"]) == (before["id"], before["created_at"])

@@ -114,6 +114,12 @@ async def surface(
     return bool(unwritten and ctx.writer)
 
 
+async def quote_again(ctx: Context, conn: Connection, pattern_ids: Collection[UUID]) -> None:
+    """Rewrites the extractive ones among these, after more of their sources' template has become known."""
+    quoting = [each for each in await patterns.read(conn, pattern_ids) if each.method == "extractive"]
+    await write(ctx, conn, await unchanged(conn, await subjects_of(ctx, conn, quoting)), {})
+
+
 async def write(ctx: Context, conn: Connection, found: Sequence[Subject], texts: Mapping[UUID, Written]) -> None:
     """Writes each insight with the model's text if given or already there, and otherwise by quoting."""
     if not found:

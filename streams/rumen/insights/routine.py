@@ -23,33 +23,40 @@ class Learned:
     routine: set[UUID]
     misjudged: list[UUID]
     """Earlier memories that now turn out to be all template, or mostly."""
+    shortened: list[UUID]
+    """Earlier memories that now turn out to have any label or template line more."""
 
 
 async def learn(conn: Connection, memories: Sequence[Document]) -> Learned:
     """Reads memories whose shapes are about to be counted, and marks the earlier ones that they show to be routine."""
     if not memories:
-        return Learned({}, set(), [])
+        return Learned({}, set(), [], [])
     outlines = {each.id: outline(each.text) for each in memories}
     added = Counter(shape for each in outlines.values() for shape in each.shapes)
     before = Counter((await documents.statistics(conn, added)).counts)
     after = before + added
     young = [shape for shape in added if 0 < before[shape] <= _YOUNG_SHAPE and after[shape] >= LEAST_REPEATS]
     holders = [each for each in await templates.holders(conn, young) if each.id not in outlines]
+    misjudged, shortened = await _read_again(conn, holders, added) if holders else ([], [])
     return Learned(
         {key: each.shapes for key, each in outlines.items()},
         {key for key, each in outlines.items() if read(each, after).is_routine},
-        await _read_again(conn, holders, added) if holders else [],
+        misjudged,
+        shortened,
     )
 
 
-async def _read_again(conn: Connection, holders: Sequence[Document], added: Counter[int]) -> list[UUID]:
+async def _read_again(
+    conn: Connection, holders: Sequence[Document], added: Counter[int]
+) -> tuple[list[UUID], list[UUID]]:
     before = await _counts(conn, holders)
     after = before + added
     readings = {each.id: (read(outline(each.text), before), read(outline(each.text), after)) for each in holders}
     await templates.mark_routine(conn, [key for key, (_, now) in readings.items() if now.is_routine])
-    return [
+    misjudged = [
         key for key, (old, now) in readings.items() if now.is_routine or now.is_mostly_template > old.is_mostly_template
     ]
+    return misjudged, [key for key, (old, now) in readings.items() if now.text != old.text]
 
 
 async def _counts(conn: Connection, notes: Sequence[Document]) -> Counter[int]:

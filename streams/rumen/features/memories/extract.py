@@ -7,10 +7,10 @@ from uuid import UUID
 
 from rumen.db import outcomes, workers
 from rumen.db.outcomes import Outcome, Row
-from rumen.db.pool import lock_rows
+from rumen.db.pool import lock_derived, lock_rows
 from rumen.engine import sweep
 from rumen.engine.plugin import Context
-from rumen.insights import routine
+from rumen.insights import patterns, publish, routine
 from rumen.insights.withdraw import withdraw
 from rumen.logs import logger
 from rumen.search import documents
@@ -108,9 +108,19 @@ async def extract(ctx: Context, ids: Sequence[UUID], *, live: bool) -> set[UUID]
         async with ctx.store.transaction() as conn:
             await workers.make_due(conn, sweep.NAME)
         raise
+    if learned.shortened:
+        await _quote_again(ctx, learned.shortened, live=live)
     skipped = {result.id for result in results if result.outcome == "skipped"} | undecided
     log.info("extracted", kept=len(results) - len(skipped), skipped=len(skipped), withdrawn=len(change.removed))
     return skipped
+
+
+async def _quote_again(ctx: Context, members: Sequence[UUID], *, live: bool) -> None:
+    """In a transaction of its own: it reads the new counts, and nothing may be locked after those."""
+    async with ctx.store.transaction(live=live) as conn:
+        if homes := await patterns.containing(conn, members):
+            await lock_derived(conn)
+            await publish.quote_again(ctx, conn, set(homes.values()))
 
 
 def _shaped(entry: Entry, learned: routine.Learned) -> Entry:

@@ -339,3 +339,17 @@ async def test_a_label_that_is_learned_later_leaves_the_insights_that_quote_it(k
     [after] = keyless.insights()
     assert ("Gotcha" in before["insight_text"], "Gotcha" in after["insight_text"]) == (True, False)
     assert (after["id"], after["created_at"]) == (before["id"], before["created_at"])
+
+
+async def test_a_no_on_the_few_that_were_shown_does_not_end_a_large_insight(bench, site, model):
+    places = product(["on Monday", "at peak", "overnight", "after a deploy"], ["Oslo", "Lima", "Pune"])
+    ids = site.insert_many(
+        f"The pool ran dry {when} at {where}, because an exception leaked." for when, where in places
+    )
+    verdict(model, "unrelated")
+    await bench.handle(*ids)
+    await bench.settle()
+    bench.skip_waits()
+    await bench.settle()
+    [insight] = bench.insights()
+    assert (len(insight["source_memory_ids"]), insight["method"], insight_calls(model)) == (8, "model", 2)

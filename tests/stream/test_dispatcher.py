@@ -97,7 +97,7 @@ async def start(monkeypatch):
     async def write(conn, value):
         conn.append(value)
 
-    monkeypatch.setattr(dispatcher.letters, "add", write)
+    monkeypatch.setattr(dispatcher.dead_letters, "add", write)
     monkeypatch.setattr(dispatcher.workers, "make_due", write)
     rigs = []
     yield lambda **options: rigs.append(Rig(**options)) or rigs[-1]

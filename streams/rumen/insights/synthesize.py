@@ -16,7 +16,7 @@ from rumen.insights.prompt import InsightVerdict
 from rumen.insights.publish import Subject
 from rumen.insights.rules import judging
 from rumen.insights.rules.thresholds import THRESHOLDS
-from rumen.insights.withdraw import dissolve, withdraw
+from rumen.insights.withdraw import dissolve, take_out, withdraw
 from rumen.source import items, sessions
 from rumen.text.ids import short_id
 
@@ -54,9 +54,19 @@ async def _commit(call: Call, conn: Connection, asked: _Asked, verdicts: Mapping
         for key, (each, _) in asked.items()
         if key in now and all(source.id in now[key].members for source in each.shown)
     ]
+    # A few that do not belong together say little about the many that were not shown, which are asked about again.
+    for each in [each for each in judged if _is_partial(each, verdicts[each.pattern.id])]:
+        judged.remove(each)
+        shown = [source.id for source in each.shown]
+        await take_out(call.ctx, conn, shown)
+        await _refuse(conn, shown, each.pattern.members, "the model found it unrelated; that is final")
     written = [kept for each in judged if (kept := await _follow(call.ctx, conn, each, verdicts[each.pattern.id]))]
     await publish.write(call.ctx, conn, written, {key: each.written for key, each in verdicts.items() if each.written})
     return [each.pattern.id for each in judged]
+
+
+def _is_partial(subject: Subject, verdict: InsightVerdict) -> bool:
+    return verdict.finding == "unrelated" and len(subject.pattern.members) > 2 * len(subject.shown)
 
 
 async def _follow(ctx: Context, conn: Connection, subject: Subject, verdict: InsightVerdict) -> Subject | None:

@@ -20,12 +20,12 @@ async def withdraw(ctx: Context, conn: Connection, removed: Sequence[UUID]) -> l
     await lock_derived(conn)
     await replies.drop_derived_from(conn, removed)
     await _run_hooks(ctx, conn, removed)
-    loose = await _take_out(ctx, conn, removed)
+    loose = await take_out(ctx, conn, removed)
     again = await outcomes.clear(conn, loose - set(removed), "relate")
     return again + await outcomes.clear_resting_on(conn, removed)
 
 
-async def _take_out(ctx: Context, conn: Connection, removed: Sequence[UUID]) -> set[UUID]:
+async def take_out(ctx: Context, conn: Connection, removed: Sequence[UUID]) -> set[UUID]:
     """An insight goes on with its other members. Returns all that are now in none."""
     touched = set((await patterns.containing(conn, removed)).values())
     if not touched:

@@ -66,7 +66,7 @@ def create_app(settings: Settings) -> AppT:
     )
 
 
-def create_outbox(app: AppT, topics: Topics) -> KafkaNotifier:
+def create_notifier(app: AppT, topics: Topics) -> KafkaNotifier:
     async def produce(topic: str, value: bytes, partition: int, at_ms: int) -> Awaitable[object]:
         try:
             # Faust truncates seconds to milliseconds.

@@ -28,10 +28,11 @@ from rumen.registry import CAPTURED_TABLES, DUTIES, PASSES
 from rumen.search import vectors
 from rumen.settings import Settings
 from rumen.stream import scheduler, watchdog
-from rumen.stream.agents import add_agents, create_app, create_outbox
+from rumen.stream.agents import add_agents, create_app, create_notifier
 from rumen.stream.capture.repair import HEAL
 from rumen.stream.dispatcher import Dispatcher
 from rumen.stream.kafka.admin import create_topics
+from rumen.stream.kafka.producer import KafkaNotifier
 from rumen.stream.kafka.topics import Topics
 from rumen.stream.retry import retry_for
 from rumen.stream.urgent_forgets import TRUNCATION, WITHDRAW
@@ -40,6 +41,7 @@ log = logger()
 
 # `rumen up` starts workers while it migrates.
 _SCHEMA_SECONDS = 5
+_FLUSH_SECONDS = 1
 _DRAIN_SECONDS = 3
 _STOP_SECONDS = 4
 
@@ -52,7 +54,7 @@ async def run_worker(settings: Settings) -> None:
     writer = asyncio.create_task(asyncio.to_thread(open_gateway, settings))
     await retry_for(lambda: _check_schema(settings))
     app = create_app(settings)
-    notifier = create_outbox(app, Topics(settings.namespace))
+    notifier = create_notifier(app, Topics(settings.namespace))
 
     async with open_store(settings) as store:
         ctx = Context(
@@ -61,7 +63,7 @@ async def run_worker(settings: Settings) -> None:
         prepared = asyncio.create_task(_prepared(ctx, writer))
         dispatchers = add_agents(app, settings, store, notifier, prepared)
         try:
-            await _serve(app, ctx, dispatchers, prepared)
+            await _serve(app, ctx, notifier, dispatchers, prepared)
         finally:
             with suppress(Exception):
                 await asyncio.wait_for(_leave(ctx), 1)
@@ -97,7 +99,13 @@ async def prepare(ctx: Context) -> None:
     log.info("starting", writer=ctx.writer.model if ctx.writer else "none", embedder=in_use)
 
 
-async def _serve(app: AppT, ctx: Context, dispatchers: Sequence[Dispatcher[Any]], prepared: Awaitable[Context]) -> None:
+async def _serve(
+    app: AppT,
+    ctx: Context,
+    notifier: KafkaNotifier,
+    dispatchers: Sequence[Dispatcher[Any]],
+    prepared: Awaitable[Context],
+) -> None:
     asked_to_stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, asked_to_stop.set)
@@ -118,6 +126,8 @@ async def _serve(app: AppT, ctx: Context, dispatchers: Sequence[Dispatcher[Any]]
     )
     with suppress(TimeoutError):
         await asyncio.wait_for(asyncio.gather(*(each.drain() for each in dispatchers)), _DRAIN_SECONDS)
+    with suppress(TimeoutError):
+        await asyncio.wait_for(notifier.flush(), _FLUSH_SECONDS)
     failures = [error for task in ended if (error := task.exception())]
     for part in parts:
         part.cancel()

@@ -56,9 +56,9 @@ class KafkaNotifier:
         await self.send(self._topics.bulk, notices)
 
     async def wake_gate(self, incarnation: str | None = None) -> None:
-        if incarnation and self._sending:
+        if incarnation:
             # The table is trusted to hold every charge from before such a tick.
-            await asyncio.wait(self._sending)
+            await self.flush()
         await self.send(self._topics.budget, [BudgetEvent(incarnation=incarnation)])
 
     def report_spend(self, charge: Charge) -> None:
@@ -77,6 +77,11 @@ class KafkaNotifier:
         task = asyncio.create_task(linger_and_send())
         self._sending.add(task)
         task.add_done_callback(self._sent)
+
+    async def flush(self) -> None:
+        """Waits for the events that are being sent in the background."""
+        if self._sending:
+            await asyncio.wait(self._sending)
 
     def _sent(self, task: asyncio.Task[None]) -> None:
         self._sending.remove(task)

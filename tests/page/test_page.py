@@ -145,7 +145,7 @@ async def test_an_open_page_drops_a_private_source_with_no_worker(bench, page):
     await button(page, "Close").click()
 
     site.sql(tag, [[], list(WEBHOOKS)])
-    await page.keyboard.press("/")
+    await page.get_by_role("navigation").get_by_role("link", name="Search").click()
     await page.get_by_label("Words or a name").fill("webhook delivered twice")
     async with page.expect_response(re.compile("memory/sources")):
         await page.keyboard.press("Enter")

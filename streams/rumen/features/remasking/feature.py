@@ -1,9 +1,12 @@
 """Masks what was indexed under earlier redaction rules. It runs once for each version of the rules."""
 
 import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import TypeVar
 from uuid import UUID
 
 from rumen.db import outcomes
+from rumen.db.connection import Connection
 from rumen.db.outcomes import Row
 from rumen.db.pool import lock_rows
 from rumen.engine.plugin import Context, Duty, Pass
@@ -23,6 +26,8 @@ _SECONDS_BETWEEN = 600
 _DOCUMENTS_AT_ONCE = 200
 _EPISODES_AT_ONCE = 16
 
+Stored = TypeVar("Stored", queries.HeldText, queries.Held)
+
 
 async def _remask(ctx: Context) -> None:
     count = await _mask_documents(ctx) + await _mask_episodes(ctx)
@@ -32,18 +37,28 @@ async def _remask(ctx: Context) -> None:
         log.info("masked again", texts=count)
 
 
-async def _mask_documents(ctx: Context) -> int:
-    """Has each read again from its origin, which withdraws what was derived from it, as an edit does."""
-    count, after = 0, None
+async def _pages(
+    ctx: Context, read: Callable[[Connection, UUID | None, int], Awaitable[list[Stored]]], size: int
+) -> AsyncIterator[list[Stored]]:
+    """In order of id. No transaction is open while the caller works on a page."""
+    after = None
     while True:
         async with ctx.store.transaction() as conn:
-            texts = await queries.texts_after(conn, after, _DOCUMENTS_AT_ONCE)
-        if not texts:
-            return count
-        after = texts[-1].id
+            page = await read(conn, after, size)
+        if not page:
+            return
+        after = page[-1].id
+        yield page
+
+
+async def _mask_documents(ctx: Context) -> int:
+    """Has each read again from its origin, which withdraws what was derived from it, as an edit does."""
+    count = 0
+    async for texts in _pages(ctx, queries.texts_after, _DOCUMENTS_AT_ONCE):
         if exposed := await asyncio.to_thread(_exposed, texts):
             count += len(exposed)
             await _read_again(ctx, exposed)
+    return count
 
 
 def _exposed(texts: list[queries.HeldText]) -> list[UUID]:
@@ -63,17 +78,13 @@ async def _read_again(ctx: Context, ids: list[UUID]) -> None:
 
 async def _mask_episodes(ctx: Context) -> int:
     """An episode is kept only in its redacted form, so that itself is rewritten."""
-    count, after = 0, None
-    while True:
-        async with ctx.store.transaction() as conn:
-            batch = await queries.episodes_after(conn, after, _EPISODES_AT_ONCE)
-        if not batch:
-            return count
-        after = batch[-1].id
+    count = 0
+    async for batch in _pages(ctx, queries.episodes_after, _EPISODES_AT_ONCE):
         for episode in batch:
             if row := await asyncio.to_thread(queries.masked, episode):
                 count += 1
                 await _ingest_again(ctx, episode.id, row)
+    return count
 
 
 async def _ingest_again(ctx: Context, episode_id: UUID, row: dict[str, str]) -> None:

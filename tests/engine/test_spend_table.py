@@ -2,8 +2,8 @@ import random
 from datetime import date
 from decimal import Decimal
 
-from rumen.engine.paid.spend_table import Charge, SpendTable
-from rumen.engine.paid.totals import Totals
+from rumen.engine.paid.spend_table import SpendTable
+from rumen.engine.totals import Charge, Totals
 
 DAY = date(2026, 5, 1)
 

@@ -7,8 +7,9 @@ import pytest
 
 from rumen.db.outcomes import Outcome
 from rumen.engine import replay, rule_versions, sweep
+from rumen.engine.plugin import ReplayStep
 from rumen.engine.redo_queries import workers_rules
-from rumen.engine.replay_steps import FEED_STAGE, ReplayStep
+from rumen.engine.replay_steps import FEED_STAGE
 from rumen.errors import RumenError
 from rumen.features.memories import extract
 from rumen.insights import prompt as insight_prompt

@@ -7,8 +7,8 @@ from pydantic import BaseModel, TypeAdapter
 from rumen.db.connection import Connection, fetch_column
 from rumen.db.sql import load_sql
 from rumen.engine.paid import tasks
-from rumen.engine.paid.calls import Call, Input, reply_key
-from rumen.engine.plugin import Context, Difference, Feed, PaidWork, Pass, Plan, Redo
+from rumen.engine.paid.calls import reply_key
+from rumen.engine.plugin import Call, Context, Difference, Feed, Input, PaidWork, Pass, Plan, Redo
 from rumen.models.prompts import Prompt
 from rumen.search import documents
 from rumen.search.types import Document

@@ -2,31 +2,46 @@
 
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeVar
 from uuid import UUID, uuid4
 
 from rumen.db.connection import Connection
 from rumen.db.outcomes import Row
 from rumen.db.pool import Store, lock_derived
+from rumen.engine.totals import Charge
+from rumen.models.metering import Meter
 from rumen.settings import EmbedderName, Settings, Write
 
 if TYPE_CHECKING:
-    from pydantic import TypeAdapter
+    from pydantic import BaseModel, TypeAdapter
 
-    from rumen.engine.paid.calls import Call, Input
-    from rumen.engine.paid.spend_table import Charge
-    from rumen.engine.replay_steps import ReplayStep
     from rumen.models.embedders import Embedder
     from rumen.models.gateway import Gateway
     from rumen.models.prompts import Prompt
     from rumen.search.ranking import Ranked
+    from rumen.search.types import Document
 
 
 # Unusable replies after which a task fails.
 MAX_ATTEMPTS = 5
 
+Item = TypeVar("Item", bound="BaseModel")
+Subject = TypeVar("Subject")
+
 Show = Callable[[str, int, int], None]
 """Is told a step's name, how much of it is done, and of how much."""
+
+
+@dataclass(frozen=True)
+class ReplayStep:
+    run: UUID
+    stage: int
+    name: str
+    ids: list[UUID]
+    shared: bool = True
+    embedder: EmbedderName | None = None
+    started: bool = False
+    id: UUID = field(default_factory=uuid4)
 
 
 class Notifier(Protocol):
@@ -35,7 +50,7 @@ class Notifier(Protocol):
     async def notify(self, rows: Sequence[Row], *, live: bool) -> None:
         """Has these rows handled."""
 
-    async def send_steps(self, steps: Sequence["ReplayStep"]) -> None:
+    async def send_steps(self, steps: Sequence[ReplayStep]) -> None:
         """Has these steps of a replay done, in the bulk lane."""
 
     def links_changed(self, memories: Collection[UUID]) -> None:
@@ -44,7 +59,7 @@ class Notifier(Protocol):
     async def wake_gate(self, incarnation: str | None = None) -> None:
         """Has the gate look at the queue of paid work, and reconcile this incarnation of the ledger."""
 
-    def report_spend(self, charge: "Charge") -> None:
+    def report_spend(self, charge: Charge) -> None:
         """Sends a spend event in the background."""
 
 
@@ -75,13 +90,13 @@ class Context:
 class _NoNotifier:
     async def notify(self, rows: Sequence[Row], *, live: bool) -> None: ...
 
-    async def send_steps(self, steps: Sequence["ReplayStep"]) -> None: ...
+    async def send_steps(self, steps: Sequence[ReplayStep]) -> None: ...
 
     def links_changed(self, memories: Collection[UUID]) -> None: ...
 
     async def wake_gate(self, incarnation: str | None = None) -> None: ...
 
-    def report_spend(self, charge: "Charge") -> None: ...
+    def report_spend(self, charge: Charge) -> None: ...
 
 
 def outside_worker(settings: Settings, store: Store, embedders: Callable[[EmbedderName], "Embedder | None"]) -> Context:
@@ -111,21 +126,56 @@ class Feed:
         return f"{self.schema}.{self.name}"
 
 
+class NoKeyError(Exception):
+    """The worker that ran the gate has a key, and this one does not."""
+
+
+@dataclass
+class Call:
+    """One request to the writing model, for a few tasks of one kind."""
+
+    ctx: Context
+    id: UUID
+    work: "PaidWork"
+    keys: Sequence[UUID]
+    live: bool
+    meter: Meter
+    answered: bool = False
+
+    async def ask(self, prompt: "Prompt", item_type: type[Item]) -> list[Item]:
+        """One attempt, within the budget. Let its errors pass: `run_call` knows what each means."""
+        if self.ctx.writer is None:
+            raise NoKeyError(self.ctx.why_no_writer)
+        items = await self.ctx.writer.ask(prompt, item_type, self.meter)
+        self.answered = True
+        return items
+
+
+@dataclass(frozen=True)
+class Input(Generic[Subject]):
+    """What the model is to be shown for one task."""
+
+    subject: Subject
+    sources: Sequence["Document"] = ()
+    """Checked before the request, and again before its answer is kept."""
+    reply_key: str = ""
+
+
 @dataclass(frozen=True)
 class PaidWork:
     """A kind of task that needs the writing model. `calls.run_call` takes these steps, and checks the sources."""
 
     name: str
     per_call: int
-    load: Callable[["Call", Connection], Awaitable[Mapping[UUID, "Input[Any] | None"]]]
+    load: Callable[[Call, Connection], Awaitable[Mapping[UUID, Input[Any] | None]]]
     """The call's tasks that still need an answer. None sets a task aside, because a source has changed."""
-    ask: Callable[["Call", Mapping[UUID, Any]], Awaitable[Mapping[UUID, Any]]]
+    ask: Callable[[Call, Mapping[UUID, Any]], Awaitable[Mapping[UUID, Any]]]
     """Takes each task's subject, makes one request with `Call.ask`, and returns the answers that are valid."""
-    commit: Callable[["Call", Connection, Mapping[UUID, Any], Mapping[UUID, Any]], Awaitable[Collection[UUID]]]
+    commit: Callable[[Call, Connection, Mapping[UUID, Any], Mapping[UUID, Any]], Awaitable[Collection[UUID]]]
     """Takes the subjects and the answers whose sources stand. Returns the tasks that it ends; the rest go again."""
     cached_as: "TypeAdapter[Any] | None" = None
     """The type of an answer, if inputs have a `reply_key`."""
-    follow_up: Callable[["Call", Collection[UUID]], Awaitable[None]] | None = None
+    follow_up: Callable[[Call, Collection[UUID]], Awaitable[None]] | None = None
     """Runs outside any transaction, before these tasks end. It may run again after a crash."""
     lock: Callable[[Connection], Awaitable[None]] = lock_derived
     """Held during `load`, `commit` and the two hooks."""

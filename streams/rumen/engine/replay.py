@@ -6,8 +6,8 @@ from uuid import UUID
 from rumen.db import queue
 from rumen.db.pool import lock_derived
 from rumen.engine import replay_steps
-from rumen.engine.plugin import Context, Deferred, Pass, Plan
-from rumen.engine.replay_steps import ReplayStep, StepResult
+from rumen.engine.plugin import Context, Deferred, Pass, Plan, ReplayStep
+from rumen.engine.replay_steps import StepResult
 from rumen.search import generations
 from rumen.settings import EmbedderName
 

@@ -1,31 +1,18 @@
 """The record of a replay, from which the workers can finish it without the command."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from uuid import UUID, uuid4
+from dataclasses import dataclass
+from uuid import UUID
 
 from pydantic import BaseModel
 
 from rumen.db.connection import Connection, fetch, fetch_as
 from rumen.db.sql import load_sql
-from rumen.engine.plugin import Difference, Plan
-from rumen.settings import EmbedderName
+from rumen.engine.plugin import Difference, Plan, ReplayStep
 
 _SQL = load_sql("engine/replay_steps")
 
 FEED_STAGE = 0
-
-
-@dataclass(frozen=True)
-class ReplayStep:
-    run: UUID
-    stage: int
-    name: str
-    ids: list[UUID]
-    shared: bool = True
-    embedder: EmbedderName | None = None
-    started: bool = False
-    id: UUID = field(default_factory=uuid4)
 
 
 class StepResult(BaseModel):

@@ -8,8 +8,8 @@ from rumen.db import outcomes
 from rumen.db.connection import Connection
 from rumen.db.sql import load_sql
 from rumen.engine.paid import replies
-from rumen.engine.paid.calls import Call, Input, reply_key
-from rumen.engine.plugin import Context, Duty, PaidWork, Pass, Redo
+from rumen.engine.paid.calls import reply_key
+from rumen.engine.plugin import Call, Context, Duty, Input, PaidWork, Pass, Redo
 from rumen.insights import patterns, publish, queries, redo, redo_texts, routine, shapes
 from rumen.insights import prompt as insight_prompt
 from rumen.insights.prompt import InsightVerdict

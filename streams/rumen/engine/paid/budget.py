@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
-from rumen.engine.paid.totals import Totals
+from rumen.engine.totals import Totals
 from rumen.settings import Settings
 
 

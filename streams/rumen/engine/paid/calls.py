@@ -2,66 +2,25 @@
 
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 from uuid import UUID
-
-from pydantic import BaseModel
 
 from rumen.db.connection import Connection
 from rumen.db.pool import TRANSIENT_ERRORS
 from rumen.engine.paid import ledger, replies, tasks
 from rumen.engine.paid.spending import LedgerMeter, pause_provider
-from rumen.engine.plugin import Context, PaidWork
+from rumen.engine.plugin import Call, Context, Input, NoKeyError, PaidWork
 from rumen.errors import OverBudgetError
 from rumen.logs import describe, logger
 from rumen.models.failures import BadReplyError, ModelError
-from rumen.models.gateway import missing_key_reason
-from rumen.models.prompts import Prompt
 from rumen.search import documents
 from rumen.search.types import Document
 
 log = logger("synthesize")
 
-Item = TypeVar("Item", bound=BaseModel)
-Subject = TypeVar("Subject")
-
 _LEASE_MARGIN_SECONDS = 30
 _RETRY_SECONDS = 1
 _OVER_BUDGET_SECONDS = 30
-
-
-class _NoKeyError(Exception):
-    """The worker that ran the gate has a key, and this one does not."""
-
-
-@dataclass
-class Call:
-    ctx: Context
-    id: UUID
-    work: PaidWork
-    keys: Sequence[UUID]
-    live: bool
-    answered: bool = False
-
-    async def ask(self, prompt: Prompt, item_type: type[Item]) -> list[Item]:
-        """One attempt, within the budget. Let its errors pass: `run_call` knows what each means."""
-        if self.ctx.writer is None:
-            raise _NoKeyError(missing_key_reason(self.ctx.settings))
-        meter = LedgerMeter(self.ctx, self.work.name, self.live, self.work.stops_at_soft_cap)
-        items = await self.ctx.writer.ask(prompt, item_type, meter)
-        self.answered = True
-        return items
-
-
-@dataclass(frozen=True)
-class Input(Generic[Subject]):
-    """What the model is to be shown for one task."""
-
-    subject: Subject
-    sources: Sequence[Document] = ()
-    """Checked before the request, and again before its answer is kept."""
-    reply_key: str = ""
 
 
 def reply_key(ctx: Context, version: str, shown: Sequence[Document]) -> str:
@@ -77,7 +36,8 @@ async def run_call(ctx: Context, call_id: UUID) -> None:
     if not claimed:
         return
     [work] = (each for one in ctx.passes for each in one.paid if each.name == claimed[0].pass_name)
-    call = Call(ctx, call_id, work, [task.key for task in claimed], claimed[0].live)
+    meter = LedgerMeter(ctx, work.name, claimed[0].live, work.stops_at_soft_cap)
+    call = Call(ctx, call_id, work, [task.key for task in claimed], meter.live, meter)
     reason, seconds, costs_attempt = await _attempt(call)
 
     async with ctx.store.transaction_in_turn(live=call.live) as conn:
@@ -110,7 +70,7 @@ async def _attempt(call: Call) -> tuple[str, float, bool]:
         return str(error), 0, False
     except OverBudgetError as error:
         return str(error), _OVER_BUDGET_SECONDS, False
-    except _NoKeyError as error:
+    except NoKeyError as error:
         return str(error), _RETRY_SECONDS, False
     except TRANSIENT_ERRORS as error:
         return describe(error), _RETRY_SECONDS, False

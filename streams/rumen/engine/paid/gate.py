@@ -8,8 +8,8 @@ from rumen.db.connection import Connection
 from rumen.engine.paid import budget, ledger, tasks
 from rumen.engine.paid.spend_table import SpendTable
 from rumen.engine.paid.tasks import Lane
-from rumen.engine.paid.totals import Totals
 from rumen.engine.plugin import Context, Duty, PaidWork, Pass
+from rumen.engine.totals import Totals
 from rumen.logs import logger
 from rumen.models.gateway import missing_key_reason
 

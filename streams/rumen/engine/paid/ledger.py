@@ -7,7 +7,7 @@ from typing import Any
 
 from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
 from rumen.db.sql import load_sql
-from rumen.engine.paid.totals import Totals
+from rumen.engine.totals import Totals
 
 _SQL = load_sql("engine/paid/ledger")
 

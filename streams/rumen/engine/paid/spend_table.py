@@ -1,7 +1,7 @@
 """The day's spend as Kafka has it: adds up spend events, and reconciles the sum with the ledger."""
 
 from collections.abc import Collection, MutableMapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any
@@ -10,20 +10,10 @@ from uuid import uuid4
 from rumen.db.connection import Connection
 from rumen.engine.paid import ledger
 from rumen.engine.paid.ledger import LedgerDay
-from rumen.engine.paid.totals import Totals
+from rumen.engine.totals import Charge, Totals
 
 # Stands for all that the ledger held when the table first saw the day.
 _OPENING = "opening"
-
-
-@dataclass(frozen=True)
-class Charge:
-    """A spend event: a request's worst case when it is reserved, or its real cost when it is settled."""
-
-    day: date
-    call: str
-    amount: Totals
-    settled: bool
 
 
 class SpendTable:

@@ -9,10 +9,9 @@ from uuid import uuid4
 
 from rumen.db.literals import Vector
 from rumen.engine.paid import budget, ledger
-from rumen.engine.paid.spend_table import Charge
 from rumen.engine.paid.tasks import Lane
-from rumen.engine.paid.totals import Totals
 from rumen.engine.plugin import Context
+from rumen.engine.totals import Charge, Totals
 from rumen.errors import OverBudgetError
 from rumen.models.failures import ModelError, ModelRefusedError, ModelUnavailableError
 from rumen.models.metering import Settle, Usage

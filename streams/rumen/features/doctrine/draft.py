@@ -8,8 +8,8 @@ from uuid import NAMESPACE_OID, UUID, uuid5
 from pydantic import TypeAdapter
 
 from rumen.db.connection import Connection
-from rumen.engine.paid.calls import Call, Input, reply_key
-from rumen.engine.plugin import Context, PaidWork
+from rumen.engine.paid.calls import reply_key
+from rumen.engine.plugin import Call, Context, Input, PaidWork
 from rumen.features.doctrine import prompt, queries
 from rumen.features.doctrine.prompt import DoctrineReply, DoctrineVerdict
 from rumen.features.doctrine.queries import SPLIT, RegistryRow

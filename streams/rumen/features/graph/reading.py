@@ -13,9 +13,9 @@ from rumen.db.outcomes import Outcome
 from rumen.db.pool import lock_derived
 from rumen.engine.embed import index
 from rumen.engine.paid import replies, tasks
-from rumen.engine.paid.calls import Call, Input, reply_key
+from rumen.engine.paid.calls import reply_key
 from rumen.engine.paid.tasks import Lane
-from rumen.engine.plugin import Context, PaidWork
+from rumen.engine.plugin import Call, Context, Input, PaidWork
 from rumen.features.graph import episodes, facts, observations, prompt
 from rumen.features.graph.observations import Observed, Passage
 from rumen.features.graph.passages import Line, split

@@ -11,9 +11,8 @@ from rumen.db.literals import literal
 from rumen.db.outcomes import Outcome
 from rumen.engine.add_memory import HasToWaitError, openai_vectors
 from rumen.engine.paid import tasks
-from rumen.engine.paid.calls import Call, Input
 from rumen.engine.paid.spending import LedgerMeter
-from rumen.engine.plugin import Ability, Context, Deferred, Duty, Feed, PaidWork, Pass, Redo
+from rumen.engine.plugin import Ability, Call, Context, Deferred, Duty, Feed, Input, PaidWork, Pass, Redo
 from rumen.features.inbox import queries
 from rumen.features.inbox import rules as gates
 from rumen.features.inbox.decide import STAGE, ProposalRun, Rules, free_gates, timestamp

@@ -12,10 +12,10 @@ from more_itertools import chunked
 
 from rumen.engine import replay, replay_steps
 from rumen.engine.paid import budget, ledger
-from rumen.engine.paid.totals import Totals
-from rumen.engine.plugin import Context, Difference, Redo, Show
-from rumen.engine.replay_steps import FEED_STAGE, ReplayStep, StepResult
+from rumen.engine.plugin import Context, Difference, Redo, ReplayStep, Show
+from rumen.engine.replay_steps import FEED_STAGE, StepResult
 from rumen.engine.rule_versions import InForce
+from rumen.engine.totals import Totals
 from rumen.errors import BadInputError, RumenError
 from rumen.models.prices import likely_embedding_usd, likely_usd
 from rumen.ops.replay import embedder

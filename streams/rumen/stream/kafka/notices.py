@@ -5,7 +5,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-from rumen.engine.paid.spend_table import Charge
+from rumen.engine.totals import Charge
 
 
 class Origin(BaseModel):

@@ -10,8 +10,8 @@ from more_itertools import chunked
 from pydantic import BaseModel
 
 from rumen.db.outcomes import Row
-from rumen.engine.paid.spend_table import Charge
-from rumen.engine.replay_steps import ReplayStep
+from rumen.engine.plugin import ReplayStep
+from rumen.engine.totals import Charge
 from rumen.logs import describe, logger
 from rumen.stream.kafka.notices import Admitted, BudgetEvent, LinksChanged, Work
 from rumen.stream.kafka.topics import Topic, Topics

@@ -9,7 +9,7 @@ from rumen.db import publication, workers
 from rumen.db.workers import Worker
 from rumen.engine.paid import ledger
 from rumen.engine.paid.ledger import Pause
-from rumen.engine.paid.totals import Totals
+from rumen.engine.totals import Totals
 from rumen.errors import NotRunningError, RumenError
 from rumen.search import vectors
 from rumen.settings import Settings

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date
 from decimal import Decimal
 from typing import Any
 
@@ -24,3 +25,13 @@ class Totals:
 
     def __sub__(self, other: "Totals") -> "Totals":
         return self.combine(other, operator.sub)
+
+
+@dataclass(frozen=True)
+class Charge:
+    """A spend event: a request's worst case when it is reserved, or its real cost when it is settled."""
+
+    day: date
+    call: str
+    amount: Totals
+    settled: bool

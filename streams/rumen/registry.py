@@ -12,7 +12,6 @@ _MODULES = (
     "features.sessions.feature",
     "features.inbox.feature",
     "features.reinforce.feature",
-    "features.links.feature",
     "insights.borrowings",  # Before doctrine, which erases the text that this compares.
     "features.doctrine.feature",
     "features.questions.feature",

@@ -71,7 +71,7 @@ OWNERS = {
     "insights/borrowing_queries.sql": {"items"},
     "insights/copies.sql": {"items"},
     "features/inbox/": {"inbox", "items"},
-    "features/links/": {"relationships"},
+    "features/doctrine/links": {"relationships"},
     "features/reinforce/": {"recall_log", "items"},
 }
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from rumen.features.doctrine.rules import cluster
-from rumen.features.links.types import Link
+from rumen.features.doctrine.types import Link
 
 
 def random_graph(seed):

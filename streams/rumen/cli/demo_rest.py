@@ -7,8 +7,7 @@ from rumen.cli.output import say
 from rumen.cli.review import print_briefing, print_doctrine, print_question
 from rumen.db.connection import Connection, connect
 from rumen.db.pool import open_store
-from rumen.features.doctrine import review
-from rumen.features.links import queries as links
+from rumen.features.doctrine import links, review
 from rumen.features.questions import feature as questions
 from rumen.insights import queries as insights
 from rumen.ops import briefing

@@ -12,7 +12,7 @@ from rumen.db.outcomes import Result, Row
 from rumen.engine.paid import tasks
 from rumen.engine.paid.tasks import Task
 from rumen.engine.sweep import outstanding
-from rumen.features.links import queries as links
+from rumen.features.doctrine import links
 from rumen.insights import patterns
 from rumen.insights.types import Pattern
 from rumen.registry import FEEDS

@@ -1,1 +1,1 @@
-"""Drafts principles from clusters of linked memories."""
+"""Links close memories, and drafts principles from the clusters that they form."""

@@ -10,11 +10,10 @@ from pydantic import TypeAdapter
 from rumen.db.connection import Connection
 from rumen.engine.paid.calls import reply_key
 from rumen.engine.plugin import Call, Context, Input, PaidWork
-from rumen.features.doctrine import prompt, queries
+from rumen.features.doctrine import links, prompt, queries
 from rumen.features.doctrine.prompt import DoctrineReply, DoctrineVerdict
 from rumen.features.doctrine.queries import SPLIT, RegistryRow
 from rumen.features.doctrine.types import LEAST_MEMBERS, Member
-from rumen.features.links import queries as links
 from rumen.search import documents
 from rumen.search.types import Document
 from rumen.text.sentences import title_of

@@ -1,4 +1,4 @@
-"""Doctrine: the principles that recur across memories. `stream/doctrine_window.py` decides when to scan for them."""
+"""Links, and doctrine: the principles that recur across linked memories. `stream/doctrine_window.py` starts scans."""
 
 from collections.abc import Collection, Sequence
 from uuid import UUID
@@ -7,12 +7,11 @@ from rumen.db.connection import Connection
 from rumen.db.sql import load_sql
 from rumen.engine import decisions
 from rumen.engine.plugin import Ability, Context, Duty, Pass
-from rumen.features.doctrine import queries, redo
+from rumen.features.doctrine import linking, links, queries, redo
 from rumen.features.doctrine.draft import paid_work
 from rumen.features.doctrine.prompt import PAID_PASS, VERSION
 from rumen.features.doctrine.queries import RegistryRow
 from rumen.features.doctrine.types import LEAST_MEMBERS
-from rumen.features.links import queries as links
 from rumen.search import documents
 from rumen.text.terms import terms
 
@@ -35,6 +34,7 @@ async def _resend_marks(ctx: Context, conn: Connection) -> None:
 
 
 async def _withdraw(ctx: Context, conn: Connection, ids: Sequence[UUID]) -> None:
+    await linking.unlink(ctx, conn, ids)
     for row in await queries.lock(conn, members=ids):
         gone = await drop_lost_members(conn, row)
         ctx.announce_links(conn, await links.mark(conn, set(row.members) - gone))
@@ -71,12 +71,18 @@ async def _says_nothing_more(conn: Connection, title: str, members: Collection[U
 PASS = Pass(
     version=VERSION,
     paid=[paid_work(PAID_PASS)],
-    duties=[Duty("idle doctrine scan", 3_600, _scan_if_idle)],
+    deferred=linking.DEFERRED,
+    duties=[linking.MIRROR, Duty("idle doctrine scan", 3_600, _scan_if_idle)],
+    on_related=linking.link,
+    on_expired=links.forget_removed,
     on_sweep=_resend_marks,
     on_withdrawn=_withdraw,
-    abilities=[Ability("doctrine")],
+    abilities=[
+        Ability("links", {"memory_relationships": "001"}, "add links to memory_relationships"),
+        Ability("doctrine"),
+    ],
     shared_tables=["doctrine_registry", "doctrine_jobs"],
-    purge=load_sql("features/doctrine/queries")["purge"],
+    purge=load_sql("features/doctrine/queries")["purge"] + load_sql("features/doctrine/links")["purge"],
     retention={"doctrine_jobs": load_sql("features/doctrine/queries")["old_jobs"]},
-    redos=[redo.REDO],
+    redos=[linking.REDO, redo.REDO],
 )

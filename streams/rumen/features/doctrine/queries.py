@@ -11,8 +11,8 @@ from psycopg.types.json import Jsonb
 from rumen.db.connection import Connection, fetch_as, fetch_column
 from rumen.db.literals import Vector, literal
 from rumen.db.sql import load_sql
+from rumen.features.doctrine import links
 from rumen.features.doctrine.types import LEAST_MEMBERS, Member
-from rumen.features.links import queries as links
 from rumen.search import vectors
 from rumen.settings import EmbedderName
 

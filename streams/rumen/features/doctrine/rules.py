@@ -7,8 +7,7 @@ from uuid import UUID
 
 import numpy as np
 
-from rumen.features.doctrine.types import LEAST_MEMBERS, Member
-from rumen.features.links.types import Link
+from rumen.features.doctrine.types import LEAST_MEMBERS, Link, Member
 from rumen.models.vectors import Vector
 
 # Term weights are folded into so many dimensions, which moves a cosine by a few hundredths.

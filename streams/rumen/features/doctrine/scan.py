@@ -11,13 +11,11 @@ from rumen.db.pool import lock_derived
 from rumen.engine.paid import tasks
 from rumen.engine.paid.tasks import Lane
 from rumen.engine.plugin import Context
-from rumen.features.doctrine import queries, rules
+from rumen.features.doctrine import links, queries, rules
 from rumen.features.doctrine.draft import add_candidate, qualifies
 from rumen.features.doctrine.prompt import PAID_PASS
 from rumen.features.doctrine.queries import SPLIT, Job, RegistryRow
-from rumen.features.doctrine.types import LEAST_MEMBERS, Member
-from rumen.features.links import queries as links
-from rumen.features.links.types import Link
+from rumen.features.doctrine.types import LEAST_MEMBERS, Link, Member
 from rumen.logs import logger
 from rumen.models.vectors import Vector
 from rumen.search import documents, vectors

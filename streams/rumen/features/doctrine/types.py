@@ -1,4 +1,4 @@
-"""A cluster's members as plain data, shared by the rules and the queries."""
+"""Links and a cluster's members as plain data, shared by the rules and the queries."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,3 +19,11 @@ class Member:
     vector: bytes | None
     weights: bytes | None
     """Both in pgvector's binary form. Only an index with no embedder gives the weights."""
+
+
+@dataclass(frozen=True)
+class Link:
+    low: UUID
+    high: UUID
+    weight: float
+    opposed: bool = False

@@ -8,11 +8,10 @@ from rumen.db import queue, workers
 from rumen.db.connection import Connection
 from rumen.db.pool import lock_derived
 from rumen.db.savepoints import tentatively
-from rumen.db.sql import load_sql
 from rumen.engine import redo_queries
-from rumen.engine.plugin import Ability, Context, Deferred, Difference, Duty, Pass, Plan, Redo
-from rumen.features.links import queries
-from rumen.features.links.types import Link
+from rumen.engine.plugin import Context, Deferred, Difference, Duty, Plan, Redo
+from rumen.features.doctrine import links
+from rumen.features.doctrine.types import Link
 from rumen.insights.relate import rules_for
 from rumen.search import documents, vectors
 from rumen.search.ranking import Ranked
@@ -50,7 +49,7 @@ async def link(ctx: Context, conn: Connection, embedder: EmbedderName, found: Ma
     if not weights:
         return
     ends = {end for pair in weights for end in pair}
-    texts = await queries.openings(conn, ends, disagreement.STANCE_TYPES, disagreement.NOTE_CHARACTERS)
+    texts = await links.openings(conn, ends, disagreement.STANCE_TYPES, disagreement.NOTE_CHARACTERS)
     made = [
         Link(
             low,
@@ -60,7 +59,7 @@ async def link(ctx: Context, conn: Connection, embedder: EmbedderName, found: Ma
         )
         for (low, high), weight in weights.items()
     ]
-    marked, to_offer = await queries.add(conn, made)
+    marked, to_offer = await links.add(conn, made)
     ctx.announce_links(conn, marked)
     if to_offer:
         await _offer(conn, to_offer)
@@ -73,7 +72,7 @@ async def _plan_redo(ctx: Context, ids: Sequence[UUID]) -> Plan:
         _, today = rules_for(ctx.settings, embedder)
         stale = [each.id for each in await redo_queries.signals(conn, ids) if each.links != today]
         findings = await earlier(conn, embedder, stale)
-        linked = await queries.links_back(conn, stale)
+        linked = await links.links_back(conn, stale)
     close = {found.signal.id: _closest(ctx, embedder, found.citable) for found in findings}
     hashes = {each.id: each.hash for found in findings for each in found.neighbours.values()}
     hashes |= {found.signal.id: found.signal.hash for found in findings}
@@ -89,10 +88,10 @@ async def _plan_redo(ctx: Context, ids: Sequence[UUID]) -> Plan:
         same = {
             k: hits for k, hits in close.items() if all(now.get(i) == hashes[i] for i in (k, *(h.id for h in hits)))
         }
-        for signal, others in (await queries.links_back(conn, same)).items():
+        for signal, others in (await links.links_back(conn, same)).items():
             if unwanted := others - {hit.id for hit in same[signal]}:
-                await queries.unlink(conn, signal, unwanted)
-                ctx.announce_links(conn, await queries.mark(conn, [signal, *unwanted]))
+                await links.unlink(conn, signal, unwanted)
+                ctx.announce_links(conn, await links.mark(conn, [signal, *unwanted]))
         await link(ctx, conn, embedder, same)
         await redo_queries.judged(conn, same, None, today)
 
@@ -102,15 +101,15 @@ async def _plan_redo(ctx: Context, ids: Sequence[UUID]) -> Plan:
 async def _offer(conn: Connection, ids: Sequence[UUID]) -> None:
     if "links" not in await workers.allowed_writes(conn):
         await queue.park(conn, "links", ids, "would write its links; add `links` to RUMEN_WRITES to allow it")
-    elif refusal := await tentatively(conn, partial(queries.offer, conn, ids)):
+    elif refusal := await tentatively(conn, partial(links.offer, conn, ids)):
         await queue.park(conn, "links", ids, refusal)
 
 
 async def _delete_edges(conn: Connection) -> None:
     """Whatever RUMEN_WRITES says by now: they are Rumen's own rows."""
-    if await queries.any_condemned(conn):
+    if await links.any_condemned(conn):
         await lock_derived(conn)
-        if refusal := await tentatively(conn, partial(queries.delete_edges, conn)):
+        if refusal := await tentatively(conn, partial(links.delete_edges, conn)):
             await queue.park(conn, "edges", queue.ONCE, refusal)
 
 
@@ -127,21 +126,14 @@ async def _delete_again(ctx: Context, _: Sequence[UUID]) -> None:
 
 async def _mirror(ctx: Context) -> None:
     async with ctx.store.transaction() as conn:
-        ctx.announce_links(conn, await queries.mirror_owners(conn))
+        ctx.announce_links(conn, await links.mirror_owners(conn))
 
 
-async def _unlink(ctx: Context, conn: Connection, ids: Sequence[UUID]) -> None:
-    ctx.announce_links(conn, await queries.drop(conn, ids))
+async def unlink(ctx: Context, conn: Connection, ids: Sequence[UUID]) -> None:
+    ctx.announce_links(conn, await links.drop(conn, ids))
     await _delete_edges(conn)
 
 
-PASS = Pass(
-    deferred=[Deferred("links", _offer_again, needs="links"), Deferred("edges", _delete_again)],
-    duties=[Duty("mirror links", 120, _mirror)],
-    on_related=link,
-    on_withdrawn=_unlink,
-    on_expired=queries.forget_removed,
-    abilities=[Ability("links", {"memory_relationships": "001"}, "add links to memory_relationships")],
-    purge=load_sql("features/links/queries")["purge"],
-    redos=[Redo("links", [items.FEED], _plan_redo)],
-)
+DEFERRED = [Deferred("links", _offer_again, needs="links"), Deferred("edges", _delete_again)]
+MIRROR = Duty("mirror links", 120, _mirror)
+REDO = Redo("links", [items.FEED], _plan_redo)

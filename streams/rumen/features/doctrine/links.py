@@ -8,10 +8,10 @@ from uuid import UUID
 
 from rumen.db.connection import Connection, columns, fetch, fetch_as, fetch_column
 from rumen.db.sql import fill, load_sql
-from rumen.features.links.types import Link
+from rumen.features.doctrine.types import Link
 from rumen.source.adding import columns_of
 
-_SQL = load_sql("features/links/queries")
+_SQL = load_sql("features/doctrine/links")
 
 # The kinds of memory that doctrine is drawn from.
 POOL = ["decision", "architecture", "preference", "bug_fix"]

@@ -1,1 +1,0 @@
-"""Links close memories."""

@@ -23,7 +23,7 @@ _MODULES = (
     "engine.retention",
     "engine.rule_versions",
     "engine.replay",
-    "features.remasking.feature",
+    "engine.remask",
 )
 
 PASSES: tuple[Pass, ...] = tuple(import_module(f"rumen.{name}").PASS for name in _MODULES)

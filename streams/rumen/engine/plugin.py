@@ -296,3 +296,8 @@ class Pass:
     """Takes the ids of rows that were deleted too long ago for any topic to name them."""
     on_withdrawn: Callable[[Context, Connection, Sequence[UUID]], Awaitable[None]] | None = None
     """Takes the ids of documents and insights that are gone, and removes what was derived from them."""
+    on_remask: Callable[[Context, Sequence[UUID]], Awaitable[int]] | None = None
+    """Masks the text that no feed will bring again, outside any transaction, once the redaction rules have changed.
+
+    Takes the documents that the new rules would mask, and returns how many other texts it masked.
+    """

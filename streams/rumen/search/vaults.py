@@ -92,3 +92,8 @@ async def homes(conn: Connection, sections: Collection[UUID]) -> dict[UUID, Home
 async def linked(conn: Connection, note: UUID, limit: int) -> dict[UUID, UUID]:
     """The notes that this one links to or is linked from, each with its first section."""
     return {row["note"]: row["section"] for row in await fetch(conn, _SQL["linked"], {"id": note, "limit": limit})}
+
+
+async def unstamp_notes(conn: Connection, sections: Collection[UUID]) -> set[UUID]:
+    """Makes the notes with these sections look changed. Returns their vaults."""
+    return set(await fetch_column(conn, _SQL["unstamp_notes"], {"ids": list(sections)}))

@@ -39,3 +39,8 @@ SELECT near.note, near.section FROM rumen.notes n, LATERAL (
     WHERE (other.addresses && n.links OR other.links && n.addresses) AND other.vault_id = n.vault_id AND other.id <> n.id
     ORDER BY links, other.path LIMIT %(limit)s) near
 WHERE n.id = %(id)s
+
+-- name: unstamp_notes
+UPDATE rumen.notes SET stamp = ''
+WHERE id IN (SELECT session::uuid FROM rumen.documents WHERE id = ANY (%(ids)s) AND kind = 'note')
+RETURNING vault_id

@@ -1,7 +1,7 @@
 """The temporal graph: the model reads each passage alone, and rules work out what follows from all of them."""
 
 from rumen.engine.plugin import Duty, Pass
-from rumen.features.graph import feed, prompt, reading, redo
+from rumen.features.graph import feed, prompt, reading, redo, remask
 
 PASS = Pass(
     version=prompt.VERSION,
@@ -10,5 +10,6 @@ PASS = Pass(
     duties=[Duty("graph memories", 5, reading.catch_up)],
     on_related=reading.on_related,
     on_withdrawn=reading.on_withdrawn,
+    on_remask=remask.mask_episodes,
     redos=[redo.REDO],
 )

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from contextlib import aclosing
 from pathlib import Path
+from uuid import UUID
 
 from rumen.engine.plugin import Context, Duty, Pass
 from rumen.features.vault.files import list_notes
@@ -75,4 +76,11 @@ async def _sync(ctx: Context, known: Sequence[Vault]) -> None:
         await sync(ctx.store, vault)
 
 
-PASS = Pass(duties=[Duty("watch vaults", 0, watch)])
+async def _read_again(ctx: Context, exposed: Sequence[UUID]) -> int:
+    async with ctx.store.transaction() as conn:
+        changed = await vaults.unstamp_notes(conn, exposed)
+    await _sync(ctx, [vault for vault in await _vaults(ctx) if vault.id in changed])
+    return 0
+
+
+PASS = Pass(duties=[Duty("watch vaults", 0, watch)], on_remask=_read_again)

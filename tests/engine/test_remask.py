@@ -4,8 +4,8 @@ from unittest import mock
 from uuid import UUID
 
 from rumen.db import workers
+from rumen.engine import remask
 from rumen.features.graph import episodes
-from rumen.features.remasking import feature as remasking
 from rumen.features.vault import sync as vault_index
 from tests.support.conversations import episode, month, say
 from tests.support.notes import UNRELATED, WEBHOOKS
@@ -48,7 +48,7 @@ async def test_what_earlier_rules_let_through_is_masked_once(bench, tmp_path):
     untouched = "SELECT id, arrival FROM rumen.documents WHERE text = ANY (%s) ORDER BY id"
     before = site.sql(untouched, [[*UNRELATED, "Alice: We use Postgres."]])
 
-    await bench.duty(remasking.NAME)
+    await bench.duty(remask.NAME)
 
     assert tables_that_hold(site, "hunter2") == {"memory_items", "memory_sessions"}
     assert {row["kind"] for row in site.sql(kinds, ["password to [redacted]"])} >= {"memory", "note", "turn", "session"}
@@ -56,4 +56,4 @@ async def test_what_earlier_rules_let_through_is_masked_once(bench, tmp_path):
     assert (len(bench.insights()), site.value("SELECT count(*) FROM rumen.facts")) == (1, 2)
     async with bench.ctx.store.transaction() as conn:
         assert await episodes.add(conn, episode(*said, at=month(1), id="first")) == leaky
-        assert await workers.claim_duties(conn, UUID(int=1), {remasking.NAME: 0}) == []
+        assert await workers.claim_duties(conn, UUID(int=1), {remask.NAME: 0}) == []

@@ -1,1 +1,0 @@
-"""Applies stricter redaction to what is already indexed."""

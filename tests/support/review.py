@@ -78,3 +78,14 @@ def add_edge(site, source, target, kind, **columns):
 def as_attached(site):
     """The store then needs a vector with each memory, and allows no write by default."""
     site.sql("UPDATE rumen.installation SET owns_store = false")
+
+
+def registry(site):
+    return site.sql("SELECT * FROM doctrine_registry ORDER BY created_at")
+
+
+async def grow(bench, text=WEBHOOKS[3]):
+    memory_id = await bench.add(text, source_type="decision")
+    await close_window(bench)
+    await bench.settle()
+    return memory_id

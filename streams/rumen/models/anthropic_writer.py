@@ -9,7 +9,7 @@ from pydantic import BaseModel, NonNegativeInt, OnErrorOmit
 from rumen.models.attempt import LenientUsage, RawResponse, sdk_timeout
 from rumen.models.prices import TokenCounts
 from rumen.models.providers import Provider
-from rumen.models.writer import Completion, Request, Schema
+from rumen.models.writer import Completion, Request, Schema, Writer
 
 
 class _Usage(BaseModel):
@@ -43,7 +43,7 @@ class _Message(Completion):
         return TokenCounts(self.usage.input_tokens + read + written, self.usage.output_tokens, read, written)
 
 
-class AnthropicWriter:
+class AnthropicWriter(Writer):
     completion_type = _Message
     sdk_error = anthropic.APIError
 

@@ -2,12 +2,13 @@
 
 import asyncio
 import base64
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
+from more_itertools import constrained_batches
 from pydantic import BaseModel, BeforeValidator, NonNegativeInt
 
 from rumen.logs import logger
@@ -78,8 +79,9 @@ class OpenAIEmbedder:
         """Calls do not queue behind each other, so urgency changes nothing."""
         inputs = [_clipped(text) for text in texts]
         vectors: dict[str, Vector | None] = {}
-        for batch in _batches([text for text in dict.fromkeys(inputs) if text.strip()]):
-            vectors.update(zip(batch, await self._request(batch, meter), strict=True))
+        distinct = filter(str.strip, dict.fromkeys(inputs))
+        for batch in constrained_batches(distinct, _MAX_REQUEST_BYTES, _MAX_REQUEST_INPUTS, lambda t: len(t.encode())):
+            vectors.update(zip(batch, await self._request(list(batch), meter), strict=True))
         return [vectors.get(text) for text in inputs]
 
     async def close(self) -> None:
@@ -129,17 +131,3 @@ class OpenAIEmbedder:
 
 def _clipped(text: str) -> str:
     return text[:_MAX_INPUT_BYTES].encode(errors="ignore")[:_MAX_INPUT_BYTES].decode(errors="ignore")
-
-
-def _batches(texts: list[str]) -> Iterator[list[str]]:
-    batch: list[str] = []
-    size = 0
-    for text in texts:
-        length = len(text.encode())
-        if len(batch) == _MAX_REQUEST_INPUTS or size + length > _MAX_REQUEST_BYTES:
-            yield batch
-            batch, size = [], 0
-        batch.append(text)
-        size += length
-    if batch:
-        yield batch

@@ -8,7 +8,7 @@ from rumen.models.attempt import LenientUsage, RawResponse
 from rumen.models.openai_client import open_client
 from rumen.models.prices import TokenCounts
 from rumen.models.providers import Provider
-from rumen.models.writer import Completion, Request, Schema
+from rumen.models.writer import Completion, Request, Schema, Writer
 
 
 class _PromptDetails(BaseModel):
@@ -55,7 +55,7 @@ class _ChatCompletion(Completion):
         return TokenCounts(prompt, self.usage.completion_tokens, read, written)
 
 
-class OpenAIWriter:
+class OpenAIWriter(Writer):
     completion_type = _ChatCompletion
     sdk_error = openai.APIError
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import json_repair
 from pydantic import BaseModel
 
+from rumen.text.nesting import map_strings
 from rumen.text.records import UNSTORABLE
 
 ItemT = TypeVar("ItemT", bound=BaseModel)
@@ -32,7 +33,7 @@ def parse_items(reply: str, item_type: type[ItemT], keys: Iterable[object]) -> l
     items = []
     for source in _complete_objects(_END_OF_THINKING.split(_THINKING.sub("", reply))[-1]):
         try:
-            fields = _storable(_decode(source))
+            fields = map_strings(_decode(source), lambda text: UNSTORABLE.sub("", text))
             if not isinstance(fields, dict) or (key := str(fields.get("key"))) not in unanswered:
                 continue
             if isinstance(unanswered[key], str):
@@ -72,11 +73,3 @@ def _decode(source: str) -> Any:
         return json.loads(source, strict=False)
     except json.JSONDecodeError:
         return json_repair.loads(source, skip_json_loads=True)
-
-
-def _storable(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {_storable(name): _storable(inner) for name, inner in value.items()}
-    if isinstance(value, list):
-        return [_storable(inner) for inner in value]
-    return UNSTORABLE.sub("", value) if isinstance(value, str) else value

@@ -41,11 +41,8 @@ class Completion(Answer):
 
 
 class Writer(Protocol):
-    @property
-    def completion_type(self) -> type[Completion]: ...
-
-    @property
-    def sdk_error(self) -> type[Exception]: ...
+    completion_type: type[Completion]
+    sdk_error: type[Exception]
 
     def schema(self, reply_type: type[BaseModel]) -> Schema:
         """In the subset of JSON Schema that this API takes."""

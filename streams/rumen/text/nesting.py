@@ -1,9 +1,11 @@
-"""How deeply JSON nests, found before a parser spends memory or stack on it."""
+"""Nested JSON: how deep it goes, found before a parser spends memory or stack on it, and a walk through it."""
 
+import math
 from array import array
 from bisect import bisect_left
+from collections.abc import Callable
 from itertools import accumulate
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from rumen.text.limits import MAX_NESTING
 
@@ -41,3 +43,14 @@ class Nesting(NamedTuple):
     def shallow_part(self, piece: bytes) -> bytes:
         """The piece, up to the bracket that goes too deep."""
         return piece[: bisect_left(range(len(piece)), True, key=lambda end: self.after(piece[: end + 1]).too_deep)]
+
+
+def map_strings(value: Any, change: Callable[[str], str], levels: float = math.inf) -> Any:
+    """The JSON value with each string changed, keys included. Raises ValueError if it nests deeper than `levels`."""
+    if levels < 0:
+        raise ValueError("nested too deeply")
+    if isinstance(value, dict):
+        return {map_strings(key, change): map_strings(item, change, levels - 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_strings(item, change, levels - 1) for item in value]
+    return change(value) if isinstance(value, str) else value

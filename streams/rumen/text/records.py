@@ -25,6 +25,7 @@ from pydantic_core import ErrorDetails
 from rumen.errors import BadInputError
 from rumen.text.dates import parse_date
 from rumen.text.limits import MAX_MEMORY_BYTES
+from rumen.text.nesting import map_strings
 
 # Older stores accept any type, but one outside this list would make their next upgrade fail.
 SourceType = Literal[
@@ -58,9 +59,7 @@ def storable_text(value: Any) -> Any:
 
 def storable(value: Any) -> Any:
     """The JSON value, with each of its strings made storable."""
-    if isinstance(value, dict):
-        return {storable(key): storable(item) for key, item in value.items()}
-    return [storable(item) for item in value] if isinstance(value, list) else storable_text(value)
+    return map_strings(value, storable_text)
 
 
 def _content(value: object) -> str:

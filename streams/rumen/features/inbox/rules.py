@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from rumen.features.inbox.types import Proposal, Twin
 from rumen.models.prompts import Prompt
+from rumen.text.nesting import map_strings
 from rumen.text.redaction import is_blank_after_redaction, redact, strip_private_blocks
 
 WEB_AGENTS = ("claude-web", "chatgpt-web", "grok-web", "gemini-web")
@@ -93,19 +94,9 @@ def _proposal_metadata(source: str) -> Any:
             return Rejection("oversize", {"check": "metadata-over-8192", "length": len(source)})
         if isinstance(given, dict):
             given.pop("rumen", None)
-        return _redacted(given, _MOST_NESTING)
+        return map_strings(given, redact, _MOST_NESTING)
     except (ValueError, RecursionError):
         return Rejection("oversize", {"check": "metadata-unreadable"})
-
-
-def _redacted(value: Any, levels: int) -> Any:
-    if levels < 0:
-        raise ValueError("nested too deeply")
-    if isinstance(value, dict):
-        return {redact(name): _redacted(inner, levels - 1) for name, inner in value.items()}
-    if isinstance(value, list):
-        return [_redacted(inner, levels - 1) for inner in value]
-    return redact(value) if isinstance(value, str) else value
 
 
 def duplicate_among(matches: Sequence[Twin]) -> Rejection | None:

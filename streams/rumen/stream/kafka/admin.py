@@ -3,7 +3,8 @@
 import ssl
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, NewTopic
 from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
@@ -12,6 +13,8 @@ from rumen.errors import NotRunningError, RumenError
 from rumen.kafka_url import KafkaAddress, parse_kafka_url
 from rumen.settings import Settings
 from rumen.stream.kafka.topics import Topics
+
+Client = TypeVar("Client")
 
 _REQUEST_TIMEOUT_MS = 10_000
 _MOST_REPLICAS = 3
@@ -48,14 +51,18 @@ def plain_errors(settings: Settings) -> Iterator[None]:
 
 
 @asynccontextmanager
-async def admin_client(settings: Settings) -> AsyncIterator[AIOKafkaAdminClient]:
-    admin = AIOKafkaAdminClient(**client_options(settings))
-    try:
-        with plain_errors(settings):
-            await admin.start()
-            yield admin
-    finally:
-        await admin.close()
+async def started(settings: Settings, kind: type[Client], **options: Any) -> AsyncIterator[Client]:
+    """An aiokafka client. Its own context manager would leave it open after a failed start."""
+    client: Any = kind(**client_options(settings), **options)
+    with plain_errors(settings):
+        try:
+            await client.start()
+            yield client
+        finally:
+            await (client.close() if kind is AIOKafkaAdminClient else client.stop())
+
+
+admin_client = partial(started, kind=AIOKafkaAdminClient)
 
 
 async def create_topics(settings: Settings, tables: Iterable[str]) -> bool:

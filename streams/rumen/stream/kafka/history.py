@@ -1,7 +1,6 @@
 """Reads the change topics again, with a consumer of its own, so that the workers' offsets stay put."""
 
-import asyncio
-from collections.abc import AsyncIterator, Awaitable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from uuid import UUID
@@ -12,7 +11,7 @@ from pydantic import ValidationError
 from rumen.engine.plugin import Feed, Show
 from rumen.engine.redo_queries import ReplayScope
 from rumen.settings import Settings
-from rumen.stream.kafka.admin import client_options, plain_errors
+from rumen.stream.kafka.admin import started
 from rumen.stream.kafka.notices import Change
 from rumen.stream.kafka.producer import KafkaNotifier
 from rumen.stream.kafka.topics import Topics
@@ -32,18 +31,13 @@ class History:
 
 async def read_history(settings: Settings, feeds: Sequence[Feed], scope: ReplayScope, show: Show) -> dict[str, History]:
     topics = Topics(settings.namespace)
-    consumer = AIOKafkaConsumer(**client_options(settings), auto_offset_reset="earliest", fetch_max_wait_ms=10)
-    with plain_errors(settings):
-        try:
-            await consumer.start()
-            existing = await consumer.topics()
-            histories = {feed.name: History(cut_short=True) for feed in feeds}
-            for feed in feeds:
-                if (name := topics.changes(feed.table).name) in existing:
-                    histories[feed.name] = await _read(consumer, TopicPartition(name, 0), feed, scope, show)
-            return histories
-        finally:
-            await consumer.stop()
+    histories = {feed.name: History(cut_short=True) for feed in feeds}
+    async with started(settings, AIOKafkaConsumer, auto_offset_reset="earliest", fetch_max_wait_ms=10) as consumer:
+        existing = await consumer.topics()
+        for feed in feeds:
+            if (name := topics.changes(feed.table).name) in existing:
+                histories[feed.name] = await _read(consumer, TopicPartition(name, 0), feed, scope, show)
+    return histories
 
 
 async def _read(
@@ -80,15 +74,8 @@ async def _read(
 @asynccontextmanager
 async def open_outbox(settings: Settings) -> AsyncIterator[KafkaNotifier]:
     """For a process that is not a worker."""
-    producer = AIOKafkaProducer(**client_options(settings), acks="all")
-
-    async def produce(topic: str, value: bytes, partition: int, at_ms: int) -> Awaitable[object]:
-        delivery: asyncio.Future[object] = await producer.send(topic, value, partition=partition, timestamp_ms=at_ms)
-        return delivery
-
-    with plain_errors(settings):
-        try:
-            await producer.start()
-            yield KafkaNotifier(Topics(settings.namespace), produce)
-        finally:
-            await producer.stop()
+    async with started(settings, AIOKafkaProducer, acks="all") as producer:
+        yield KafkaNotifier(
+            Topics(settings.namespace),
+            lambda topic, value, partition, at_ms: producer.send(topic, value, partition=partition, timestamp_ms=at_ms),
+        )

@@ -8,7 +8,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.structs import OffsetAndMetadata
 
 from rumen.settings import Settings
-from rumen.stream.kafka.admin import admin_client, client_options, plain_errors
+from rumen.stream.kafka.admin import admin_client, plain_errors, started
 from rumen.stream.kafka.topics import Topics
 
 # Of each partition. A longer backlog is estimated from this much of its head.
@@ -64,16 +64,15 @@ async def _unread(
 ) -> list[Unread]:
     if not partitions:
         return []
-    consumer = AIOKafkaConsumer(
-        **client_options(settings),
+    async with started(
+        settings,
+        AIOKafkaConsumer,
         auto_offset_reset="earliest",
         # aiokafka waits this long for each offset that it is asked for, even when nothing has failed.
         retry_backoff_ms=2,
         max_partition_fetch_bytes=_SAMPLE_BYTES,
         fetch_max_wait_ms=10,
-    )
-    try:
-        await consumer.start()
+    ) as consumer:
         firsts, ends = await asyncio.gather(consumer.beginning_offsets(partitions), consumer.end_offsets(partitions))
         unread = {}
         for tp in partitions:
@@ -90,5 +89,3 @@ async def _unread(
                 unread[tp].head = records[: unread[tp].count]
                 consumer.pause(tp)
         return list(unread.values())
-    finally:
-        await consumer.stop()

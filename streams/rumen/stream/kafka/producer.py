@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from uuid import UUID
 
-from more_itertools import chunked
+from more_itertools import chunked, map_reduce
 from pydantic import BaseModel
 
 from rumen.db.outcomes import Row
@@ -37,9 +37,7 @@ class KafkaNotifier:
         self._sending: set[asyncio.Task[None]] = set()
 
     async def notify(self, rows: Sequence[Row], *, live: bool, since_ms: int | None = None) -> None:
-        by_feed: dict[str, list[UUID]] = {}
-        for row in dict.fromkeys(rows):
-            by_feed.setdefault(row.feed, []).append(row.id)
+        by_feed = map_reduce(dict.fromkeys(rows), lambda row: row.feed, lambda row: row.id)
         since_ms = since_ms or round(time.time() * 1000)
         await self.send(
             self._topics.live if live else self._topics.bulk,

@@ -18,13 +18,11 @@ from rumen.stream.kafka.offsets import Offsets, read_offsets
 from rumen.stream.kafka.topics import Topic, Topics
 from rumen.stream.monitor import health_queries
 from rumen.stream.monitor.disk import disk_of
-from rumen.stream.monitor.health_queries import Backlog, Clock, RetainedWal
+from rumen.stream.monitor.health_queries import STALLED_SECONDS, Backlog, Gauges
 from rumen.stream.monitor.lag import Lag, answering_store, task_lags, topic_lags, unread_lag
 from rumen.stream.retry import ANSWER_SECONDS
 
 Result = TypeVar("Result")
-
-STALLED_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -36,18 +34,15 @@ class Check:
 
 @dataclass(frozen=True)
 class StoreFacts:
-    clock: Clock
+    gauges: Gauges
     published: list[str]
     slot: publication.Slot | None
-    wal: RetainedWal
     workers: list[Worker]
     pauses: dict[str, Pause]
     backlog: list[Backlog]
-    overdue_calls: int
     spent: Totals
     embedder: str | None
     writes: list[str]
-    excluded_projects: list[str]
 
 
 @dataclass
@@ -94,8 +89,8 @@ async def examine(settings: Settings) -> Health:
         return Health(checks=checks)
     lags, ticks_waited = task_lags(store.backlog), 0.0
     if not isinstance(offsets, str):
-        lags[:0] = topic_lags(topics, store.published, offsets, store.clock, store.slot)
-        ticks_waited = unread_lag("gate", offsets.of([topics.budget.name]), store.clock.now).seconds
+        lags[:0] = topic_lags(topics, store.published, offsets, store.gauges, store.slot)
+        ticks_waited = unread_lag("gate", offsets.of([topics.budget.name]), store.gauges.now).seconds
     by_stage = {lag.stage: lag for lag in lags}
     checks += [_check("capture", _capture_problem(store, by_stage.get("capture"))), _workers_check(store.workers)]
     stalled = {
@@ -104,7 +99,7 @@ async def examine(settings: Settings) -> Health:
         # A backfill is old by nature, so it is judged by its progress.
         "bulk": "bulk" in by_stage and by_stage["bulk"].still_seconds > STALLED_SECONDS,
         "gate": ticks_waited > STALLED_SECONDS,
-        "calls": store.overdue_calls > 0,
+        "calls": store.gauges.calls_overdue,
     }
     checks += [_flow_check(lag, store, stalled=stalled[lag.stage]) for lag in lags if lag.stage in stalled]
     models = ", ".join(sorted({worker.model or "none, so insights are extractive" for worker in store.workers}))
@@ -125,16 +120,13 @@ async def _read_store(settings: Settings) -> StoreFacts:
         return StoreFacts(
             published=list(await publication.published(conn, name)),
             slot=await publication.slot(conn, name),
-            wal=await health_queries.retained_wal(conn, name),
             workers=await workers.running(conn),
             pauses=await ledger.pauses(conn),
             backlog=await health_queries.backlog(conn),
-            overdue_calls=await health_queries.overdue_calls(conn, STALLED_SECONDS),
             spent=(await ledger.today(conn)).spent,
             embedder=await vectors.embedder_in_use(conn),
             writes=sorted(await workers.allowed_writes(conn)),
-            excluded_projects=await health_queries.excluded_projects(conn),
-            clock=await health_queries.clock(conn),
+            gauges=await health_queries.gauges(conn, name),
         )
 
 
@@ -180,7 +172,7 @@ def _capture_problem(store: StoreFacts, lag: Lag | None) -> str | None:
     if store.slot is None or store.slot.lost:
         return "The replication slot is lost. A running worker makes a new one and sweeps the store."
     if not store.slot.streaming:
-        held = f"{store.wal.bytes / 2**20:,.0f} MB"
+        held = f"{store.gauges.wal_bytes / 2**20:,.0f} MB"
         return f"Nothing reads the replication slot, which holds {held}. Fix the connector, or run `rumen up`."
     if lag and lag.seconds > STALLED_SECONDS:
         return f"Stalled: no change has reached Kafka for {lag.seconds:,.0f} s. See Kafka Connect's log."

@@ -1,5 +1,10 @@
--- name: clock
-SELECT extract(epoch FROM clock_timestamp())::float8 AS now, extract(epoch FROM at)::float8 AS heartbeat_at FROM rumen.pulse
+-- name: gauges
+SELECT extract(epoch FROM clock_timestamp())::float8 AS now, extract(epoch FROM at)::float8 AS heartbeat_at,
+       EXISTS (SELECT FROM rumen.tasks WHERE call IS NOT NULL AND due_at < now() - make_interval(secs => %(stalled)s))
+           AS calls_overdue,
+       ARRAY(SELECT unnest(@excluded_projects)) AS excluded_projects,
+       coalesce(pg_current_wal_lsn() - restart_lsn, 0)::bigint AS wal_bytes, safe_wal_size AS wal_bytes_left
+FROM rumen.pulse LEFT JOIN pg_replication_slots ON slot_name = %(slot)s AND database = current_database()
 
 -- name: backlog
 SELECT CASE WHEN state IN ('admitted', 'running') THEN 'calls' WHEN state = 'queued' THEN 'gate' ELSE state END AS stage,
@@ -21,13 +26,3 @@ FROM (SELECT state, pass AS name, CASE WHEN state IN ('parked', 'failed') THEN r
       UNION ALL
       SELECT 'failed', stage, reason, at FROM rumen.dead_letters) waiting
 GROUP BY 1, 2, 3 ORDER BY 4 DESC, 2, 3
-
--- name: overdue_calls
-SELECT count(DISTINCT call) FROM rumen.tasks WHERE call IS NOT NULL AND due_at < now() - make_interval(secs => %(seconds)s)
-
--- name: excluded_projects
-SELECT unnest(@excluded_projects)
-
--- name: retained_wal
-SELECT coalesce(pg_current_wal_lsn() - restart_lsn, 0)::bigint AS bytes, safe_wal_size AS bytes_left
-FROM pg_replication_slots WHERE slot_name = %(name)s AND database = current_database()

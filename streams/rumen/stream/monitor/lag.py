@@ -17,7 +17,7 @@ from rumen.stream.kafka.notices import Origin
 from rumen.stream.kafka.offsets import Offsets, Unread, read_offsets
 from rumen.stream.kafka.topics import Topics
 from rumen.stream.monitor import health_queries
-from rumen.stream.monitor.health_queries import Backlog, Clock
+from rumen.stream.monitor.health_queries import Backlog, Gauges
 from rumen.stream.retry import ANSWER_SECONDS
 
 # Debezium sends a heartbeat every 5 s. Two missed in a row mean that changes are not getting through.
@@ -65,11 +65,11 @@ async def measure_lag(settings: Settings) -> list[Lag]:
     async with answering_store(settings) as conn:
         slot = await publication.slot(conn, settings.namespace)
         tables = await publication.published(conn, settings.namespace)
-        clock, backlog = await health_queries.clock(conn), await health_queries.backlog(conn)
+        clock, backlog = await health_queries.gauges(conn, settings.namespace), await health_queries.backlog(conn)
     return topic_lags(Topics(settings.namespace), tables, offsets, clock, slot) + task_lags(backlog)
 
 
-def topic_lags(topics: Topics, tables: Iterable[str], offsets: Offsets, clock: Clock, slot: Slot | None) -> list[Lag]:
+def topic_lags(topics: Topics, tables: Iterable[str], offsets: Offsets, clock: Gauges, slot: Slot | None) -> list[Lag]:
     """`tables` are the publication's. Loading the registry for them would take a quarter of a second."""
     stages = {
         "route": [topic.name for topic in topics.captured(tables)],
@@ -103,7 +103,7 @@ def unread_lag(stage: str, partitions: Sequence[Unread], now: float) -> Lag:
     return Lag(stage, round(events), now - oldest, handled, records, now - moved_at)
 
 
-def _capture_lag(heartbeats: Sequence[Unread], clock: Clock, *, streaming: bool) -> Lag:
+def _capture_lag(heartbeats: Sequence[Unread], clock: Gauges, *, streaming: bool) -> Lag:
     """All that was committed before the last heartbeat on the topic has reached Kafka."""
     through = next((_size_and_time(record)[1] for each in heartbeats for record in each.head), clock.heartbeat_at)
     age = max(0.0, clock.now - through)

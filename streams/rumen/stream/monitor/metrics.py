@@ -1,6 +1,7 @@
 """Health and lag in Prometheus' text format."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from decimal import Decimal
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -15,16 +16,16 @@ CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 
 async def exposition(settings: Settings) -> bytes:
     """The body of `/metrics`. A service that is away shows as unhealthy, and its figures are left out."""
-    return generate_latest(HealthCollector(await examine(settings), settings))
+    return generate_latest(_HealthCollector(await examine(settings), settings))
 
 
-class HealthCollector(Collector):
-    def __init__(self, health: Health, settings: Settings) -> None:
-        self._health = health
-        self._settings = settings
+@dataclass
+class _HealthCollector(Collector):
+    health: Health
+    settings: Settings
 
     def collect(self) -> Iterator[Metric]:
-        health, settings = self._health, self._settings
+        health, settings = self.health, self.settings
         yield _by("stage", "healthy", "1 if the stage is well.", {each.stage: each.ok for each in health.checks})
         events = {lag.stage: lag.events for lag in health.lags if lag.events is not None}
         yield _by("stage", "lag_events", "Events waiting.", events)
@@ -42,11 +43,9 @@ class HealthCollector(Collector):
         caps = {"soft": settings.max_llm_calls_soft, "hard": settings.max_llm_calls_hard}
         yield _by("cap", "cap_calls", "The daily caps on model calls.", caps)
         yield _gauge("cap_usd", "The daily cap in dollars.", settings.max_usd_per_day)
-        yield _gauge("retained_wal_bytes", "WAL that the replication slot keeps on disk.", store.wal.bytes)
-        if store.wal.bytes_left is not None:
-            yield _gauge(
-                "wal_headroom_bytes", "WAL that may yet be kept before the slot is lost.", store.wal.bytes_left
-            )
+        yield _gauge("retained_wal_bytes", "WAL that the replication slot keeps on disk.", store.gauges.wal_bytes)
+        if (left := store.gauges.wal_bytes_left) is not None:
+            yield _gauge("wal_headroom_bytes", "WAL that may yet be kept before the slot is lost.", left)
 
 
 def _gauge(name: str, meaning: str, value: float | Decimal) -> Metric:

@@ -71,7 +71,7 @@ def status_of(health: Health, children: Sequence[Any], earlier: Sequence[Lag] = 
         writer=next((each.model for each in store.workers if each.model), None) if store else None,
         embedder=store.embedder if store else None,
         writes=store.writes if store else [],
-        excluded_projects=store.excluded_projects if store else None,
-        retained_wal_bytes=store.wal.bytes if store else None,
+        excluded_projects=store.gauges.excluded_projects if store else None,
+        retained_wal_bytes=store.gauges.wal_bytes if store else None,
         processes=[Process.model_validate(each) for each in children if each.state != "done"],
     )

@@ -7,6 +7,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic import SecretStr
+
 from rumen import env_file
 from rumen.env_file import Assignment, bad_setting
 
@@ -89,6 +91,13 @@ def parse_list(value: Any) -> Any:
     if not items or not all(map(_is_plain, items)):
         raise refusal
     return items
+
+
+def as_text(value: object) -> str:
+    """The text that is read as this value of a setting. It reveals a secret."""
+    if isinstance(value, SecretStr):
+        return value.get_secret_value()
+    return "" if value is None else list_text(value) if isinstance(value, tuple) else str(value)
 
 
 def list_text(items: Sequence[object]) -> str:

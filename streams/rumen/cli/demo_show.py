@@ -11,8 +11,6 @@ from importlib.resources import files
 from itertools import islice
 from uuid import UUID
 
-from pydantic import SecretStr
-
 from rumen.cli.cards import heading, wrapped
 from rumen.cli.demo_rest import show_the_rest
 from rumen.cli.importing import FileImport
@@ -27,7 +25,7 @@ from rumen.models.gateway import missing_key_reason
 from rumen.ops.importing import import_records
 from rumen.ops.wait import until_handled
 from rumen.search import documents
-from rumen.setting_sources import list_text
+from rumen.setting_sources import as_text
 from rumen.settings import Settings, load_settings, variable_of
 from rumen.text.ids import short_id
 from rumen.text.record_files import BadLine, FileRecord
@@ -75,14 +73,8 @@ def _model_env() -> dict[str, str]:
     settings = load_settings()
     if reason := missing_key_reason(settings):
         raise BadInputError(f"--model needs a key. {reason}")
-
-    def text(value: object) -> str:
-        if isinstance(value, SecretStr):
-            return value.get_secret_value()
-        return list_text(value) if isinstance(value, tuple) else str(value)
-
     values = {name: getattr(settings, name) for name in _MODEL_SETTINGS}
-    return {variable_of(name): text(value) for name, value in values.items() if value is not None}
+    return {variable_of(name): as_text(value) for name, value in values.items() if value is not None}
 
 
 class _Show:

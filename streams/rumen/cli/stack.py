@@ -3,14 +3,11 @@
 import shlex
 import signal
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from rumen.cli.output import AsJson, Yes, confirm, print_json, say, warn
-
-if TYPE_CHECKING:
-    from rumen.settings import Settings
 
 app = typer.Typer()
 
@@ -45,13 +42,7 @@ def up(
     say(f"Open {control.page_link(settings)}")
     if in_background:
         say("`rumen env` prints its addresses, and `rumen down` stops it.")
-    else:
-        _stay_in_foreground(settings)
-
-
-def _stay_in_foreground(settings: "Settings") -> None:
-    from rumen.local import control
-
+        return
     try:
         with suppress(KeyboardInterrupt):
             say("Ctrl-C stops it.")

@@ -4,9 +4,6 @@ import sys
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import get_args
-from urllib.parse import parse_qs, unquote, urlsplit
-
-from pydantic import SecretStr
 
 from rumen.errors import BadInputError
 from rumen.kafka_url import parse_kafka_url
@@ -19,6 +16,7 @@ from rumen.local.plan import Child, fingerprint
 from rumen.local.postgres import Postgres
 from rumen.local.programs import Download
 from rumen.resources import installed_code
+from rumen.setting_sources import as_text
 from rumen.settings import Service, Settings
 
 API = "api"
@@ -63,7 +61,7 @@ class Stack:
         self._api = access[API]
         postgres = Postgres(layout, access[Postgres.name])
         kafka = Kafka(layout, access[Kafka.name])
-        store_url = _reveal(settings.replication_url) or self._outside.get("DATABASE_URL", postgres.url)
+        store_url = as_text(settings.replication_url) or self._outside.get("DATABASE_URL", postgres.url)
         connect = Connect(
             layout,
             access[Connect.name],
@@ -81,7 +79,7 @@ class Stack:
         return {
             **{str(server.service): server.url for server in self.servers if server.service not in self._outside},
             "RUMEN_API_URL": f"http://{HOST}:{self._api.port}",
-            "RUMEN_API_TOKEN": _reveal(self._settings.api_token) or self._api.password,
+            "RUMEN_API_TOKEN": as_text(self._settings.api_token) or self._api.password,
         }
 
     def api_answers(self) -> bool:
@@ -92,7 +90,7 @@ class Stack:
         store = {
             "namespace": self._settings.namespace,
             "database_url": self._outside.get("DATABASE_URL"),
-            "replication_url": _reveal(self._settings.replication_url),
+            "replication_url": as_text(self._settings.replication_url),
             "connect_url": self._outside.get("RUMEN_CONNECT_URL"),
         }
         return {name: value for name, value in store.items() if value} if store["database_url"] else None
@@ -115,7 +113,7 @@ class Stack:
         env = {key: value for key, value in self._env.items() if key not in services and value not in self._own}
         env |= {str(service): url for service, url in self._outside.items()}
         env |= {"RUMEN_HOME": str(settings.home), "RUMEN_NAMESPACE": settings.namespace}
-        values = [_reveal(value) for value in settings.model_dump().values()]
+        values = [as_text(value) for value in settings.model_dump().values()]
         chosen = ["" if value in self._own else value for value in values]
         return Child(
             name,
@@ -129,20 +127,6 @@ class Stack:
 
 
 def password_in(database_url: str) -> str:
-    if "://" not in database_url:
-        from rumen.db.urls import connection_parts
+    from rumen.db.urls import connection_parts  # The driver is slow to import, and `rumen env` does without it.
 
-        return connection_parts(database_url).get("password", "")
-    try:
-        parts = urlsplit(database_url)
-    except ValueError:
-        raise BadInputError("Bad setting. The store's URL is not valid: percent-encode its password.") from None
-    # To libpq a plus sign is not a space.
-    in_query = parse_qs(parts.query.replace("+", "%2B")).get("password")
-    return in_query[-1] if in_query else unquote(parts.password or "")
-
-
-def _reveal(value: object) -> str:
-    if isinstance(value, SecretStr):
-        return value.get_secret_value()
-    return "" if value is None else str(value)
+    return connection_parts(database_url, "The store's URL").get("password", "")

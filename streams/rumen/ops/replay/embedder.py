@@ -9,7 +9,7 @@ from more_itertools import chunked
 from rumen.db.connection import server_of
 from rumen.db.pool import open_session
 from rumen.engine import redo_queries
-from rumen.engine.paid.spending import LedgerMeter
+from rumen.engine.embed import embed
 from rumen.engine.plugin import Context, Show
 from rumen.errors import BadInputError
 from rumen.models.openai_embedder import OpenAIEmbedder
@@ -47,7 +47,6 @@ async def trial(ctx: Context, embedder: EmbedderName, show: Show) -> AsyncIterat
             await vectors.make_trial(conn, embedder)
             ids = [each.id for each in await redo_queries.signals(conn)]
         ctx = replace(ctx, store=store)
-        local = ctx.embedders(embedder) if embedder == "local" else None
         with vectors.on_trial(embedder):
             for number, batch in enumerate(chunked(ids, _BATCH)):
                 show("Embedding", number * _BATCH, len(ids))
@@ -55,10 +54,6 @@ async def trial(ctx: Context, embedder: EmbedderName, show: Show) -> AsyncIterat
                     wanted = await documents.read(conn, batch)
                     if embedder == "openai":
                         await vectors.reuse_stored(conn, batch, OpenAIEmbedder.name)
-                if local:
-                    meter = LedgerMeter(ctx, "index", live=False)
-                    made = await local.embed([each.text for each in wanted], meter, urgent=False)
-                    found = {each: vector for each, vector in zip(wanted, made, strict=True) if vector is not None}
-                    async with store.transaction() as conn:
-                        await vectors.add(conn, embedder, found)
+                if embedder == "local":
+                    await embed(ctx, embedder, wanted, live=False)
             yield ctx

@@ -23,15 +23,17 @@ class Release:
 
 
 def install(folder: Path) -> Release:
-    """Its environment has this one's libraries, so nothing is downloaded, and none of the present code."""
+    """Its environment has this one's libraries, those that only it needs, and none of the present code."""
     source, environment = folder / "source", folder / "venv"
     _unpack(source)
-    _check_libraries(source)
     venv.create(environment, symlinks=True)
     libraries = [path for path in sys.path if Path(path).name in ("site-packages", "dist-packages")]
     # Python reads no further .pth file in these folders, so an editable install of the present code stays out.
     own = Path(sysconfig.get_path("purelib", "venv", {"base": str(environment)}))
     (own / "release.pth").write_text("".join(f"{path}\n" for path in [source / "streams", *libraries]))
+    if missing := _missing_libraries(source):
+        pinned = ["--no-deps", "--constraint", source / "constraints.txt", "--target", own]
+        subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", *pinned, *missing], check=True)
     return Release(source, str(environment / "bin" / "python"))
 
 
@@ -53,13 +55,11 @@ def _unpack(source: Path) -> None:
     subprocess.run(["tar", "-x"], input=archive.stdout, cwd=source, check=True)
 
 
-def _check_libraries(source: Path) -> None:
+def _missing_libraries(source: Path) -> list[str]:
     wanted = tomllib.loads((source / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+    missing = []
     for requirement in map(Requirement, wanted):
         found = next(iter(importlib.metadata.distributions(name=requirement.name)), None)
         if not found or not requirement.specifier.contains(found.version, prereleases=True):
-            pytest.fail(
-                f"{COMMIT} needs {requirement}, which this environment lacks. "
-                "Have tests/upgrade/release.py install it into the release's own environment.",
-                pytrace=False,
-            )
+            missing.append(requirement.name)
+    return missing

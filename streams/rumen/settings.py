@@ -23,6 +23,7 @@ from pydantic import (
 from rumen.env_file import Assignment, bad_setting
 from rumen.errors import BadInputError, NotRunningError
 from rumen.setting_sources import given, parse_list
+from rumen.spaces import DEFAULT_SPACE, Space
 
 WRITE_SCOPE = "rumen:write"
 """A JWT needs it to do more than read."""
@@ -74,6 +75,8 @@ class Settings(BaseModel):
     """An outside Kafka Connect, as `http[s]://[user:password@]host:port`."""
     namespace: str = Field("rumen", pattern=r"^[a-z][a-z0-9_]{0,39}$")
     """Names the topics, group, connector, slot and publication, so that stores can share servers."""
+    space: Space = DEFAULT_SPACE
+    """The space that commands and the MCP server act in. Workers serve every space."""
 
     anthropic_api_key: SecretStr | None = Field(None, validation_alias="ANTHROPIC_API_KEY")
     """Lets Claude write."""

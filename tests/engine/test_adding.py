@@ -9,7 +9,13 @@ TEXT = "Retry only what is safe to repeat."
 
 
 async def add(conn, vector=None):
-    fields = {"project": "shop", "source_type": "fact", "metadata": {"a": 1}, "source_agent": "claude-web"}
+    fields = {
+        "space": "default",
+        "project": "shop",
+        "source_type": "fact",
+        "metadata": {"a": 1},
+        "source_agent": "claude-web",
+    }
     return await add_memory(conn, id=uuid4(), content=TEXT, vector=vector, **fields)
 
 

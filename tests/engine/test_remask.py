@@ -33,7 +33,9 @@ async def test_what_earlier_rules_let_through_is_masked_once(bench, tmp_path):
     with mock.patch("rumen.text.credentials.stated_passwords", return_value=()):
         for text in (*UNRELATED, *(f"{LEAK} {each}" for each in WEBHOOKS[:2])):
             await bench.add(text)
-        await vault_index.add(bench.ctx.store, vault_index.survey(tmp_path / "vault", "global")[0], lambda _: None)
+        await vault_index.add(
+            bench.ctx.store, vault_index.survey(tmp_path / "vault", "default", "global")[0], lambda _: None
+        )
         leaky = await say(bench, *said, at=month(1), id="first")
         await say(bench, "We use Postgres.", at=month(2))
         summary = f"We moved the nightly export to the new server and checked each file. {LEAK}"

@@ -17,9 +17,9 @@ _STATE = """
 _NEVER = {
     "terms are counted more or less often than they occur": """
         SELECT term FROM rumen.frequencies f FULL JOIN (
-            SELECT term, count(*) FROM rumen.documents, unnest(array_remove(terms, 0) || 0) term
-            WHERE kind = 'memory' GROUP BY term
-        ) truth USING (term) WHERE coalesce(f.documents, 0) <> coalesce(truth.count, 0)""",
+            SELECT term, space, count(*) FROM rumen.documents, unnest(array_remove(terms, 0) || 0) term
+            WHERE kind = 'memory' GROUP BY term, space
+        ) truth USING (term, space) WHERE coalesce(f.documents, 0) <> coalesce(truth.count, 0)""",
     "memories are a source of two insights, or of one twice": """
         SELECT source FROM rumen_insights, unnest(source_memory_ids) source GROUP BY source HAVING count(*) > 1""",
     "insights rest on a memory that is gone": """

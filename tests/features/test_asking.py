@@ -11,7 +11,7 @@ from tests.support.review import EXPIRED, ROTATION, TABS, day
 
 def kind_of(texts, source_type="bug_fix", days_apart=10):
     notes = [
-        Document(uuid4(), "memory", "", "ops", day(n * days_apart), text, source_type=source_type)
+        Document(uuid4(), "memory", "", "ops", day(n * days_apart), text, source_type=source_type, space="default")
         for n, text in enumerate(texts)
     ]
     asking = question_for(notes, {note.id: note.text for note in notes})

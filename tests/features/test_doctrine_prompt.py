@@ -9,7 +9,10 @@ from tests.support.notes import WEBHOOKS
 from tests.support.review import day
 
 A, B, C = "aaaaaaaa", "bbbbbbbb", "cccccccc"
-SHOWN = [Document(UUID(key * 4), "memory", "", "shop", day(n), WEBHOOKS[n]) for n, key in enumerate((A, B, C))]
+SHOWN = [
+    Document(UUID(key * 4), "memory", "", "shop", day(n), WEBHOOKS[n], space="default")
+    for n, key in enumerate((A, B, C))
+]
 
 
 def verdict(**changes):
@@ -71,7 +74,16 @@ def test_a_split_drops_unknown_ids():
 )
 def test_which_groups_are_put_to_the_model(projects, days_apart, title, expected):
     members = [
-        Document(UUID(int=n), "memory", "", project, day(n * days_apart), title + WEBHOOKS[n], source_type="bug_fix")
+        Document(
+            UUID(int=n),
+            "memory",
+            "",
+            project,
+            day(n * days_apart),
+            title + WEBHOOKS[n],
+            source_type="bug_fix",
+            space="default",
+        )
         for n, project in enumerate(projects)
     ]
     assert qualifies(members) == expected

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.model_server.replies.graph import reply as stand_in
 from rumen.features.graph.derivation import entities_from, facts_from
-from rumen.features.graph.observations import Spelling
+from rumen.features.graph.observations import Graph, Spelling
 from rumen.features.graph.passages import PASSAGE_CHARACTERS, Line, split
 from rumen.features.graph.prompt import GraphReply, prompt_for
 from rumen.features.graph.reflection import reflect
@@ -28,7 +28,7 @@ def observe(number, said):
 
 def graph(observed):
     alike = Counter((each.key, each.name, each.type, each.same_as) for one in observed for each in one.mentions)
-    entities = entities_from("p", [Spelling(*spelling, times) for spelling, times in alike.items()])
+    entities = entities_from(Graph("default", "p"), [Spelling(*spelling, times) for spelling, times in alike.items()])
     facts = facts_from([claim for one in observed for claim in one.claims], entities)
     return entities, sorted(facts, key=lambda fact: (fact.t_valid, fact.text, fact.id))
 

@@ -31,7 +31,7 @@ def folder(tmp_path):
 
 
 async def add(bench, folder, project="global"):
-    added, _ = vault_index.survey(folder, project)
+    added, _ = vault_index.survey(folder, "default", project)
     await vault_index.add(bench.ctx.store, added, lambda _: None)
     await bench.drain("embed")
     return added

@@ -18,8 +18,8 @@ def test_the_substance_of_an_extractive_insight_is_its_quotations():
     ]
     for projects, last in ((["a", "b"], days[1]), (["a"], days[1]), (["a"], days[0])):
         text = lesson_text(shown, Span(2, projects, days[0], last))
-        assert substance(Document(uuid4(), "insight", "", "a", last, text)).text == ". ".join(said)
-        assert substance(Document(uuid4(), "memory", "", "a", last, text)).text == text
+        assert substance(Document(uuid4(), "insight", "", "a", last, text, space="default")).text == ". ".join(said)
+        assert substance(Document(uuid4(), "memory", "", "a", last, text, space="default")).text == text
 
 
 async def test_an_extractive_insight_is_not_found_by_its_stock_wording(keyless):

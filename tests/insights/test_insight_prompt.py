@@ -15,7 +15,10 @@ ITEMS = json.loads(Path(__file__).with_name("insight_replies.json").read_text("u
 
 def verdict_on(item, **changes):
     at = datetime(2026, 1, 5, tzinfo=UTC)
-    shown = [Document(UUID(each["id"]), "memory", "", each["project"], at, each["text"]) for each in item["memories"]]
+    shown = [
+        Document(UUID(each["id"]), "memory", "", each["project"], at, each["text"], space="default")
+        for each in item["memories"]
+    ]
     return checked(InsightReply(**item["reply"] | changes), shown)
 
 

@@ -26,7 +26,7 @@ def add_index_across_projects(site):
 
 
 async def answer(bench, project):
-    decision = Decision(uuid4(), TEXT, project, "decision", {})
+    decision = Decision(uuid4(), TEXT, project, "decision", {}, "default")
     async with bench.ctx.store.transaction() as conn:
         await decisions.add(conn, decision)
     await bench.drain("decision")
@@ -112,6 +112,11 @@ async def test_what_was_passed_over_before_the_upgrade_is_handled_after_it(bench
         )
 
     assert len(await migrate.migrate(conn, create_store=True)) == 2
+    # As the later migration for spaces leaves it.
+    site.sql(
+        """DROP INDEX rumen.documents_copies;
+        CREATE UNIQUE INDEX documents_copies ON rumen.documents (copy_key, project, space) WHERE kind = 'memory'"""
+    )
     assert bench.outcome(same_project, "extract") == ("skipped", f"noise: a copy of {first.hex[:8]}")
     assert site.value("SELECT project_hint FROM memory_inbox WHERE status = 'pending'") == "wiki"
     await bench.sweep()

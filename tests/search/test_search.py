@@ -130,7 +130,9 @@ async def test_a_known_name_finds_shared_notes_but_no_other_projects_memories(be
     await bench.add("The Valkey mascot is printed on the office mugs.", project="global")
     (tmp_path / "vault").mkdir()
     (tmp_path / "vault" / "Cache.md").write_text("Restart Valkey on Sundays.")
-    await vault_index.add(bench.ctx.store, vault_index.survey(tmp_path / "vault", "global")[0], lambda _: None)
+    await vault_index.add(
+        bench.ctx.store, vault_index.survey(tmp_path / "vault", "default", "global")[0], lambda _: None
+    )
 
     async with searching(bench) as recall:
         hits = await recall.search("valkey", project="shop")

@@ -81,7 +81,7 @@ def add(
     from rumen.text.redaction import safe_name
 
     settings = load_settings()
-    found, listing = vault_index.survey(folder, safe_name(storable(project)))
+    found, listing = vault_index.survey(folder, settings.space, safe_name(storable(project)))
     whereabouts = on_store(lambda conn: vault_index.whereabouts(settings, conn))
     say(f"{found.path} has {counted(len(listing.stamps), 'note')}. {whereabouts.notice}")
     if whereabouts.leaves_machine:
@@ -113,6 +113,7 @@ def list_vaults(as_json: AsJson = False) -> None:
 @vault.command(epilog="Example: rumen vault remove ~/Notes")
 def remove(folder: Folder) -> None:
     """Take a vault's text out of the index. The folder is left as it is."""
+    from rumen.db.connection import caller_space
     from rumen.features.vault import sync as vault_index
     from rumen.search import vaults
 
@@ -120,7 +121,7 @@ def remove(folder: Folder) -> None:
 
     async def run(conn: "Connection") -> str:
         for each in await vaults.read(conn):
-            if each.path in paths:
+            if each.path in paths and each.space == await caller_space(conn):
                 async with conn.transaction():
                     await vault_index.remove(conn, each)
                 return each.path

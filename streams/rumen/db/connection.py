@@ -39,9 +39,15 @@ def connection_options(settings: Settings) -> dict[str, Any]:
 
 
 def reading_options(settings: Settings) -> list[str]:
-    """What the checks of sources need. They look expensive to the planner, and compiling them would take seconds."""
+    """What readers need. Their checks of sources look expensive, and compiling them would take seconds."""
     projects = Literal(json.dumps(list(settings.exclude_projects))).as_string()
-    return ["jit = off", *([f"rumen.exclude_projects = {projects}"] if settings.exclude_projects else [])]
+    excluding = [f"rumen.exclude_projects = {projects}"] if settings.exclude_projects else []
+    return ["jit = off", space_option(settings.space), *excluding]
+
+
+def space_option(space: str) -> str:
+    """Gives the fragment `@space` its value."""
+    return f"rumen.space = {Literal(space).as_string()}"
 
 
 @contextmanager
@@ -157,6 +163,10 @@ async def fetch_as(conn: Connection, row: type[Row], query: str, params: Params 
 async def fetch_column(conn: Connection, query: str, params: Params | None = None) -> list[Any]:
     async with conn.cursor(row_factory=psycopg.rows.scalar_row) as cursor:
         return await (await cursor.execute(query, params)).fetchall()
+
+
+async def caller_space(conn: Connection) -> str:
+    return str((await fetch_column(conn, "SELECT current_setting('rumen.space')"))[0])
 
 
 def columns(records: Sequence[Any]) -> dict[str, list[Any]]:

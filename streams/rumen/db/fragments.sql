@@ -15,3 +15,8 @@
 
 -- fragment: awaits_scan
 'its cluster is scanned when the doctrine window closes'
+
+-- fragment: space
+-- The caller's. Every statement that serves a command, a route or a tool is confined by it.
+-- Workers serve all spaces, so theirs go by the `space` of the rows that they handle.
+(SELECT current_setting('rumen.space'))

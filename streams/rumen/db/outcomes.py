@@ -22,6 +22,8 @@ class Outcome:
     outcome: Result
     reason: str = ""
     about: UUID | None = None
+    space: str | None = None
+    """Only for `extract`, whose outcome outlasts the row."""
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 -- name: record
 -- Two handlers may judge one row at once. If either found something to do, that is what happened.
-INSERT INTO rumen.outcomes AS old (id, stage, feed, hash, outcome, reason, about)
+INSERT INTO rumen.outcomes AS old (id, stage, feed, hash, outcome, reason, about, space)
 SELECT * FROM unnest(%(id)s::uuid[], %(stage)s::text[], %(feed)s::text[], %(hash)s::text[],
-                     %(outcome)s::text[], %(reason)s::text[], %(about)s::uuid[])
+                     %(outcome)s::text[], %(reason)s::text[], %(about)s::uuid[], %(space)s::text[])
 ON CONFLICT (id, stage) DO UPDATE
 SET hash = excluded.hash, outcome = excluded.outcome, reason = excluded.reason, about = excluded.about,
-    at = excluded.at
+    space = excluded.space, at = excluded.at
 WHERE old.hash <> excluded.hash OR old.outcome <> 'done'
 
 -- name: skip_after
@@ -14,7 +14,7 @@ SELECT id, %(stage)s, feed, hash, 'skipped', %(reason)s FROM rumen.outcomes WHER
 ON CONFLICT (id, stage) DO UPDATE SET reason = excluded.reason, at = excluded.at
 
 -- name: read
-SELECT id, stage, feed, hash, outcome, reason, about FROM rumen.outcomes WHERE id = ANY (%(ids)s) ORDER BY at
+SELECT id, stage, feed, hash, outcome, reason, about, space FROM rumen.outcomes WHERE id = ANY (%(ids)s) ORDER BY at
 
 -- name: clear
 WITH cleared AS (

@@ -1,6 +1,7 @@
 """The store as long-running processes use it: a pool, and transactions with time limits."""
 
 import asyncio
+import copy
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
@@ -9,7 +10,15 @@ from uuid import UUID
 import psycopg
 from psycopg_pool import AsyncConnectionPool, PoolTimeout
 
-from rumen.db.connection import Connection, Server, connection_options, reading_options, server_of, store_url
+from rumen.db.connection import (
+    Connection,
+    Server,
+    connection_options,
+    reading_options,
+    server_of,
+    space_option,
+    store_url,
+)
 from rumen.settings import Settings
 
 # Lost connections, time-outs and deadlocks: worth trying again unchanged.
@@ -35,13 +44,20 @@ class Store:
     def __init__(self, pools: Mapping[bool, AsyncConnectionPool[Connection]], settings: Settings) -> None:
         self._pools = pools
         self._turns = {live: asyncio.Lock() for live in pools}
-        self._server: Server | None = None
+        # A list, so that every view learns it from the first that asks.
+        self._servers: list[Server] = []
         self._after_commit: dict[Connection, list[Callable[[], None]]] = {}
         self._begin = (
             "BEGIN ISOLATION LEVEL READ COMMITTED;"
             f"SET LOCAL statement_timeout = {settings.db_query_timeout_ms};"
             f"SET LOCAL idle_in_transaction_session_timeout = {_IDLE_IN_TRANSACTION_MS};"
         ) + "".join(f"SET LOCAL {each};" for each in reading_options(settings))
+
+    def within(self, space: str) -> "Store":
+        """The same connections, for a caller in this space and not in that of the settings."""
+        view = copy.copy(self)
+        view._begin += f"SET LOCAL {space_option(space)};"
+        return view
 
     @asynccontextmanager
     async def transaction(self, *, durable: bool = True, live: bool = False) -> AsyncIterator[Connection]:
@@ -90,11 +106,13 @@ class Store:
     async def _begun(self, durable: bool, live: bool) -> AsyncIterator[Connection]:
         # The pool commits, or rolls back, whatever is open when the connection comes back.
         async with self._pools[live].connection() as conn:
-            self._server = self._server or await server_of(conn)
-            keep_plans = live and self._server.is_direct
+            if not self._servers:
+                self._servers.append(await server_of(conn))
+            server = self._servers[0]
+            keep_plans = live and server.is_direct
             conn.prepare_threshold, conn.prepared_max = 1 if keep_plans else None, _MOST_PLANS
             options = (_KEPT_PLANS if keep_plans else "") + ("" if durable else "SET LOCAL synchronous_commit = off;")
-            await conn.execute(self._begin + options + self._server.path_setter, prepare=False)
+            await conn.execute(self._begin + options + server.path_setter, prepare=False)
             yield conn
 
 

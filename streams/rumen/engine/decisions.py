@@ -26,6 +26,7 @@ class Decision:
     project: str
     source_type: str
     metadata: dict[str, Any]
+    space: str
 
 
 async def add(conn: Connection, decision: Decision) -> None:

@@ -1,11 +1,12 @@
 -- name: add
-INSERT INTO rumen.decisions (id, project, source_type, metadata, content, content_hash)
-VALUES (%(id)s, %(project)s, %(source_type)s, %(metadata)s, %(content)s, md5(%(content)s::text))
+INSERT INTO rumen.decisions (id, space, project, source_type, metadata, content, content_hash)
+VALUES (%(id)s, %(space)s, %(project)s, %(source_type)s, %(metadata)s, %(content)s,
+        rumen.text_version(%(content)s::text, %(space)s::text))
 ON CONFLICT (id) DO UPDATE
 SET content = excluded.content, content_hash = excluded.content_hash, memory_id = NULL
 
 -- name: waiting
-SELECT id, content, project, source_type, metadata FROM rumen.decisions held
+SELECT id, content, space, project, source_type, metadata FROM rumen.decisions held
 WHERE content IS NOT NULL AND id = ANY (%(ids)s) AND NOT @outlives_a_source
 
 -- name: refused
@@ -19,7 +20,7 @@ SELECT conname FROM @memory_checks c WHERE definition ~ 'source_type = ANY' AND 
 -- Where the project held that very text already, its memory stands for the decision.
 UPDATE rumen.decisions d
 SET content = NULL, memory_id = coalesce(%(memory_id)s, (
-    SELECT id FROM @active_memories m WHERE m.content = d.content AND m.project = d.project LIMIT 1))
+    SELECT id FROM @active_memories m WHERE (m.content, m.project, m.space) = (d.content, d.project, d.space) LIMIT 1))
 WHERE id = %(id)s
 
 -- name: cancel

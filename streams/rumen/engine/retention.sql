@@ -16,8 +16,8 @@ DELETE FROM rumen.asked_again a
 WHERE NOT EXISTS (SELECT FROM rumen.passages WHERE id = a.id) AND NOT EXISTS (SELECT FROM rumen.doctrines WHERE id = a.id)
 
 -- name: unused_terms
-DELETE FROM rumen.frequencies WHERE term IN (
-    SELECT term FROM rumen.frequencies WHERE documents = 0 LIMIT %(limit)s FOR UPDATE SKIP LOCKED)
+DELETE FROM rumen.frequencies WHERE (term, space) IN (
+    SELECT term, space FROM rumen.frequencies WHERE documents = 0 LIMIT %(limit)s FOR UPDATE SKIP LOCKED)
 
 -- name: dead_letters
 -- The sweep then tries the row once more, if it is still there and still unhandled.

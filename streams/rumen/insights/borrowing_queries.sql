@@ -37,7 +37,8 @@ DELETE FROM rumen.borrowings WHERE holder = %(holder)s::text AND source = ANY (%
 -- name: memories
 -- Other tools ratify too, so a doctrine's memories are found by their metadata.
 SELECT id, content, EXISTS (
-    SELECT FROM rumen.decisions d WHERE d.memory_id = m.id AND d.content_hash = md5(m.content)) AS is_as_ratified
+    SELECT FROM rumen.decisions d WHERE d.memory_id = m.id AND d.content_hash = rumen.text_version(m.content, d.space))
+    AS is_as_ratified
 FROM public.memory_items m
 WHERE %(is_doctrine)s AND metadata ->> 'rumen_doctrine_registry_id' = %(holder)s::text
 UNION ALL

@@ -20,6 +20,7 @@ class Due:
     text: str | None
     """None when it should have no copy."""
     shown: list[UUID]
+    space: str
     parked: str | None
 
 

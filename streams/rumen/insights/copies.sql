@@ -1,6 +1,6 @@
 -- name: unfinished
 -- An insight wants a copy when a model wrote it and copies are allowed. One that is out of date has to go.
-SELECT id, CASE WHEN allowed THEN i.insight_text END AS text, coalesce(p.shown, '{}') AS shown,
+SELECT id, CASE WHEN allowed THEN i.insight_text END AS text, coalesce(p.shown, '{}') AS shown, p.space,
        q.reason AS parked
 FROM (SELECT * FROM rumen.patterns WHERE method = 'model' AND (%(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s))) p
 JOIN public.rumen_insights i USING (id)

@@ -44,9 +44,11 @@ class Comparables:
     async def fetch(self, ids: Collection[UUID]) -> None:
         if missing := [key for key in ids if key not in self.read]:
             found = await neighbours.notes(self.conn, self.embedder, missing)
-            statistics = await documents.statistics(self.conn, {key for each in found for key in keys_of(each.text)})
+            statistics = await documents.statistics(self.conn, ((each.space, keys_of(each.text)) for each in found))
             self.read |= {each.id: each for each in found}
-            self.profiles |= {each.id: profile(each.text, each.project, each.vector, statistics) for each in found}
+            self.profiles |= {
+                each.id: profile(each.text, each.project, each.vector, statistics[each.space]) for each in found
+            }
 
     def apart(self, ids: Collection[UUID]) -> list[tuple[UUID, UUID]]:
         judged = [note for key in ids if (note := self.read.get(key)) and note.sides]

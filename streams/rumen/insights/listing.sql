@@ -2,7 +2,7 @@
 -- Sorting comes first, so that sources are checked only until the page is full.
 SELECT id FROM (
     SELECT id, created_at, projects, source_memory_ids FROM public.rumen_insights i
-    WHERE (%(project)s::text IS NULL OR projects @> ARRAY[%(project)s::text])
+    WHERE space = @space AND (%(project)s::text IS NULL OR projects @> ARRAY[%(project)s::text])
       AND (%(at)s::timestamptz IS NULL OR (created_at <= %(at)s AND (created_at < %(at)s OR id > %(id)s::uuid)))
       AND CASE WHEN @is_dismissed THEN 'dismissed'
                WHEN acted_upon THEN 'seen' ELSE 'unseen' END = ANY (%(marks)s::text[])
@@ -11,17 +11,18 @@ WHERE @insight_is_intact
 ORDER BY created_at DESC, id LIMIT %(limit)s
 
 -- name: changed
-SELECT id, revision FROM rumen.patterns i WHERE revision > %(after)s AND NOT @is_dismissed
+SELECT id, revision FROM rumen.patterns i WHERE space = @space AND revision > %(after)s AND NOT @is_dismissed
 ORDER BY revision LIMIT %(limit)s
 
 -- name: mark
 -- A dismissed insight counts as seen, which keeps it out of the briefing.
-WITH marked AS (UPDATE public.rumen_insights SET acted_upon = %(mark)s <> 'unseen' WHERE id = %(id)s RETURNING id),
+WITH marked AS (
+    UPDATE public.rumen_insights SET acted_upon = %(mark)s <> 'unseen' WHERE id = %(id)s AND space = @space RETURNING id),
 dismissed AS (INSERT INTO rumen.dismissed SELECT id FROM marked WHERE %(mark)s = 'dismissed' ON CONFLICT DO NOTHING),
 restored AS (
     DELETE FROM rumen.dismissed WHERE id IN (SELECT id FROM marked) AND %(mark)s <> 'dismissed' RETURNING id),
-alike AS (UPDATE rumen.patterns SET like_id = %(id)s WHERE id = ANY (%(alike)s)),
-unlike AS (UPDATE rumen.patterns SET like_id = NULL WHERE id = %(id)s AND like_id IS NOT NULL RETURNING id)
+alike AS (UPDATE rumen.patterns SET like_id = %(id)s WHERE id = ANY (%(alike)s) AND EXISTS (TABLE marked)),
+unlike AS (UPDATE rumen.patterns SET like_id = NULL WHERE id IN (TABLE marked) AND like_id IS NOT NULL RETURNING id)
 SELECT ARRAY(SELECT id FROM rumen.patterns
              WHERE %(mark)s <> 'dismissed' AND method = 'extractive'
                AND (id IN (TABLE restored UNION TABLE unlike) OR like_id IN (TABLE restored)))
@@ -31,7 +32,7 @@ FROM marked
 -- One intact insight is enough for a project.
 SELECT project FROM (
     SELECT project, count(*) AS size, array_agg(id) AS ids FROM public.rumen_insights, unnest(projects) project
-    GROUP BY project ORDER BY size DESC, project OFFSET 0) listed
+    WHERE space = @space GROUP BY project ORDER BY size DESC, project OFFSET 0) listed
 WHERE EXISTS (
     SELECT FROM unnest(ids) listed (id), LATERAL (SELECT * FROM public.rumen_insights WHERE id = listed.id OFFSET 0) i
     WHERE @insight_is_intact OFFSET 0)

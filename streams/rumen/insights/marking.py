@@ -14,10 +14,13 @@ from rumen.insights.rules.groups import Groups
 from rumen.insights.rules.judging import FOUNDERS, are_alike
 from rumen.search import vectors
 from rumen.search.related import around
+from rumen.source.ids import visible_ids
 
 
 async def mark(conn: Connection, insight_id: UUID, given: Mark) -> list[UUID] | None:
     """Returns the other insights that a dismissal covers, or None if there is no such insight."""
+    if not await visible_ids(conn, [insight_id]):
+        return None
     alike = await _alike(conn, insight_id) if given == "dismissed" else []
     restored = await listing.mark(conn, insight_id, given, alike)
     if restored:

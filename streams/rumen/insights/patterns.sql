@@ -14,7 +14,8 @@ ORDER BY m.joined
 
 -- name: create
 WITH made AS (
-    INSERT INTO rumen.patterns (id, signal_id, like_id) VALUES (%(id)s, %(signal_id)s, %(like)s)
+    INSERT INTO rumen.patterns (id, signal_id, like_id, space)
+    VALUES (%(id)s, %(signal_id)s, %(like)s, (SELECT space FROM rumen.documents WHERE id = %(signal_id)s))
     ON CONFLICT DO NOTHING RETURNING id),
 former AS (DELETE FROM rumen.former_marks WHERE id = ANY (%(members)s) AND EXISTS (TABLE made) RETURNING dismissed),
 dismissed AS (

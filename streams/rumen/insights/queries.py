@@ -7,7 +7,7 @@ from uuid import UUID
 
 import orjson
 
-from rumen.db.connection import Connection, fetch_as, fetch_column
+from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
 from rumen.db.sql import load_sql
 from rumen.insights.rules.groups import first_id
 from rumen.insights.types import Kind, Method
@@ -68,7 +68,7 @@ async def newest(
     dismissed: bool | None = None,
     ids: Collection[UUID] | None = None,
 ) -> list[Insight]:
-    """Only those whose sources the store still holds as they were."""
+    """Only those of the caller's space whose sources the store still holds as they were."""
     values = {
         "limit": limit,
         "project": project,
@@ -80,8 +80,14 @@ async def newest(
     return await fetch_as(conn, Insight, _SQL["newest"], values)
 
 
-async def latest_revision(conn: Connection) -> int:
-    return int((await fetch_column(conn, _SQL["latest_revision"]))[0])
+async def texts(conn: Connection, ids: Collection[UUID]) -> dict[UUID, str]:
+    """In any space."""
+    return {row["id"]: row["insight_text"] for row in await fetch(conn, _SQL["texts"], {"ids": list(ids)})}
+
+
+async def latest_revision(conn: Connection, *, anywhere: bool = False) -> int:
+    """In the caller's space, or in all."""
+    return int((await fetch_column(conn, _SQL["latest_revision_anywhere" if anywhere else "latest_revision"]))[0])
 
 
 async def forget_marks(conn: Connection, deleted: Sequence[UUID]) -> None:

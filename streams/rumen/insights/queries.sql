@@ -18,16 +18,18 @@ counted AS (
 seen AS (DELETE FROM rumen.seen WHERE id IN (SELECT id FROM draft) RETURNING id),
 added AS (
     INSERT INTO public.rumen_insights
-        (id, job_id, source_memory_ids, projects, insight_text, confidence, acted_upon, created_at)
+        (id, job_id, source_memory_ids, projects, insight_text, confidence, acted_upon, created_at, space)
     SELECT d.id, coalesce(d.session_job, (SELECT id FROM job)), d.source_memory_ids, d.projects, d.text,
-           d.confidence, d.id IN (SELECT id FROM seen), clock_timestamp()
+           d.confidence, d.id IN (SELECT id FROM seen), clock_timestamp(), (SELECT space FROM rumen.patterns WHERE id = d.id)
     FROM draft d WHERE d.is_new),
 updated AS (
     UPDATE public.rumen_insights i
     SET source_memory_ids = d.source_memory_ids, projects = d.projects, confidence = d.confidence,
         insight_text = coalesce(d.text, i.insight_text)
     FROM draft d WHERE i.id = d.id)
-UPDATE rumen.patterns p SET method = d.method, kind = d.kind, revision = nextval('rumen.revisions')
+-- A revision is a time in microseconds. From a plain count, one space could tell how busy the others are.
+UPDATE rumen.patterns p SET method = d.method, kind = d.kind, revision = setval('rumen.revisions',
+    greatest(nextval('rumen.revisions'), (1e6 * extract(epoch FROM clock_timestamp()))::bigint))
 FROM draft d WHERE p.id = d.id
 
 -- name: idle_job
@@ -42,7 +44,7 @@ SELECT i.id, i.insight_text AS text, i.confidence::float8, i.projects, i.signal_
        i.kind, i.created_at, i.acted_upon AS seen, @is_dismissed AS dismissed, coalesce(i.revision, 0) AS revision
 FROM (SELECT i.*, p.signal_id, p.method, coalesce(p.kind, 'lesson') AS kind, p.revision
       FROM public.rumen_insights i LEFT JOIN rumen.patterns p USING (id)
-      WHERE (%(project)s::text IS NULL OR i.projects @> ARRAY[%(project)s::text])
+      WHERE i.space = @space AND (%(project)s::text IS NULL OR i.projects @> ARRAY[%(project)s::text])
         AND (%(ids)s::uuid[] IS NULL OR i.id = ANY (%(ids)s))
         AND (%(kind)s::text IS NULL OR coalesce(p.kind, 'lesson') = %(kind)s)
         AND (%(dismissed)s::boolean IS NULL OR @is_dismissed = %(dismissed)s)
@@ -53,7 +55,13 @@ WHERE @insight_is_intact
 ORDER BY i.created_at DESC, i.id LIMIT %(limit)s
 
 -- name: latest_revision
+SELECT coalesce(max(revision), 0) FROM rumen.patterns WHERE space = @space
+
+-- name: latest_revision_anywhere
 SELECT coalesce(max(revision), 0) FROM rumen.patterns
+
+-- name: texts
+SELECT id, insight_text FROM public.rumen_insights i WHERE id = ANY (%(ids)s) AND @insight_is_intact
 
 -- name: note_inherited
 WITH dropped AS (

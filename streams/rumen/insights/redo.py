@@ -112,7 +112,7 @@ async def _describe(ctx: Context, moves: Sequence[Move]) -> Plan:
     differences, unwritten = [], []
     for batch in chunked(moved | opened, _BATCH):
         async with ctx.store.transaction() as conn:
-            before = {each.id: each.text for each in await queries.newest(conn, ids=batch)}
+            before = await queries.texts(conn, batch)
             old = {each.id: each for each in await patterns.read(conn, batch)}
             coming = [await _moved(conn, key, moved[key], old.get(key)) for key in batch if key in moved]
             subjects = await publish.unchanged(conn, await publish.subjects_of(ctx, conn, list(filter(None, coming))))

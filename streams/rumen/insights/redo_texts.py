@@ -25,7 +25,7 @@ async def plan(ctx: Context, ids: Sequence[UUID]) -> Plan:
         written = [each for each in await patterns.read(conn, ids) if each.method == "model" and each.id not in waiting]
         subjects = await publish.unchanged(conn, await publish.subjects_of(ctx, conn, written))
         cached = await publish.cached_texts(conn, subjects)
-        before = {each.id: each.text for each in await queries.newest(conn, ids=ids)}
+        before = await queries.texts(conn, ids)
     after = {key: each.text for key, each in cached.items()}
     unwritten = [each for each in subjects if each.pattern.id not in after and not each.pattern.dismissed]
     outdated = {each.pattern.id for each in unwritten} | {key for key in after if after[key] != before.get(key)}

@@ -36,7 +36,11 @@ async def _index(conn: Connection, found: Sequence[Derived]) -> None:
     """By keywords only: a vector would delay the commit. Their terms are not counted, so nothing else is locked."""
     if reworded := [each for each in found if each.reworded]:
         entries = [
-            _entry(Document(each.id, each.kind, each.hash, each.project, each.created_at, redact(each.text)))
+            _entry(
+                Document(
+                    each.id, each.kind, each.hash, each.project, each.created_at, redact(each.text), space=each.space
+                )
+            )
             for each in reworded
             if each.text is not None
         ]

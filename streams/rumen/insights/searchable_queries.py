@@ -20,6 +20,7 @@ class Derived:
     text: str | None
     """None for one that should leave the index."""
     sources: list[UUID]
+    space: str
     project: str
     created_at: datetime
     hash: str

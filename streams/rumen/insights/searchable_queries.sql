@@ -1,6 +1,6 @@
 -- name: insights
 -- Filed under the project and date of the newest source.
-SELECT i.id, 'insight' AS kind, i.insight_text AS text, i.source_memory_ids AS sources, newest.*,
+SELECT i.id, 'insight' AS kind, i.insight_text AS text, i.source_memory_ids AS sources, i.space, newest.*,
        md5(i.insight_text) AS hash, md5(i.insight_text) IS DISTINCT FROM d.hash AS reworded
 FROM public.rumen_insights i LEFT JOIN rumen.documents d USING (id), LATERAL (
     SELECT project, created_at FROM rumen.documents WHERE id = ANY (i.source_memory_ids)
@@ -13,14 +13,14 @@ SELECT to_regclass('public.doctrine_registry') IS NOT NULL
 -- name: changed_doctrine
 -- Ratified doctrine is indexed only as the memory that it became, so that forgetting that is enough.
 WITH wanted AS (
-    SELECT id, cluster_member_ids AS sources, created_at, 'global' AS project,
+    SELECT id, cluster_member_ids AS sources, space, created_at, 'global' AS project,
            'Draft: ' || concat_ws(E'\n\n', title, doctrine_text) AS text
-    FROM public.doctrine_registry
+    FROM public.doctrine_registry r
     WHERE doctrine_text IS NOT NULL AND status IN ('drafted', 'proposed')
       AND NOT EXISTS (SELECT FROM unnest(cluster_member_ids) member (id)
-                      WHERE NOT EXISTS (SELECT FROM rumen.documents WHERE id = member.id OFFSET 0))),
+                      WHERE NOT EXISTS (SELECT FROM rumen.documents WHERE id = member.id AND space = r.space OFFSET 0))),
 held AS (SELECT id, hash, sources FROM rumen.documents WHERE kind = 'doctrine' AND sources IS NOT NULL)
-SELECT id, 'doctrine' AS kind, text, wanted.sources, project, created_at, md5(text) AS hash,
+SELECT id, 'doctrine' AS kind, text, wanted.sources, space, project, created_at, md5(text) AS hash,
        md5(text) IS DISTINCT FROM held.hash AS reworded
 FROM wanted FULL JOIN held USING (id)
 WHERE (md5(text), wanted.sources) IS DISTINCT FROM (held.hash, held.sources)

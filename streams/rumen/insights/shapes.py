@@ -12,9 +12,11 @@ from rumen.search.types import Document
 _SQL = load_sql("insights/shapes")
 
 
-async def holders(conn: Connection, shapes: Collection[int]) -> list[Document]:
-    """The memories that have any of these shapes, and are not yet known to be routine."""
-    return await fetch_as(conn, Document, _SQL["holders"], {"shapes": integers_literal(shapes)}) if shapes else []
+async def holders(conn: Connection, shapes: Mapping[str, Collection[int]]) -> list[Document]:
+    """The memories that have any of their space's shapes, and are not yet known to be routine."""
+    wanted = {space: integers_literal(each) for space, each in shapes.items() if each}
+    values = {"spaces": list(wanted), "shapes": list(wanted.values())}
+    return await fetch_as(conn, Document, _SQL["holders"], values) if wanted else []
 
 
 async def unshaped(conn: Connection, limit: int) -> list[Document]:
@@ -26,7 +28,12 @@ async def any_unshaped(conn: Connection) -> bool:
     return bool((await fetch_column(conn, _SQL["any_unshaped"]))[0])
 
 
-async def add_shapes(conn: Connection, shapes: Mapping[UUID, Collection[int]], routine: Collection[UUID]) -> None:
+async def add_shapes(
+    conn: Connection,
+    shapes: Mapping[UUID, Collection[int]],
+    routine: Collection[UUID],
+    counts: Mapping[str, Counter[int]],
+) -> None:
     """Counts them too, so it comes last in its transaction."""
     values = {
         "ids": list(shapes),
@@ -34,9 +41,7 @@ async def add_shapes(conn: Connection, shapes: Mapping[UUID, Collection[int]], r
         "routine": [key in routine for key in shapes],
     }
     await conn.execute(_SQL["add_shapes"], values)
-    await count_terms(
-        conn, IndexChange([], set(), {}, Counter(shape for each in shapes.values() for shape in each), {})
-    )
+    await count_terms(conn, IndexChange([], set(), {}, counts, {}))
 
 
 async def mark_routine(conn: Connection, ids: Collection[UUID]) -> None:

@@ -1,9 +1,12 @@
 -- name: holders
-SELECT id, kind, hash, project, created_at, text, category, source_type, session FROM rumen.documents
-WHERE terms && %(shapes)s::integer[] AND kind = 'memory' AND NOT routine
+SELECT id, kind, hash, project, created_at, text, category, source_type, session, d.space
+FROM (SELECT space, terms::integer[], coalesce(@space_is_small, false) AS is_small
+      FROM unnest(%(spaces)s::text[], %(shapes)s::text[]) q (space, terms) OFFSET 0) q,
+     LATERAL (SELECT * FROM @sharing_terms d OFFSET 0) d
+WHERE kind = 'memory' AND NOT routine
 
 -- name: unshaped
-SELECT id, kind, hash, project, created_at, text, category, source_type, session FROM rumen.documents
+SELECT id, kind, hash, project, created_at, text, category, source_type, session, space FROM rumen.documents
 WHERE routine IS NULL AND kind = 'memory' ORDER BY arrival LIMIT %(limit)s FOR NO KEY UPDATE SKIP LOCKED
 
 -- name: any_unshaped

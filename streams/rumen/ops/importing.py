@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from tempfile import TemporaryFile
 from typing import IO, Any, Literal, NamedTuple
+from uuid import UUID, uuid5
 
-from rumen.db.connection import Connection, fetch, fetch_column
+from rumen.db.connection import Connection, caller_space, fetch, fetch_column
 from rumen.db.migrate import require_schema
 from rumen.source import recalls
-from rumen.source.memories import NO_TAGS_COLUMN, ONE_TEXT_IN_ALL, ROW_REFUSALS, MemoryTable, refusal_cause
+from rumen.source.ids import spaces_of
+from rumen.source.memories import ONE_TEXT_IN_ALL, ROW_REFUSALS, MemoryTable, refusal_cause
+from rumen.spaces import DEFAULT_SPACE, id_in
 from rumen.text.record_files import BadLine, FileRecord
 from rumen.text.unknown import listed
 
@@ -20,6 +23,7 @@ _CHUNK_CHARACTERS = 8_000_000
 _LINK_BYTES_AT_ONCE = 100_000
 _PUBLIC_TWIN = "has privacy tags, but the store holds this memory with none: forget that one, or tag it there"
 _ELSEWHERE = f"has the text of a memory in another project, and {ONE_TEXT_IN_ALL}"
+_OTHER_SPACE = "names another space than --space or RUMEN_SPACE does: leave out one of them"
 _CLASH = "clashes with a stored memory under one of the store's unique indexes"
 
 
@@ -39,7 +43,8 @@ async def import_records(
     # A successor may be anywhere later in the input, so links wait on disk until the end.
     with TemporaryFile("w+") as links:
         loader = _Loader(conn, await MemoryTable.probe(conn), links, on_problem, on_kept)
-        for chunk in _chunks(loader.loadable(entries)):
+        for chunk in _chunks(loader.loadable(entries, await caller_space(conn))):
+            await _free_ids(conn, chunk)
             await loader.load(chunk)
             on_progress(loader.counts)
         await loader.link_superseded()
@@ -57,6 +62,20 @@ def _chunks(entries: Iterable[FileRecord]) -> Iterator[list[FileRecord]]:
             chunk, characters = [], 0
     if chunk:
         yield chunk
+
+
+async def _free_ids(conn: Connection, chunk: Sequence[FileRecord]) -> None:
+    """An id that another space has is replaced by one that follows from it, so a second import finds it again."""
+    records = [entry.record for entry in chunk]
+    owners = await spaces_of(conn, {key for each in records for key in (each.id, each.superseded_by) if key})
+
+    def free(key: UUID, space: str) -> UUID:
+        return key if owners.setdefault(key, space) == space else uuid5(key, space)
+
+    for record in records:
+        # A plain assignment would make a field count as given.
+        vars(record)["id"] = free(record.id, record.space)
+        vars(record)["superseded_by"] = record.superseded_by and free(record.superseded_by, record.space)
 
 
 class _Result(NamedTuple):
@@ -89,12 +108,21 @@ class _Loader:
     on_kept: Callable[[BadLine], None]
     counts: Counter[Outcome] = field(default_factory=Counter)
 
-    def loadable(self, entries: Iterable[FileRecord | BadLine]) -> Iterator[FileRecord]:
+    def loadable(self, entries: Iterable[FileRecord | BadLine], space: str) -> Iterator[FileRecord]:
+        """A line that names no space is in the caller's."""
         for entry in entries:
             if isinstance(entry, BadLine):
                 self._refuse(entry.place, entry.cause)
-            elif entry.record.privacy_tags and not self.table.has_tags:
-                self._refuse(entry.place, NO_TAGS_COLUMN)
+                continue
+            record, given = entry.record, entry.record.model_fields_set
+            if "space" not in given:
+                record.space = space
+            if "id" not in given:
+                vars(record)["id"] = id_in(record.space, record.id)
+            if space not in (DEFAULT_SPACE, record.space):
+                self._refuse(entry.place, _OTHER_SPACE)
+            elif cause := self.table.cannot_hold(record):
+                self._refuse(entry.place, cause)
             else:
                 yield entry
 

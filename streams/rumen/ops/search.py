@@ -45,9 +45,16 @@ class Recall:
         self._logging = asyncio.Lock()
 
     async def search(
-        self, q: str, *, project: str | None = None, limit: int = 10, as_of: datetime | None = None, log: bool = True
+        self,
+        q: str,
+        *,
+        space: str | None = None,
+        project: str | None = None,
+        limit: int = 10,
+        as_of: datetime | None = None,
+        log: bool = True,
     ) -> list[Hit]:
-        """Best first. Pass `log=False` for a caller that may only read."""
+        """Best first, by default in the space of the settings. Pass `log=False` for a caller that may only read."""
         if len(q) > MAX_QUERY_CHARACTERS:
             raise BadInputError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters. Shorten this one.")
         if not 1 <= limit <= MAX_SEARCH_HITS:
@@ -57,16 +64,17 @@ class Recall:
             return []
         if as_of and not as_of.tzinfo:
             as_of = as_of.replace(tzinfo=UTC)
-        hits = await self._searcher.search(SearchRequest(text, storable(project) if project else None, as_of, limit))
+        space, project = space or self._ctx.settings.space, storable(project) if project else None
+        hits = await self._searcher.search(SearchRequest(text, space, project, as_of, limit))
         if log and (memories := [(rank, hit) for rank, hit in enumerate(hits, 1) if hit.kind in _MEMORY_KINDS]):
             self._unlogged.extend(Recalled(hit.id, text, hit.score, rank) for rank, hit in memories)
             self._has_unlogged.set()
         return hits
 
-    async def cite(self, ids: Collection[UUID]) -> int:
+    async def cite(self, ids: Collection[UUID], *, space: str | None = None) -> int:
         """Notes that these hits were used. Returns how many memories that reinforces."""
         await self.write_log()
-        async with self._store.transaction() as conn:
+        async with self._store.within(space or self._ctx.settings.space).transaction() as conn:
             return await recalls.cite(conn, ids) if await recalls.is_kept(conn) else 0
 
     async def warm(self) -> None:
@@ -106,12 +114,12 @@ class Recall:
             self._embedders[name] = open_embedder(name, self._ctx.settings)
         return self._embedders[name]
 
-    async def _embed(self, name: EmbedderName, text: str) -> str | None:
+    async def _embed(self, name: EmbedderName, request: SearchRequest) -> str | None:
         if self._embedder(name) is None:
             return None
         try:
             async with asyncio.timeout(_PROVIDER_SECONDS if name in HOSTED_EMBEDDERS else None):
-                [vector] = await embed_texts(name, [text], LedgerMeter(self._ctx, "search", live=True))
+                [vector] = await embed_texts(name, [request.text], LedgerMeter(self._ctx, "search", live=True))
         except (NoVectorsError, RumenError, TimeoutError) as error:
             # A pause or a spent budget is no news.
             if not isinstance(error, NoVectorsError) or isinstance(error.__cause__, ModelError):

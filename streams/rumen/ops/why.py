@@ -20,6 +20,7 @@ from rumen.search import documents, vectors
 from rumen.search.ranking import Ranked
 from rumen.search.related import earlier
 from rumen.source import items
+from rumen.source.ids import visible_ids
 from rumen.text.ids import short_id
 
 _TOP = 5
@@ -43,7 +44,8 @@ class Step:
 
 
 async def trails(conn: Connection, ids: Sequence[UUID]) -> list[Step]:
-    """In the order of the ids, then of the stages. An unknown id has no step."""
+    """In the order of the ids, then of the stages. An id that is unknown, or another space's, has no step."""
+    ids = await visible_ids(conn, ids)
     steps = [Step(each.id, each.stage, each.outcome, each.reason) for each in await outcomes.read(conn, ids)]
     for (row_id, fate), others in (await links.fates(conn, ids)).items():
         result, words = _LINK_STEPS[fate]
@@ -106,8 +108,9 @@ async def top_related(conn: Connection, ids: Sequence[UUID]) -> AsyncIterator[tu
     embedder = await vectors.embedder_in_use(conn) or "none"
     for batch in chunked(ids, _BATCH):
         async with conn.transaction():
-            originals = {each.id: each.about for each in await outcomes.read(conn, batch) if each.about}
-            findings = await earlier(conn, embedder, {originals.get(each, each) for each in batch})
+            own = await visible_ids(conn, batch)
+            originals = {each.id: each.about for each in await outcomes.read(conn, own) if each.about}
+            findings = await earlier(conn, embedder, {originals.get(each, each) for each in own})
         hits = {finding.signal.id: finding.hits for finding in findings}
         named = {*originals.values(), *hits, *(hit.id for each in hits.values() for hit in each)}
         outdated = await documents.outdated(conn, named)

@@ -1,8 +1,8 @@
 """The index's documents: redacted text with its BM25 weights."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -27,10 +27,10 @@ class IndexChange:
     copies: set[UUID]
     originals: dict[UUID, UUID]
     """For each entry that was left out as a copy, what it copies in its project, if that is still there."""
-    frequencies: Counter[int]
-    """To be passed to `count_terms` at the end of the transaction."""
-    projects: dict[int, int]
-    """For each term that was added, a number for the project that used it."""
+    frequencies: Mapping[str, Counter[int]]
+    """By space. To be passed to `count_terms` at the end of the transaction."""
+    projects: Mapping[str, dict[int, int]]
+    """By space, for each term that was added, a number for the project that used it."""
 
 
 def sparse_literal(weights: Weights) -> str:
@@ -42,20 +42,20 @@ def sparse_literal(weights: Weights) -> str:
 async def replace(conn: Connection, ids: Collection[UUID], entries: Sequence[Entry]) -> IndexChange:
     """Removes the documents with these ids, then adds the entries."""
     removed = await fetch(conn, _SQL["remove"], {"ids": list(ids)})
-    frequencies: Counter[int] = Counter()
+    frequencies: defaultdict[str, Counter[int]] = defaultdict(Counter)
     for row in removed:
         if row["kind"] not in _UNCOUNTED:
-            frequencies.subtract([_ALL_DOCUMENTS, *row["terms"]])
+            frequencies[row["space"]].subtract([_ALL_DOCUMENTS, *row["terms"]])
     former = {row["id"]: row for row in removed}
     added = await _add(conn, entries, former) if entries else set()
     copies = {entry.document.id: entry for entry in entries if entry.document.id not in added}
-    projects: dict[int, int] = {}
+    projects: defaultdict[str, dict[int, int]] = defaultdict(dict)
     for entry in entries:
         if entry.document.id in added and entry.document.kind not in _UNCOUNTED:
-            frequencies.update([_ALL_DOCUMENTS, *entry.terms])
-            project = _project_number(entry.document.project)
-            projects |= {
-                term: project if projects.get(term, project) == project else _SEVERAL_PROJECTS for term in entry.weights
+            frequencies[entry.document.space].update([_ALL_DOCUMENTS, *entry.terms])
+            project, used = _project_number(entry.document.project), projects[entry.document.space]
+            used |= {
+                term: project if used.get(term, project) == project else _SEVERAL_PROJECTS for term in entry.weights
             }
     return IndexChange(
         list(former), set(copies), await _originals(conn, copies) if copies else {}, frequencies, projects
@@ -91,27 +91,36 @@ async def _originals(conn: Connection, copies: Mapping[UUID, Entry]) -> dict[UUI
         "ids": list(copies),
         "keys": [entry.copy_key for entry in copies.values()],
         "projects": [entry.document.project for entry in copies.values()],
+        "spaces": [entry.document.space for entry in copies.values()],
     }
     rows = await fetch(conn, _SQL["originals"], values)
     return {row["id"]: row["original"] for row in rows}
 
 
 async def count_terms(conn: Connection, change: IndexChange) -> None:
-    """Locks rows that every writer needs, so it comes last in its transaction."""
-    terms = sorted(term for term, delta in change.frequencies.items() if delta)
-    if terms:
-        values = {
-            "terms": integers_literal(terms),
-            "deltas": integers_literal([change.frequencies[term] for term in terms]),
-            "projects": integers_literal([change.projects.get(term) for term in terms]),
-        }
+    """Locks rows that every writer of a space needs, so it comes last in its transaction."""
+    values: defaultdict[str, list[str]] = defaultdict(list)
+    for space, deltas in sorted(change.frequencies.items()):
+        if terms := sorted(term for term, delta in deltas.items() if delta):
+            values["spaces"].append(space)
+            values["terms"].append(integers_literal(terms))
+            values["deltas"].append(integers_literal([deltas[term] for term in terms]))
+            values["projects"].append(integers_literal(list(map(change.projects.get(space, {}).get, terms))))
+    if values:
         await conn.execute(_SQL["count"], values)
 
 
-async def statistics(conn: Connection, terms: Collection[int]) -> Statistics:
-    [row] = await fetch(conn, _SQL["statistics"], {"terms": integers_literal([_ALL_DOCUMENTS, *terms])})
-    counts = dict(zip(orjson.loads(row["terms"]), orjson.loads(row["counts"]), strict=True))
-    return Statistics(counts, set(orjson.loads(row["shared"])), counts.get(_ALL_DOCUMENTS, 0))
+async def statistics(conn: Connection, texts: Iterable[tuple[str, Iterable[int]]]) -> dict[str, Statistics]:
+    """Takes each text's space and terms. No space's words count in another."""
+    wanted: dict[str, set[int]] = {}
+    for space, terms in texts:
+        wanted.setdefault(space, {_ALL_DOCUMENTS}).update(terms)
+    values = {"spaces": list(wanted), "terms": list(map(integers_literal, wanted.values()))}
+    found = {}
+    for row in await fetch(conn, _SQL["statistics"], values) if wanted else ():
+        counts = dict(zip(orjson.loads(row["terms"]), orjson.loads(row["counts"]), strict=True))
+        found[row["space"]] = Statistics(counts, set(orjson.loads(row["shared"])), counts.get(_ALL_DOCUMENTS, 0))
+    return found
 
 
 async def read(conn: Connection, ids: Collection[UUID]) -> list[Document]:

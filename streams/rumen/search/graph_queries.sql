@@ -8,7 +8,7 @@ EXISTS (SELECT FROM rumen.documents d WHERE d.id = source AND d.project <> ALL (
 
 -- fragment: intact_mentions
 -- Of the entity `e`.
-(SELECT m.* FROM rumen.names n JOIN rumen.mentions m USING (project, key)
+(SELECT m.* FROM rumen.names n JOIN rumen.mentions m USING (space, project, key)
  WHERE n.entity_id = e.id AND @source_is_intact)
 
 -- fragment: name_is_supported
@@ -36,7 +36,7 @@ EXISTS (SELECT FROM @intact_mentions m WHERE lower(m.name) = lower(e.name) OFFSE
 -- Of the entity `e`, by then. One with a summary comes before the others of its moment.
 (SELECT m.* FROM rumen.names alias, LATERAL (
      SELECT at, source, summary FROM rumen.mentions
-     WHERE project = alias.project AND key = alias.key AND at <= @as_of AND @source_is_intact
+     WHERE (space, project, key) = (alias.space, alias.project, alias.key) AND at <= @as_of AND @source_is_intact
      ORDER BY at DESC, summary DESC, source LIMIT 1) m
  WHERE alias.entity_id = e.id ORDER BY m.at DESC, m.summary DESC, m.source LIMIT 1)
 
@@ -44,7 +44,7 @@ EXISTS (SELECT FROM @intact_mentions m WHERE lower(m.name) = lower(e.name) OFFSE
 WITH named AS MATERIALIZED (
     SELECT e.id, e.project, @shown_name AS name, e.type, last.*
     FROM rumen.names n JOIN rumen.entities e ON e.id = n.entity_id, LATERAL @last_mention last
-    WHERE n.hash = %(hash)s::uuid AND n.project = coalesce(%(project)s::text, n.project)
+    WHERE n.hash = %(hash)s::uuid AND n.space = @space AND n.project = coalesce(%(project)s::text, n.project)
       AND EXISTS (SELECT FROM @intact_mentions m WHERE m.key = n.key OFFSET 0))
 SELECT id, true AS is_entity, project, format('%%s (%%s)', name, type) || coalesce(': ' || nullif(summary, ''), '') AS text,
        at, ARRAY[source] AS sources, NULL::timestamptz AS t_invalid
@@ -77,7 +77,7 @@ GROUP BY source HAVING bool_and(coalesce(t_invalid <= @as_of, false))
 
 -- name: entities_in
 SELECT entity_id AS id FROM unnest(%(ids)s::uuid[]) WITH ORDINALITY seed (id, n), LATERAL (
-    SELECT project, entity_id FROM rumen.mentions JOIN rumen.names USING (project, key) WHERE source = seed.id
+    SELECT project, entity_id FROM rumen.mentions JOIN rumen.names USING (space, project, key) WHERE source = seed.id
     UNION ALL
     SELECT project, unnest(ARRAY[subject, object]) FROM rumen.facts WHERE id = seed.id) named
 WHERE project = coalesce(%(project)s::text, project)

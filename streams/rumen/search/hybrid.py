@@ -8,7 +8,7 @@ from rumen.search import documents
 from rumen.search.bm25 import query_weights
 from rumen.search.neighbours import Neighbour
 from rumen.search.ranking import Ranked, rank
-from rumen.search.types import Weights
+from rumen.search.types import Statistics, Weights
 
 _MOST_ENTRY_TERMS = 24
 
@@ -18,17 +18,22 @@ class Keywords:
     weights: Weights
     entry_terms: Sequence[int]
     documents: int
-    """The size of the index that it was weighed against."""
+    """The size of the space that it was weighed against."""
 
 
-async def weigh(conn: Connection, texts: Sequence[Weights], *, postings: int, indexed: bool = False) -> list[Keywords]:
-    """Turns each text's term weights into a query, whose entry terms lead to about `postings` documents."""
-    statistics = await documents.statistics(conn, {term for weights in texts for term in weights})
-    frequencies, total = statistics.counts, statistics.documents
-    weighed = (query_weights(weights, frequencies, total) for weights in texts)
-    # A term of an indexed text that only that text holds leads nowhere.
-    others = {term: count - 1 for term, count in frequencies.items()} if indexed else frequencies
-    return [Keywords(weights, entry_terms(weights, others, postings), total) for weights in weighed]
+async def weigh(
+    conn: Connection, texts: Sequence[tuple[str, Weights]], *, postings: int, indexed: bool = False
+) -> list[Keywords]:
+    """Turns each text's space and term weights into a query, whose entry terms lead to about `postings` documents."""
+
+    def keywords(counted: Weights, space: Statistics) -> Keywords:
+        weights = query_weights(counted, space.counts, space.documents)
+        # A term of an indexed text that only that text holds leads nowhere.
+        others = {term: space.counts.get(term, 0) - indexed for term in weights}
+        return Keywords(weights, entry_terms(weights, others, postings), space.documents)
+
+    statistics = await documents.statistics(conn, texts)
+    return [keywords(counted, statistics[space]) for space, counted in texts]
 
 
 def entry_terms(weights: Weights, frequencies: Mapping[int, int], postings: int) -> list[int]:

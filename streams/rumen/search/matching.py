@@ -24,6 +24,7 @@ _EXACT_BELOW_FILTERED = 12_000
 class SearchRequest:
     text: str
     """Redacted."""
+    space: str
     project: str | None
     as_of: datetime | None
     limit: int
@@ -36,16 +37,18 @@ class Meaning:
     """None searches by keywords alone."""
 
 
-async def find(conn: Connection, request: SearchRequest, meaning: Meaning, scope: Scope) -> list[SearchMatch]:
+async def find(
+    conn: Connection, request: SearchRequest, meaning: Meaning, scope: Scope, *, is_small: bool
+) -> list[SearchMatch]:
     counted = document_weights(request.text)
-    statistics = await documents.statistics(conn, counted)
+    statistics = (await documents.statistics(conn, [(request.space, counted)]))[request.space]
     frequencies, total = statistics.counts, statistics.documents
     weights = dict(sorted(query_weights(counted, frequencies, total).items(), key=lambda term: -term[1])[:_MOST_TERMS])
     await queries.prefer_indexes(conn)
     filtered = bool(scope.projects or scope.as_of or len(scope.kinds) == 1)
     most = _EXACT_BELOW_FILTERED if filtered else _EXACT_BELOW
     reach = await queries.reach(conn, scope, most) if filtered and total >= _EXACT_BELOW else total
-    exact = reach < most
+    exact = reach < most or is_small
     # Only the postings in scope cost anything. Derived documents are not counted, so any term may lead to one.
     postings = _POSTINGS * total // max(reach, 1) if exact else _POSTINGS
     entries = entry_terms(weights, frequencies, postings) + [term for term in weights if not frequencies.get(term)]

@@ -1,6 +1,6 @@
 """Finds the documents nearest to a query, by vector and by keywords, with both scores exact."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from uuid import UUID
 import orjson
 from pgvector import HalfVector, SparseVector
 
-from rumen.db.connection import Connection, fetch, fetch_column
+from rumen.db.connection import Connection, columns, fetch, fetch_column
 from rumen.db.literals import Vector
 from rumen.db.sql import load_sql
 from rumen.search.documents import integers_literal, sparse_literal
@@ -35,6 +35,7 @@ class IndexedQuery:
     id: UUID
     hash: str
     kind: str
+    space: str
     project: str
     routine: bool
     place: Place
@@ -44,6 +45,7 @@ class IndexedQuery:
 
 @dataclass(frozen=True)
 class Query:
+    space: str
     weights: Weights
     entry_terms: Sequence[int]
     """A keyword candidate has to hold one of these."""
@@ -84,6 +86,7 @@ class Comparable:
 
     id: UUID
     hash: str
+    space: str
     project: str
     place: Place
     text: str
@@ -99,6 +102,7 @@ async def probes(conn: Connection, embedder: EmbedderName, ids: Collection[UUID]
             row["id"],
             row["hash"],
             row["kind"],
+            row["space"],
             row["project"],
             row["routine"],
             Place(row["created_at"], row["arrival"]),
@@ -128,6 +132,7 @@ async def find(
         "weights": [sparse_literal(query.weights) for query in asked],
         "terms": [integers_literal(query.entry_terms) for query in asked],
         "vectors": [query.vector for query in asked],
+        "spaces": [query.space for query in asked],
         "homes": [query.home for query in asked],
         "kinds": list(scope.kinds),
         "project": scope.project,
@@ -151,6 +156,7 @@ async def notes(conn: Connection, embedder: EmbedderName, ids: Collection[UUID])
         Comparable(
             row["id"],
             row["hash"],
+            row["space"],
             row["project"],
             Place(row["created_at"], row["arrival"]),
             row["text"],
@@ -161,9 +167,10 @@ async def notes(conn: Connection, embedder: EmbedderName, ids: Collection[UUID])
     ]
 
 
-async def maybe_overtaken(conn: Connection, oldest: Place, batch: Collection[UUID]) -> bool:
-    """False if no later memory was indexed ahead of this batch, as is usual."""
-    return bool((await fetch_column(conn, _SQL["maybe_overtaken"], vars(oldest) | {"batch": list(batch)}))[0])
+async def maybe_overtaken(conn: Connection, oldest: Mapping[str, Place], batch: Collection[UUID]) -> set[str]:
+    """The spaces in which a later memory may have been indexed ahead of this batch. Usually there is none."""
+    values = columns(list(oldest.values())) | {"spaces": list(oldest), "batch": list(batch)}
+    return set(await fetch_column(conn, _SQL["maybe_overtaken"], values))
 
 
 async def overtook(conn: Connection, later: Collection[UUID], batch: Collection[UUID]) -> set[UUID]:

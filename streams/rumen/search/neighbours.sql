@@ -1,5 +1,5 @@
 -- fragment: in_scope
--- Over a document or vector `d` and a query `q`.
+-- Over a document or vector `d` of the space of a query `q`.
 (d.kind = ANY (%(kinds)s::text[]) AND (%(project)s::text IS NULL OR d.project = %(project)s)
  AND (d.created_at, d.arrival) < (q.before_at, q.before_arrival)
  AND (d.created_at, d.arrival) > (q.after_at, q.after_arrival)
@@ -9,7 +9,7 @@
 (SELECT max(at) FROM rumen.outcomes WHERE id = ANY (%(batch)s) AND stage = 'index')
 
 -- name: probes
-SELECT d.id, d.hash, d.kind, d.project, d.routine IS TRUE AS routine,
+SELECT d.id, d.hash, d.kind, d.space, d.project, d.routine IS TRUE AS routine,
        d.created_at, d.arrival, sparsevec_send(d.weights) AS weights,
        (SELECT embedding::text FROM @{vectors} v WHERE %(vectors)s AND v.id = d.id) AS vector
 FROM rumen.documents d WHERE d.id = ANY (%(ids)s) ORDER BY d.created_at, d.arrival
@@ -21,31 +21,39 @@ SELECT set_config('enable_seqscan', 'off', true), set_config('hnsw.iterative_sca
 -- name: find
 WITH q AS MATERIALIZED (
     SELECT n, weights::sparsevec AS weights, terms::integer[] AS terms, vector::halfvec AS vector, home,
+           space, @space_is_small AS is_small,
            coalesce(before_at, 'infinity') AS before_at, coalesce(before_arrival, 0) AS before_arrival,
            coalesce(after_at, '-infinity') AS after_at, coalesce(after_arrival, 0) AS after_arrival
-    FROM unnest(%(weights)b::text[], %(terms)b::text[], %(vectors)s::text[], %(homes)s::text[],
+    FROM unnest(%(weights)b::text[], %(terms)b::text[], %(vectors)s::text[], %(homes)s::text[], %(spaces)s::text[],
                 %(before_at)s::timestamptz[], %(before_arrival)s::bigint[],
                 %(after_at)s::timestamptz[], %(after_arrival)s::bigint[])
          WITH ORDINALITY
-             AS asked (weights, terms, vector, home, before_at, before_arrival, after_at, after_arrival, n)),
--- A graph walk gives up after 20,000 vectors, too few to meet enough of a very small share of them.
-exact_below AS MATERIALIZED (
-    SELECT greatest(%(exact_below)s, (SELECT documents / 500 FROM rumen.frequencies WHERE term = 0 AND %(thorough)s)))
+             AS q (weights, terms, vector, home, space, before_at, before_arrival, after_at, after_arrival, n))
 SELECT (
-    WITH reach AS MATERIALIZED (
-        SELECT d.id FROM rumen.documents d WHERE @in_scope LIMIT (TABLE exact_below)),
+    -- A graph walk gives up after 20,000 vectors, too few to meet enough of a very small share of them.
+    WITH exact_below AS MATERIALIZED (
+        SELECT greatest(%(exact_below)s, (
+            SELECT documents / 500 FROM rumen.frequencies WHERE term = 0 AND space = q.space AND %(thorough)s))),
+    reach AS MATERIALIZED (
+        SELECT d.id FROM rumen.documents d WHERE d.space = q.space AND @in_scope LIMIT (TABLE exact_below)),
     small AS MATERIALIZED (SELECT count(*) < (TABLE exact_below) AS exact FROM reach),
     -- The graph's walk meets twice as many as are wanted anyway. Those from other projects are kept.
     nearest AS (
         SELECT id, project, row_number() OVER () AS place FROM (
-            SELECT d.id, d.project FROM @{vectors} d
-            WHERE q.vector IS NOT NULL AND NOT (SELECT exact FROM small) AND @in_scope
-            ORDER BY d.embedding <#> q.vector LIMIT 2 * %(per_arm)s) walked),
+            (SELECT d.id, d.project FROM @{vectors} d
+             WHERE q.vector IS NOT NULL AND NOT (SELECT exact FROM small) AND NOT q.is_small
+               AND coalesce(d.space = q.space, false) AND @in_scope
+             ORDER BY d.embedding <#> q.vector LIMIT 2 * %(per_arm)s)
+            UNION ALL
+            -- `+ 0` keeps a small space off the graph.
+            (SELECT d.id, d.project FROM @{vectors} d
+             WHERE q.vector IS NOT NULL AND NOT (SELECT exact FROM small) AND q.is_small AND d.space = q.space AND @in_scope
+             ORDER BY (d.embedding <#> q.vector) + 0 LIMIT 2 * %(per_arm)s)) walked),
     -- The inner LIMIT bounds a query whose every term is common, and keeps the plan on the term index.
     sharing AS MATERIALIZED (
         SELECT d.id, d.project, d.weights <#> q.weights AS distance FROM (
-            SELECT id, kind, project, created_at, arrival, weights FROM rumen.documents
-            WHERE NOT (SELECT exact FROM small) AND terms && q.terms LIMIT 20000) d
+            SELECT id, kind, project, created_at, arrival, weights FROM @sharing_terms d
+            WHERE NOT (SELECT exact FROM small) LIMIT 20000) d
         WHERE @in_scope),
     candidates AS (
         SELECT id FROM reach WHERE (SELECT exact FROM small)
@@ -73,18 +81,21 @@ FROM q ORDER BY n
 
 -- name: maybe_overtaken
 -- Looks at only so many later signals, and assumes the worst of the rest.
-SELECT count(*) >= 500 OR coalesce(min(indexed_at) <= @batch_indexed_at, false)
-FROM unnest('{memory,session}'::text[]) signal (kind), LATERAL (
+SELECT oldest.space
+FROM unnest(%(spaces)s::text[], %(created_at)s::timestamptz[], %(arrival)s::bigint[]) oldest (space, created_at, arrival),
+     unnest('{memory,session}'::text[]) signal (kind), LATERAL (
     SELECT (SELECT at FROM rumen.outcomes o WHERE o.id = d.id AND o.stage = 'index') AS indexed_at
     FROM rumen.documents d
-    WHERE d.kind = signal.kind AND (created_at, arrival) > (%(created_at)s, %(arrival)s) AND id <> ALL (%(batch)s)
+    WHERE d.space = oldest.space AND d.kind = signal.kind
+      AND (created_at, arrival) > (oldest.created_at, oldest.arrival) AND id <> ALL (%(batch)s)
     ORDER BY created_at, arrival LIMIT 500) later
+GROUP BY oldest.space HAVING count(*) >= 500 OR min(indexed_at) <= @batch_indexed_at
 
 -- name: overtook
 SELECT id FROM rumen.outcomes WHERE id = ANY (%(later)s) AND stage = 'index' AND at <= @batch_indexed_at
 
 -- name: notes
-SELECT d.id, d.hash, d.project, d.created_at, d.arrival, d.text,
+SELECT d.id, d.hash, d.space, d.project, d.created_at, d.arrival, d.text,
        (SELECT halfvec_send(embedding) FROM @{vectors} v WHERE %(vectors)s AND v.id = d.id) AS vector,
        ARRAY(SELECT verdict FROM rumen.apart WHERE id = d.id ORDER BY verdict) AS verdicts,
        ARRAY(SELECT side FROM rumen.apart WHERE id = d.id ORDER BY verdict) AS sides

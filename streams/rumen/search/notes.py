@@ -21,12 +21,14 @@ def projects_for(request: SearchRequest) -> list[str] | None:
     return None if request.project is None else [request.project, vaults.SHARED_PROJECT]
 
 
-async def search(conn: Connection, request: SearchRequest, meaning: Meaning, *, by_name_only: bool) -> list[Hit]:
+async def search(
+    conn: Connection, request: SearchRequest, meaning: Meaning, *, is_small: bool, by_name_only: bool
+) -> list[Hit]:
     """Best first, with one section from each note."""
     projects = projects_for(request)
     scores = dict.fromkeys(await vaults.named(conn, name_key(request.text), projects, request.limit), 1.0)
     if not by_name_only:
-        for match in await find(conn, request, meaning, Scope(["note"], projects, request.as_of)):
+        for match in await find(conn, request, meaning, Scope(["note"], projects, request.as_of), is_small=is_small):
             scores.setdefault(match.id, match.score * _BY_TEXT)
     homes = await vaults.homes(conn, scores)
     sections: dict[UUID, UUID] = {}

@@ -1,4 +1,4 @@
-"""What a search reads from the index."""
+"""What a search reads from the index, all within the caller's space."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -37,6 +37,8 @@ class Survey:
     """Whether the query is the name of an entity in any project."""
     has_graph: bool
     has_vault: bool
+    is_small: bool
+    """Whether the space is so small a part of the index that all its vectors are scored."""
 
 
 @dataclass(frozen=True)

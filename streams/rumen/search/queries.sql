@@ -1,14 +1,17 @@
 -- fragment: searched
 -- Over a document or vector `d`.
-(d.kind = ANY (%(kinds)s::text[]) AND (%(projects)s::text[] IS NULL OR d.project = ANY (%(projects)s::text[]))
+(d.space = @space AND d.kind = ANY (%(kinds)s::text[])
+ AND (%(projects)s::text[] IS NULL OR d.project = ANY (%(projects)s::text[]))
  AND (%(as_of)s::timestamptz IS NULL OR d.created_at <= %(as_of)s))
 
 -- name: survey
 SELECT embedder, (SELECT coalesce(sum(writes), 0)::bigint FROM rumen.index_writes) AS version,
        coalesce(%(project)s::text = ANY (excluded_projects), false) AS excluded,
-       EXISTS (SELECT FROM rumen.names WHERE hash = %(hash)s::uuid) AS is_name,
-       EXISTS (SELECT FROM rumen.facts) AS has_graph, EXISTS (SELECT FROM rumen.vaults) AS has_vault
-FROM rumen.installation
+       EXISTS (SELECT FROM rumen.names WHERE hash = %(hash)s::uuid AND space = q.space) AS is_name,
+       EXISTS (SELECT FROM rumen.facts WHERE space = q.space) AS has_graph,
+       EXISTS (SELECT FROM rumen.vaults WHERE space = q.space) AS has_vault,
+       coalesce(@space_is_small, false) AS is_small
+FROM rumen.installation, (SELECT @space AS space OFFSET 0) q
 
 -- name: reach
 SELECT count(*) FROM (SELECT FROM rumen.documents d WHERE @searched LIMIT %(most)s) reach
@@ -25,7 +28,7 @@ WITH direct AS MATERIALIZED (
      ORDER BY (d.embedding <#> %(vector)s::halfvec) + 0 LIMIT %(per_arm)s)
     UNION
     (SELECT d.id FROM (
-        SELECT id, kind, project, created_at FROM @{vectors} v
+        SELECT id, kind, space, project, created_at FROM @{vectors} v
         WHERE %(vector)s::halfvec IS NOT NULL AND NOT %(exact)s ORDER BY embedding <#> %(vector)s::halfvec OFFSET 0) d
      WHERE @searched LIMIT %(per_arm)s)
     UNION
@@ -78,4 +81,4 @@ SELECT d.id, d.kind, d.project, d.created_at, d.text, d.sources,
        (SELECT message_id FROM rumen.turns WHERE id = d.id) AS message_id,
        @recall_boost AS boost
 FROM unnest(@{ids}::uuid[]) asked (id), LATERAL (SELECT * FROM rumen.documents WHERE id = asked.id OFFSET 0) d
-WHERE @document_is_intact
+WHERE d.space = @space AND @document_is_intact

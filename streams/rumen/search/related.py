@@ -7,7 +7,7 @@ from uuid import UUID
 from rumen.db.connection import Connection
 from rumen.search import neighbours
 from rumen.search.hybrid import Keywords, ranked, weigh
-from rumen.search.neighbours import IndexedQuery, Neighbour, NeighbourScope, Query
+from rumen.search.neighbours import IndexedQuery, Neighbour, NeighbourScope, Place, Query
 from rumen.search.ranking import Ranked
 from rumen.search.types import Match
 from rumen.settings import EmbedderName
@@ -52,11 +52,8 @@ async def earlier(conn: Connection, embedder: EmbedderName, ids: Collection[UUID
     signals = await neighbours.probes(conn, embedder, ids)
     if not signals:
         return []
-    keywords = await weigh(conn, [signal.weights for signal in signals], postings=_POSTINGS, indexed=True)
-    queries = [
-        Query(words.weights, words.entry_terms, signal.vector, signal.project, before=signal.place)
-        for signal, words in zip(signals, keywords, strict=True)
-    ]
+    keywords = await _weigh(conn, signals)
+    queries = [_query(signal, words, before=signal.place) for signal, words in zip(signals, keywords, strict=True)]
     # A session's own memories are left out before the best are taken, so it needs a search to itself.
     own = await sessions.own_memories(conn, ids)
     searches: dict[frozenset[UUID], dict[UUID, Query]] = {}
@@ -81,16 +78,12 @@ async def earlier(conn: Connection, embedder: EmbedderName, ids: Collection[UUID
 async def later(conn: Connection, embedder: EmbedderName, findings: Sequence[Finding]) -> dict[UUID, list[Neighbour]]:
     """For each memory, later memories and sessions outside this batch; none if the batch came in order."""
     batch = [finding.signal.id for finding in findings]
-    signals = {
-        each.signal.id: each for each in findings if each.signal.kind != sessions.KIND and not each.signal.routine
-    }
-    if not signals or not await neighbours.maybe_overtaken(conn, next(iter(signals.values())).signal.place, batch):
+    memories = [each for each in findings if each.signal.kind != sessions.KIND and not each.signal.routine]
+    oldest = {each.signal.space: each.signal.place for each in reversed(memories)}
+    if not memories or not (overtaken := await neighbours.maybe_overtaken(conn, oldest, batch)):
         return {}
-    queries = [
-        Query(each.keywords.weights, each.keywords.entry_terms, probe.vector, probe.project, after=probe.place)
-        for each in signals.values()
-        for probe in [each.signal]
-    ]
+    signals = {each.signal.id: each for each in memories if each.signal.space in overtaken}
+    queries = [_query(each.signal, each.keywords, after=each.signal.place) for each in signals.values()]
     # Only a close one matters. To find a few distant ones, each old memory of an import would walk the whole graph.
     scope = NeighbourScope(
         ["memory", sessions.KIND], _PER_ARM_FORWARD, _EXACT_BELOW_FORWARD, without=batch, thorough=False
@@ -101,12 +94,16 @@ async def later(conn: Connection, embedder: EmbedderName, findings: Sequence[Fin
 async def around(conn: Connection, embedder: EmbedderName, ids: Collection[UUID]) -> set[UUID]:
     """The memories that are near any of these, earlier or later."""
     signals = await neighbours.probes(conn, embedder, ids)
-    keywords = await weigh(conn, [signal.weights for signal in signals], postings=_POSTINGS, indexed=True)
-    queries = [
-        Query(words.weights, words.entry_terms, signal.vector, signal.project)
-        for signal, words in zip(signals, keywords, strict=True)
-    ]
+    queries = list(map(_query, signals, await _weigh(conn, signals)))
     found = await neighbours.find(
         conn, embedder, queries, NeighbourScope(["memory"], _PER_ARM, _EXACT_BELOW, without=ids)
     )
     return {each.id for near in found for each in near}
+
+
+async def _weigh(conn: Connection, signals: Sequence[IndexedQuery]) -> list[Keywords]:
+    return await weigh(conn, [(each.space, each.weights) for each in signals], postings=_POSTINGS, indexed=True)
+
+
+def _query(signal: IndexedQuery, words: Keywords, before: Place | None = None, after: Place | None = None) -> Query:
+    return Query(signal.space, words.weights, words.entry_terms, signal.vector, signal.project, before, after)

@@ -31,8 +31,8 @@ _SEEDS = 3
 _SPARE_MATCHES = 10
 _MATCH_BYTES = 320
 
-Embed = Callable[[EmbedderName, str], Awaitable[str | None]]
-"""Gives a text's vector as a literal, or None if there is none to be had now."""
+Embed = Callable[[EmbedderName, SearchRequest], Awaitable[str | None]]
+"""Gives a query's vector as a literal, or None if there is none to be had now."""
 
 
 class Searcher:
@@ -46,7 +46,8 @@ class Searcher:
         return [hit if hit.projects else replace(hit, projects=[hit.project]) for hit in await self._hits(request)]
 
     async def _hits(self, request: SearchRequest) -> list[Hit]:
-        async with self._store.transaction(live=True) as conn:
+        store = self._store.within(request.space)
+        async with store.transaction(live=True) as conn:
             # A few words are often a name. A sentence seldom is, and the survey says so for less.
             is_short = len(request.text.split()) <= _NAME_WORDS
             if is_short and (known := await _known(conn, request)):
@@ -57,20 +58,21 @@ class Searcher:
         if survey.excluded:
             return []
         # Outside any transaction: a provider may be slow, and the ledger needs a connection of its own.
-        meaning = await self._meaning(survey.embedder or "none", request.text)
+        meaning = await self._meaning(survey.embedder or "none", request)
         found = await self._matches(request, meaning, survey)
-        async with self._store.transaction(live=True) as conn:
+        async with store.transaction(live=True) as conn:
             hits = await (_with_graph if survey.has_graph else _plain)(conn, request, found)
         if survey.has_vault:
             confident = bool(hits) and hits[0].score >= _CONFIDENT
-            async with self._store.transaction() as conn:
-                hits = best_first([*hits, *await notes.search(conn, request, meaning, by_name_only=confident)])
+            async with store.transaction() as conn:
+                hits += await notes.search(conn, request, meaning, is_small=survey.is_small, by_name_only=confident)
+            hits = best_first(hits)
         return _within_unit(hits[: request.limit])
 
-    async def _meaning(self, embedder: EmbedderName, text: str) -> Meaning:
-        key = _digest(embedder, text)
+    async def _meaning(self, embedder: EmbedderName, request: SearchRequest) -> Meaning:
+        key = _digest(embedder, request.space, request.text)
         vector = self._vectors.get(key)
-        if vector is None and (vector := await self._embed(embedder, text)):
+        if vector is None and (vector := await self._embed(embedder, request)):
             self._vectors.put(key, vector, len(vector))
         return Meaning(embedder, vector)
 
@@ -80,8 +82,9 @@ class Searcher:
         if (cached := self._rankings.get(key)) and cached[0] == survey.version:
             return cached[1]
         projects = None if request.project is None else [request.project]
-        async with self._store.transaction() as conn:
-            found = await find(conn, request, meaning, Scope([*_WRITTEN, "fact"], projects, request.as_of))
+        scope = Scope([*_WRITTEN, "fact"], projects, request.as_of)
+        async with self._store.within(request.space).transaction() as conn:
+            found = await find(conn, request, meaning, scope, is_small=survey.is_small)
         written, facts = ([each for each in found if (each.kind == "fact") == is_fact] for is_fact in (False, True))
         found = sorted([*written[: request.limit + _SPARE_MATCHES], *facts[: request.limit]], key=lambda m: -m.score)
         self._rankings.put(key, (survey.version, found), len(found) * _MATCH_BYTES)

@@ -1,7 +1,7 @@
 """The index's plain data, which rules can import without reaching the database."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
@@ -22,6 +22,7 @@ class Document:
     category: str | None = None
     source_type: str | None = None
     session: str | None = None
+    space: str = field(kw_only=True)
 
     @property
     def is_session(self) -> bool:
@@ -46,6 +47,8 @@ class Entry:
 
 @dataclass(frozen=True)
 class Statistics:
+    """Of one space."""
+
     counts: dict[int, int]
     """How many documents hold each term."""
     shared: set[int]

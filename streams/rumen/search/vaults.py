@@ -21,6 +21,7 @@ SHARED_PROJECT = "global"
 class Vault:
     id: UUID
     path: str
+    space: str
     project: str
     inode: str
     excluded: bool = False
@@ -61,6 +62,7 @@ async def remove(conn: Connection, vault_id: UUID) -> None:
 
 
 async def read(conn: Connection) -> list[Vault]:
+    """Of every space."""
     return await fetch_as(conn, Vault, _SQL["all"])
 
 

@@ -1,5 +1,5 @@
 -- name: add
-INSERT INTO rumen.vaults VALUES (%(id)s, %(path)s, %(project)s, %(inode)s)
+INSERT INTO rumen.vaults (id, path, space, project, inode) VALUES (%(id)s, %(path)s, %(space)s, %(project)s, %(inode)s)
 ON CONFLICT (id) DO UPDATE SET project = excluded.project, inode = excluded.inode
 
 -- name: remove
@@ -11,7 +11,7 @@ SELECT *, project = ANY (@excluded_projects) AS excluded FROM rumen.vaults ORDER
 -- name: sizes
 SELECT path, project, count(n.id) AS notes, coalesce(sum(cardinality(sections)), 0) AS sections
 FROM rumen.vaults v LEFT JOIN (SELECT id, vault_id, sections FROM rumen.notes) n ON n.vault_id = v.id
-GROUP BY v.id ORDER BY path
+WHERE v.space = @space GROUP BY v.id ORDER BY path
 
 -- name: stamps
 SELECT id, path, stamp FROM rumen.notes WHERE vault_id = %(id)s
@@ -24,7 +24,8 @@ INSERT INTO rumen.notes SELECT * FROM json_populate_recordset(NULL::rumen.notes,
 
 -- name: named
 SELECT sections[1] FROM rumen.notes n JOIN rumen.vaults v ON v.id = n.vault_id
-WHERE names @> ARRAY[%(key)s::text] AND (%(projects)s::text[] IS NULL OR project = ANY (%(projects)s::text[]))
+WHERE names @> ARRAY[%(key)s::text] AND v.space = @space
+  AND (%(projects)s::text[] IS NULL OR project = ANY (%(projects)s::text[]))
 ORDER BY names[1] <> %(key)s, n.path LIMIT %(limit)s
 
 -- name: homes

@@ -6,8 +6,8 @@ UPDATE rumen.installation SET embedder = %(embedder)s
 WHERE embedder IS NULL OR NOT EXISTS (SELECT FROM rumen.documents)
 
 -- name: add
-INSERT INTO @{vectors} (id, arrival, created_at, kind, project, embedding)
-SELECT d.id, d.arrival, d.created_at, d.kind, d.project, new.embedding::halfvec
+INSERT INTO @{vectors} (id, arrival, created_at, kind, space, project, embedding)
+SELECT d.id, d.arrival, d.created_at, d.kind, d.space, d.project, new.embedding::halfvec
 FROM unnest(%(ids)b::uuid[], %(hashes)b::text[], %(vectors)b::text[]) new (id, hash, embedding)
 JOIN rumen.documents d USING (id, hash)
 @{row_lock}
@@ -18,13 +18,13 @@ SELECT id FROM @{vectors} WHERE id = ANY (%(ids)s)
 
 -- fragment: reusable
 -- The store's own OpenAI vectors that still fit their documents.
-SELECT d.id, d.arrival, d.created_at, d.kind, d.project, l2_normalize(m.embedding)::halfvec AS embedding
+SELECT d.id, d.arrival, d.created_at, d.kind, d.space, d.project, l2_normalize(m.embedding)::halfvec AS embedding
 FROM rumen.documents d JOIN @memories m USING (id, hash)
 WHERE d.id = ANY (%(ids)s) AND NOT d.edited AND vector_dims(m.embedding) = 1536 AND vector_norm(m.embedding) > 0
   AND coalesce(m.metadata ->> 'embedding_model', %(space)s) = %(space)s
 
 -- name: reuse_stored
-INSERT INTO @{vectors} (id, arrival, created_at, kind, project, embedding)
+INSERT INTO @{vectors} (id, arrival, created_at, kind, space, project, embedding)
 @reusable
 @{row_lock}
 ON CONFLICT DO NOTHING

@@ -26,6 +26,7 @@ async def add_memory(
     *,
     id: UUID,
     content: str,
+    space: str,
     project: str,
     source_type: str,
     metadata: Mapping[str, Any],
@@ -43,6 +44,7 @@ async def add_memory(
     values = {
         "id": id,
         "content": content,
+        "space": space,
         "project": project,
         "source_type": source_type,
         "metadata": Jsonb({**metadata} if vector is None else {**metadata, "embedding_model": STORE_SPACE}),
@@ -62,6 +64,7 @@ async def insert(
         columns=", ".join([*values, *computed]),
         values=", ".join([*(f"%({name})s" for name in values), *computed.values()]),
         content_hash="m.content_hash" if has_content_hash else "md5(m.content)",
+        same_space="m.space = %(space)s::text" if "space" in values else "true",
         allowed_conflict="(id)" if insist else "",
     )
     return bool(await fetch_column(conn, statement, values))

@@ -7,6 +7,7 @@ INSERT INTO public.memory_items (@{columns})
 SELECT @{values}
 WHERE NOT EXISTS (
     SELECT FROM public.memory_items m
-    WHERE m.is_active AND @{content_hash} = md5(%(content)s::text) AND m.project = %(project)s::text)
+    WHERE m.is_active AND @{content_hash} = md5(%(content)s::text) AND m.project = %(project)s::text
+      AND @{same_space})
 ON CONFLICT @{allowed_conflict} DO NOTHING
 RETURNING id

@@ -1,6 +1,7 @@
 -- name: lock
 -- The one lock that a search's log respects, so no query is logged for the memory after the clearing.
-SELECT id FROM public.memory_items WHERE id = %(id)s FOR UPDATE
+SELECT id FROM public.memory_items
+WHERE id = %(id)s AND (SELECT space FROM @memories m WHERE id = %(id)s) = @space FOR UPDATE
 
 -- name: archive
 -- What Mnestra's client does.
@@ -20,10 +21,10 @@ WHERE promoted_memory_id = %(id)s
 -- While another memory has the very text, that one decides.
 WITH erased AS (
     SELECT content, CASE WHEN source_type = 'session_summary' THEN to_jsonb(m) ->> 'source_session_id' END AS session
-    FROM public.memory_items m WHERE id = %(id)s)
+    FROM public.memory_items m WHERE id = %(id)s AND @space = 'default')
 UPDATE public.memory_sessions s SET @{blanked} FROM erased
 WHERE s.summary IS NOT NULL AND (@{session_id} = erased.session OR s.summary = erased.content AND NOT EXISTS (
-    SELECT FROM public.memory_items twin WHERE twin.content = erased.content AND twin.id <> %(id)s))
+    SELECT FROM @memories twin WHERE twin.content = erased.content AND twin.id <> %(id)s AND twin.space = 'default'))
 RETURNING s.id
 
 -- name: keep_retired

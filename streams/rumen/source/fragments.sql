@@ -6,16 +6,18 @@
 (@excluded_projects || ARRAY(
     SELECT json_array_elements_text(nullif(current_setting('rumen.exclude_projects', true), '')::json)))
 
+-- fragment: absent_columns
+-- A column that this store's memory_items lacks resolves to the one here, so an upgrade is seen at once.
+(SELECT '{}'::text[] AS privacy_tags, NULL::text AS source_session_id, 'default'::text AS space) absent
+
 -- fragment: memories
 -- The owner's memories, with a hash of all that Rumen's work depends on. A recall bump leaves it alone.
--- A column that this store lacks resolves to the one in `absent`, so an upgrade is seen at once.
 (SELECT item.*,
         md5(concat_ws('|', item.content_hash, item.project, item.category, item.source_type, item.state,
                       extract(epoch FROM item.created_at))) AS hash
- FROM (SELECT '{}'::text[] AS privacy_tags, NULL::text AS source_session_id) absent,
-      LATERAL (
+ FROM @absent_columns, LATERAL (
           SELECT id, content, project, category, source_type, created_at, source_session_id, metadata, embedding,
-                 md5(content) AS content_hash,
+                 space, rumen.text_version(content, space) AS content_hash,
                  CASE WHEN archived THEN 'forgotten'
                       WHEN superseded_by IS NOT NULL THEN 'superseded'
                       WHEN NOT is_active THEN 'inactive'
@@ -27,7 +29,7 @@
           FROM public.memory_items) item)
 
 -- fragment: active_memories
-(SELECT id, content, project FROM public.memory_items WHERE is_active)
+(SELECT item.* FROM @absent_columns, LATERAL (SELECT id, content, project, space FROM public.memory_items WHERE is_active) item)
 
 -- fragment: memory_checks
 (SELECT conname, pg_get_constraintdef(oid) AS definition FROM pg_constraint
@@ -40,9 +42,11 @@
 
 -- fragment: closed
 -- Not by `state`, in which being superseded or inactive hides a tag.
-(SELECT item.* FROM (SELECT '{}'::text[] AS privacy_tags, NULL::text AS source_session_id) absent, LATERAL (
+-- Sessions are in the default space.
+(SELECT item.* FROM @absent_columns, LATERAL (
      SELECT content, source_type, source_session_id FROM public.memory_items
-     WHERE archived OR cardinality(privacy_tags) > 0 OR project = ANY (@excluded_projects)) item) closed
+     WHERE (archived OR cardinality(privacy_tags) > 0 OR project = ANY (@excluded_projects)) AND space = 'default'
+ ) item) closed
 
 -- fragment: sessions
 -- A column that this store lacks resolves to the one in `absent`, where '-infinity' means "no such column".
@@ -109,3 +113,16 @@
 EXISTS (SELECT FROM rumen.borrowings b
         WHERE holder = coalesce(held.metadata ->> 'rumen_doctrine_registry_id', held.metadata ->> 'rumen_insight_id')
           AND NOT @borrowing_is_intact OFFSET 0)
+
+-- fragment: space_of_id
+-- The space of whatever has the id `named.id`. NULL if nothing has, or only a row of Mnestra's other tables.
+coalesce((SELECT space FROM @memories m WHERE id = named.id),
+         (SELECT space FROM rumen.documents WHERE id = named.id),
+         (SELECT space FROM rumen.patterns WHERE id = named.id),
+         (SELECT space FROM rumen.episodes WHERE id = named.id),
+         (SELECT e.space FROM rumen.turns t JOIN rumen.episodes e ON e.id = t.episode_id WHERE t.id = named.id),
+         (SELECT d.space FROM rumen.passages p JOIN rumen.documents d ON d.id = p.sources[1] WHERE p.id = named.id),
+         (SELECT space FROM public.rumen_insights WHERE id = named.id),
+         (SELECT space FROM public.rumen_questions WHERE id = named.id),
+         (SELECT space FROM public.doctrine_registry WHERE id = named.id),
+         (SELECT space FROM rumen.outcomes WHERE id = named.id AND stage = 'extract'))

@@ -1,9 +1,10 @@
 """Ids as people give them: whole, or by their first digits."""
 
 import re
+from collections.abc import Collection
 from uuid import UUID
 
-from rumen.db.connection import Connection, fetch_column
+from rumen.db.connection import Connection, fetch, fetch_column
 from rumen.db.sql import load_sql
 from rumen.errors import BadInputError
 
@@ -11,7 +12,7 @@ _SQL = load_sql("source/ids")
 
 
 async def resolve_id(conn: Connection, text: str) -> UUID:
-    """Accepts a citation such as `[#1a2b3c4d]` too. A whole id is not looked up."""
+    """Within the caller's space. Accepts a citation such as `[#1a2b3c4d]` too. A whole id is not looked up."""
     digits = text.strip().strip("[#]").replace("-", "").lower()
     if not re.fullmatch(r"[0-9a-f]{8,32}", digits):
         raise BadInputError(f"{text[:60]!r} is not an id. Give a UUID, or its first 8 digits.")
@@ -24,3 +25,13 @@ async def resolve_id(conn: Connection, text: str) -> UUID:
     if len(found) > 1:
         raise BadInputError(f"Several ids start with {digits}, such as {found[0]} and {found[1]}. Give more of it.")
     return found[0]
+
+
+async def visible_ids(conn: Connection, ids: Collection[UUID]) -> list[UUID]:
+    """Leaves out those of other spaces than the caller's."""
+    return await fetch_column(conn, _SQL["visible"], {"ids": list(ids)})
+
+
+async def spaces_of(conn: Connection, ids: Collection[UUID]) -> dict[UUID, str]:
+    """For each id that is in use, in any space."""
+    return {row["id"]: row["space"] for row in await fetch(conn, _SQL["spaces"], {"ids": list(ids)}) if row["space"]}

@@ -26,6 +26,7 @@ class Item:
     state: State
     content: str | None
     """None unless the row is open and within the size limit."""
+    space: str
     project: str
     category: str | None
     source_type: str

@@ -28,7 +28,7 @@ ORDER BY m.state IS NOT DISTINCT FROM 'open'
 
 -- name: read
 -- Postgres holds dates that Python cannot.
-SELECT id, hash, state, project, category, source_session_id AS session,
+SELECT id, hash, state, space, project, category, source_session_id AS session,
        CASE WHEN metadata ? 'rumen_doctrine_registry_id' THEN 'doctrine' ELSE source_type END AS source_type,
        CASE WHEN state = 'open' AND octet_length(content) <= %(max_bytes)s THEN content END AS content,
        least(greatest(created_at, '0002-01-01'), '9998-01-01') AS created_at,

@@ -10,19 +10,21 @@ import psycopg
 from psycopg.rows import DictRow, scalar_row
 from psycopg.types.json import Jsonb
 
-from rumen.db.connection import Connection, fetch, fetch_column
+from rumen.db.connection import Connection, caller_space, fetch, fetch_column
 from rumen.db.migrate import require_schema
 from rumen.db.sql import fill, load_sql
 from rumen.errors import BadInputError, ConflictError, RumenError
 from rumen.source.adding import columns_of, insert
 from rumen.source.forgetting import no_such_memory
 from rumen.source.ids import resolve_id
+from rumen.spaces import DEFAULT_SPACE
 from rumen.text.records import Record, storable, to_record
 from rumen.text.redaction import is_blank_after_redaction, strip_private_blocks
 
 # The store's answer to one row, as opposed to a failure that every row would meet.
 ROW_REFUSALS = (psycopg.IntegrityError, psycopg.DataError, psycopg.errors.ProgramLimitExceeded)
 NO_TAGS_COLUMN = "has privacy tags, which this store cannot hold: upgrade it to Mnestra's migration 023"
+NO_SPACE_COLUMN = "is for another space than `default`, and this store's memory_items has no `space` column"
 ONE_TEXT_IN_ALL = "this store's unique index allows a text only once in all projects: reword it"
 
 _SQL = load_sql("source/memories")
@@ -36,36 +38,46 @@ class MemoryTable:
     """`memory_items` as this store has it. Stores drift, so only the catalog can say."""
 
     columns: tuple[str, ...]
-    """Those of a record's fields that the store has."""
+    """Those of a record's fields that the store has, less `space`."""
     has_content_hash: bool
+    has_spaces: bool
 
     @classmethod
     async def probe(cls, conn: Connection) -> Self:
         found = await columns_of(conn, "public.memory_items")
-        return cls(tuple(name for name in Record.model_fields if name in found), "content_hash" in found)
+        columns = tuple(name for name in Record.model_fields if name in found - {"space"})
+        return cls(columns, "content_hash" in found, "space" in found)
 
     @property
     def has_tags(self) -> bool:
         return "privacy_tags" in self.columns
 
+    def cannot_hold(self, record: Record) -> str | None:
+        if record.privacy_tags and not self.has_tags:
+            return NO_TAGS_COLUMN
+        return None if self.has_spaces or record.space == DEFAULT_SPACE else NO_SPACE_COLUMN
+
     def statement(self, name: str, **parts: str) -> str:
-        given = [column for column in self.columns if column not in _WRITTEN_APART]
+        given = [column for column in self.columns if column not in _WRITTEN_APART] + ["space"] * self.has_spaces
         return fill(
             _SQL[name],
             columns=", ".join(self.columns),
             **parts,
             given_columns=", ".join(given),
             content_hash="m.content_hash" if self.has_content_hash else "md5(m.content)",
+            space="m.space" if self.has_spaces else "'default'::text",
             privacy_tags="m.privacy_tags" if self.has_tags else "ARRAY[]::text[]",
         )
 
     def values(self, record: Record) -> dict[str, Any]:
-        values = {column: getattr(record, column) for column in self.columns}
+        values = {column: getattr(record, column) for column in (*self.columns, "space")}
         return values | {"metadata": Jsonb(record.metadata)}
 
     async def insert(self, conn: Connection, record: Record) -> bool:
         """It is dated after a memory that this transaction has retired, so that an import of the two keeps both."""
         values = {name: value for name, value in self.values(record).items() if name not in _NOT_GIVEN}
+        if not self.has_spaces:
+            del values["space"]
         now = "statement_timestamp()"
         return await insert(conn, values, has_content_hash=self.has_content_hash, created_at=now, updated_at=now)
 
@@ -120,6 +132,7 @@ async def new_record(
     fields = {
         "id": uuid4(),
         "content": content.strip(),
+        "space": await caller_space(conn),
         "project": project,
         "category": category,
         "source_type": source_type,
@@ -130,12 +143,12 @@ async def new_record(
         record = to_record(fields)
     except BadInputError as error:
         raise BadInputError(f"The memory's {error}.") from None
+    if cause := table.cannot_hold(record):
+        raise BadInputError(f"The memory {cause}.")
     return table, old["id"] if old else None, record
 
 
 async def _insert_unless_there(conn: Connection, table: MemoryTable, record: Record) -> Remembered:
-    if record.privacy_tags and not table.has_tags:
-        raise BadInputError(f"The memory {NO_TAGS_COLUMN}.")
     try:
         if await table.insert(conn, record):
             return Remembered(record.id, record.project, added=True)
@@ -182,14 +195,16 @@ async def _supersede(conn: Connection, table: MemoryTable, old_id: UUID, record:
 async def export_lines(
     conn: Connection, *, project: str | None = None, since: datetime | None = None
 ) -> AsyncGenerator[str]:
-    """Each memory as a JSON object, oldest first. Close the generator if you stop early."""
+    """Each memory of the caller's space as a JSON object, oldest first. Close the generator if you stop early."""
     table = await MemoryTable.probe(conn)
     async with conn.transaction():
         await conn.execute(_SQL["export_in_utc"])
         # A store that Rumen has never been set up in can be exported too.
         [has_borrowings] = await fetch_column(conn, _SQL["has_borrowings"])
         statement = table.statement(
-            "export", outlives_a_source=_SQL["outlives_a_source"] if has_borrowings else "false"
+            "export",
+            outlives_a_source=_SQL["outlives_a_source"] if has_borrowings else "false",
+            named_space="" if await caller_space(conn) == DEFAULT_SPACE else ", held.space",
         )
         async with conn.cursor("export", row_factory=scalar_row) as cursor:
             cursor.itersize = _EXPORT_ROWS_AT_ONCE

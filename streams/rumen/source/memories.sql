@@ -4,12 +4,13 @@
 -- The project's own, if it has one.
 SELECT m.id, m.project, @{privacy_tags} AS privacy_tags
 FROM public.memory_items m
-WHERE m.is_active AND @{content_hash} = md5(%(content)s::text)
+WHERE m.is_active AND @{content_hash} = md5(%(content)s::text) AND @{space} = @space
 ORDER BY m.project <> %(project)s
 LIMIT 1
 
 -- name: to_supersede
-SELECT m.id, m.project, m.superseded_by, @{privacy_tags} AS privacy_tags FROM public.memory_items m WHERE m.id = %(id)s
+SELECT m.id, m.project, m.superseded_by, @{privacy_tags} AS privacy_tags FROM public.memory_items m
+WHERE m.id = %(id)s AND @{space} = @space
 
 -- name: retire
 UPDATE public.memory_items SET is_active = false, updated_at = now()
@@ -25,9 +26,9 @@ SET LOCAL timezone = 'UTC'
 -- name: export
 SELECT row_to_json(line)::text
 FROM (
-    SELECT @{columns}
-    FROM public.memory_items held
-    WHERE (%(project)s::text IS NULL OR project = %(project)s) AND NOT @{outlives_a_source}
+    SELECT @{columns}@{named_space}
+    FROM (SELECT item.* FROM @absent_columns, LATERAL (SELECT @{columns}, space FROM public.memory_items) item) held
+    WHERE held.space = @space AND (%(project)s::text IS NULL OR project = %(project)s) AND NOT @{outlives_a_source}
       AND (%(since)s::timestamptz IS NULL OR created_at >= %(since)s)
     ORDER BY created_at, id
 ) line
@@ -35,10 +36,10 @@ FROM (
 -- name: create_incoming
 -- Borrows the store's types, wherever its pgvector is installed, and ends with the transaction.
 CREATE TEMP TABLE incoming ON COMMIT DROP AS
-SELECT 0 AS position, @{columns} FROM public.memory_items WITH NO DATA
+SELECT 0 AS position, @{columns}, ''::text AS space FROM public.memory_items WITH NO DATA
 
 -- name: copy_incoming
-COPY incoming (position, @{columns}) FROM STDIN
+COPY incoming (position, @{columns}, space) FROM STDIN
 
 -- name: analyze_incoming
 -- A temporary table has no statistics, and without them the planner scans the whole store for each chunk.
@@ -70,14 +71,14 @@ WITH candidates AS (
     WHERE NOT EXISTS (SELECT FROM public.memory_items m WHERE m.id = i.id)
     ORDER BY i.id, i.position
 ), unseen AS (
-    SELECT c.*, row_number() OVER (PARTITION BY c.hash, c.project, c.is_active ORDER BY c.position) AS occurrence
+    SELECT c.*, row_number() OVER (PARTITION BY c.hash, c.space, c.project, c.is_active ORDER BY c.position) AS occurrence
     FROM candidates c
     WHERE NOT EXISTS (
         SELECT FROM public.memory_items m
-        WHERE c.is_active AND m.is_active AND @{content_hash} = c.hash AND m.project = c.project
+        WHERE c.is_active AND m.is_active AND @{content_hash} = c.hash AND (m.project, @{space}) = (c.project, c.space)
     ) AND NOT EXISTS (
         SELECT FROM public.memory_items m
-        WHERE c.is_active AND NOT m.is_active AND @{content_hash} = c.hash AND m.project = c.project
+        WHERE c.is_active AND NOT m.is_active AND @{content_hash} = c.hash AND (m.project, @{space}) = (c.project, c.space)
           AND m.updated_at >= coalesce(c.created_at, '-infinity')
           AND (m.id, c.id) NOT IN (SELECT id, superseded_by FROM incoming WHERE superseded_by IS NOT NULL)
     )
@@ -93,17 +94,17 @@ RETURNING id
 
 -- name: record_copies
 -- A project cannot hold a second active copy of a text, but `rumen why` and `rumen related` know its id.
-INSERT INTO rumen.outcomes (id, stage, feed, hash, outcome, reason, about)
-SELECT i.id, 'extract', 'memory_items', 'gone', 'skipped', 'not imported: a copy of ' || left(m.id::text, 8), m.id
+INSERT INTO rumen.outcomes (id, stage, feed, hash, outcome, reason, about, space)
+SELECT i.id, 'extract', 'memory_items', 'gone', 'skipped', 'not imported: a copy of ' || left(m.id::text, 8), m.id, i.space
 FROM incoming i
-JOIN public.memory_items m ON m.is_active AND @{content_hash} = md5(i.content) AND m.project = i.project
+JOIN public.memory_items m ON m.is_active AND @{content_hash} = md5(i.content) AND (m.project, @{space}) = (i.project, i.space)
 WHERE i.is_active AND NOT EXISTS (SELECT FROM public.memory_items own WHERE own.id = i.id)
 ON CONFLICT DO NOTHING
 
 -- name: explain_incoming
 -- What the store holds in place of each line, whether it holds that with no privacy tag, and which fields differ.
 WITH lines AS MATERIALIZED (
-    SELECT i.position, i.is_active, i.project, md5(i.content) AS hash, @{content_hash} AS stored_hash,
+    SELECT i.position, i.is_active, i.space, i.project, md5(i.content) AS hash, @{content_hash} AS stored_hash,
            m.is_active AND cardinality(@{privacy_tags}) = 0 AS is_public,
            array_remove(ARRAY[
                CASE WHEN m.content <> i.content THEN 'content' END,
@@ -118,30 +119,31 @@ WITH lines AS MATERIALIZED (
 ), unmatched AS (
     SELECT hash FROM lines WHERE stored_hash IS NULL AND is_active
 ), twins AS (
-    SELECT @{content_hash} AS hash, m.project, bool_or(cardinality(@{privacy_tags}) = 0) AS is_public
+    SELECT @{content_hash} AS hash, m.project, @{space} AS space, bool_or(cardinality(@{privacy_tags}) = 0) AS is_public
     FROM public.memory_items m
     WHERE m.is_active AND @{content_hash} IN (SELECT hash FROM unmatched)
-    GROUP BY 1, 2
+    GROUP BY 1, 2, 3
 )
 SELECT l.position, l.differing,
        CASE
            WHEN l.stored_hash = l.hash THEN 'present'
            WHEN l.stored_hash IS NOT NULL THEN 'changed'
            WHEN twins.hash IS NOT NULL THEN 'copies'
-           WHEN (l.hash, l.project) IN (SELECT @{content_hash}, m.project FROM public.memory_items m WHERE NOT m.is_active)
-               THEN 'forgotten'
-           WHEN l.hash IN (SELECT hash FROM twins) THEN 'elsewhere'
+           WHEN (l.hash, l.project, l.space) IN (
+               SELECT @{content_hash}, m.project, @{space} FROM public.memory_items m WHERE NOT m.is_active) THEN 'forgotten'
+           WHEN (l.hash, l.space) IN (SELECT hash, space FROM twins) THEN 'elsewhere'
        END AS outcome,
        coalesce(l.is_public, twins.is_public, false) AS is_public
 FROM lines l
-LEFT JOIN twins ON twins.hash = l.hash AND twins.project = l.project AND l.is_active
+LEFT JOIN twins ON (twins.hash, twins.project, twins.space) = (l.hash, l.project, l.space) AND l.is_active
 
 -- name: link_superseded
 -- Returns how many of the successors the store lacks.
 WITH links AS (
     SELECT link.id, successor.id AS successor
     FROM unnest(%(ids)s::uuid[], %(successors)s::uuid[]) AS link (id, successor)
-    LEFT JOIN public.memory_items successor ON successor.id = link.successor
+    LEFT JOIN @memories successor
+      ON successor.id = link.successor AND successor.space = (SELECT space FROM @memories m WHERE id = link.id)
 ), linked AS (
     UPDATE public.memory_items m
     SET superseded_by = links.successor

@@ -34,7 +34,7 @@ WHERE (surface, source_agent) = ('search', 'rumen') AND query_hash IN (
 SELECT d.id, EXISTS (SELECT FROM public.memory_recall_log WHERE memory_id = d.id) AS logged FROM rumen.documents d
 WHERE @is_memory AND d.id = ANY (ARRAY(
     SELECT unnest(id || sources) FROM rumen.documents WHERE id = ANY (%(ids)s)
-    UNION SELECT unnest(sources) FROM rumen.facts WHERE id = ANY (%(ids)s))) AND @document_is_intact
+    UNION SELECT unnest(sources) FROM rumen.facts WHERE id = ANY (%(ids)s))) AND d.space = @space AND @document_is_intact
 
 -- name: cite
 UPDATE public.memory_recall_log SET cited = true WHERE NOT cited AND id IN (

@@ -44,8 +44,8 @@ SELECT EXISTS (SELECT FROM rumen.documents WHERE kind = 'session')
 SELECT id FROM @sessions s WHERE hidden AND id IN (SELECT id FROM rumen.documents WHERE kind = 'session')
 
 -- name: reuse_stored
-INSERT INTO rumen.vectors_openai (id, arrival, created_at, kind, project, embedding)
-SELECT d.id, d.arrival, d.created_at, d.kind, d.project, l2_normalize(s.summary_embedding)::halfvec
+INSERT INTO rumen.vectors_openai (id, arrival, created_at, kind, space, project, embedding)
+SELECT d.id, d.arrival, d.created_at, d.kind, d.space, d.project, l2_normalize(s.summary_embedding)::halfvec
 FROM rumen.documents d JOIN @sessions s USING (id, hash)
 WHERE d.id = ANY (%(ids)s) AND (SELECT embedder FROM rumen.installation) = 'openai'
   AND vector_dims(s.summary_embedding) = 1536 AND vector_norm(s.summary_embedding) > 0
@@ -57,11 +57,12 @@ ON CONFLICT DO NOTHING
 -- For a session, and for a memory that sums one up: the memories that describe the same event.
 SELECT d.id AS signal, own.id, own.copy_key = d.copy_key OR own.source_type = 'session_summary' AS is_summary
 FROM rumen.documents d, LATERAL (
-    SELECT id, copy_key, source_type FROM rumen.documents
+    SELECT id, space, copy_key, source_type FROM rumen.documents
     WHERE kind = 'memory' AND copy_key = d.copy_key AND d.kind = 'session'
     UNION
-    SELECT id, copy_key, source_type FROM rumen.documents WHERE kind = 'memory' AND session = d.session) own
+    SELECT id, space, copy_key, source_type FROM rumen.documents WHERE kind = 'memory' AND session = d.session) own
 WHERE d.id = ANY (%(ids)s) AND (d.kind = 'session' OR d.source_type = 'session_summary') AND own.id <> d.id
+  AND own.space = d.space
 
 -- name: record_jobs
 -- One job for each version of a session, however often it is handled.

@@ -94,7 +94,7 @@ class Episode(_Given):
     project: _Name = "global"
     messages: list[Message] = Field(min_length=1, max_length=MAX_MESSAGES)
     id: _Name | None = None
-    """Makes the request safe to repeat. A UUID becomes the episode's id; other text counts within the project."""
+    """Makes the request safe to repeat. Text counts within the project. In `default`, a UUID is kept as the id."""
     at: _Moment | None = Field(None, validation_alias=AliasChoices(*_DATE_NAMES))
     """The date of the first message, if that has none. Also accepted as `timestamp` or `created_at`."""
 

@@ -23,6 +23,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from rumen.errors import BadInputError
+from rumen.spaces import DEFAULT_SPACE, Space
 from rumen.text.dates import parse_date
 from rumen.text.limits import MAX_MEMORY_BYTES
 from rumen.text.nesting import map_strings
@@ -119,6 +120,7 @@ class Record(BaseModel):
     privacy_tags: list[str] = []
     source_agent: str | None = None
     source_session_id: str | None = None
+    space: Space = DEFAULT_SPACE
 
     @model_validator(mode="after")
     def _settle(self) -> Self:
@@ -158,9 +160,9 @@ def to_record(document: object) -> Record:
     if not isinstance(document, Mapping):
         raise BadInputError('not a JSON object: write each memory as {"content": "..."}')
     fields = {
-        field: value if field == "embedding" else storable(value)
+        field: value if field in ("embedding", "space") else storable(value)
         for key, value in document.items()
-        if (field := _field_named(key)) and value is not None and (value != "" or field == "content")
+        if (field := _field_named(key)) and value is not None and (value != "" or field in ("content", "space"))
     }
     if fields.get("supersedes"):
         raise BadInputError("supersedes is not read: give the old memory's line `superseded_by`, with this line's id")

@@ -16,6 +16,7 @@ from rumen.features.doctrine.queries import SPLIT, RegistryRow
 from rumen.features.doctrine.types import LEAST_MEMBERS, Member
 from rumen.search import documents
 from rumen.search.types import Document
+from rumen.spaces import id_in
 from rumen.text.sentences import title_of
 
 PER_CALL = 4
@@ -34,10 +35,10 @@ def qualifies(members: Sequence[Member] | Sequence[Document]) -> bool:
     return 2 * tickets <= len(members) and max(dates) - min(dates) >= _LASTING
 
 
-async def add_candidate(conn: Connection, members: Sequence[UUID], *, is_part: bool = False) -> None:
+async def add_candidate(conn: Connection, space: str, members: Sequence[UUID], *, is_part: bool = False) -> None:
     """The same members give the same row, so a decision outlasts their being withdrawn and coming back."""
-    row_id = uuid5(NAMESPACE_OID, f"doctrine {sorted(each.hex for each in members)}")
-    await queries.create(conn, row_id, is_part=is_part)
+    row_id = id_in(space, uuid5(NAMESPACE_OID, f"doctrine {sorted(each.hex for each in members)}"))
+    await queries.create(conn, row_id, space, is_part=is_part)
     await queries.set_members(conn, row_id, members)
 
 
@@ -99,7 +100,7 @@ async def _record(
         await queries.set_status(conn, row.id, "rejected", SPLIT, by_model=True)
         for part in verdict.parts:
             if qualifies([each for each in shown if each.id in part]):
-                await add_candidate(conn, part, is_part=True)
+                await add_candidate(conn, row.space, part, is_part=True)
                 # The scan that follows asks for its draft, under its own cap.
                 ctx.announce_links(conn, await links.mark(conn, part[:1]))
 

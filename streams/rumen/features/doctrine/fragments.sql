@@ -5,7 +5,7 @@ ARRAY(SELECT id FROM unnest(r.cluster_member_ids, r.member_content_hashes) origi
 
 -- fragment: doctrine
 -- The registry as it will be once a worker has caught up, by the rules of `features/doctrine/feature.py`.
-(SELECT r.id, r.occurrence_count, r.rejection_reason, r.created_at, r.updated_at, @why_parked AS parked,
+(SELECT r.id, r.space, r.occurrence_count, r.rejection_reason, r.created_at, r.updated_at, @why_parked AS parked,
         CASE WHEN is_erased AND r.status = 'drafted' OR is_returning AND r.status = 'ratified' THEN 'candidate'
              ELSE r.status END AS status,
         CASE WHEN NOT is_erased THEN r.title END AS title,

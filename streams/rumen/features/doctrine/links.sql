@@ -78,14 +78,14 @@ INSERT INTO rumen.cluster_marks (memory_id) SELECT DISTINCT unnest(ARRAY[low, hi
 RETURNING memory_id
 
 -- name: around
--- Rumen's links and the owner's, where the owner has not ruled them out.
+-- Rumen's links and the owner's, where the owner has not ruled them out. The owner's may cross spaces.
 SELECT low, high, coalesce(l.weight, o.weight, '-infinity') AS weight,
        coalesce(l.opposed, false) OR o.state IS NOT DISTINCT FROM 'opposed' AS opposed
 FROM (SELECT * FROM rumen.links WHERE low = ANY (%(ids)s) OR high = ANY (%(ids)s)) l
 FULL JOIN (SELECT * FROM rumen.owner_links WHERE low = ANY (%(ids)s) OR high = ANY (%(ids)s)) o USING (low, high)
 WHERE (o.state IN ('related', 'opposed') OR l.opposed OR (l.low IS NOT NULL AND o.state IS DISTINCT FROM 'removed'))
-  AND (SELECT count(*) FROM rumen.documents
-       WHERE id IN (low, high) AND source_type = ANY (%(pool)s) AND routine IS NOT TRUE) = 2
+  AND (SELECT count(*) = 2 AND min(space) = max(space) FROM rumen.documents
+       WHERE id IN (low, high) AND source_type = ANY (%(pool)s) AND routine IS NOT TRUE)
 
 -- name: fates
 SELECT asked.id, CASE WHEN low = asked.id THEN high ELSE low END AS other,

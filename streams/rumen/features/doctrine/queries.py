@@ -30,6 +30,7 @@ class RegistryRow:
     """A registry row as the passes need it."""
 
     id: UUID
+    space: str
     status: Status
     title: str | None
     members: list[UUID]
@@ -84,6 +85,7 @@ class Doctrine:
     """A registry row as people see it."""
 
     id: UUID
+    space: str
     status: Status
     title: str | None
     text: str | None
@@ -120,14 +122,14 @@ async def lost_members(conn: Connection, row_id: UUID) -> set[UUID]:
     return set(await fetch_column(conn, _SQL["lost_members"], {"id": row_id}))
 
 
-async def nearest(conn: Connection, centroid: Vector, least_cosine: float) -> list[UUID]:
+async def nearest(conn: Connection, space: str, centroid: Vector, least_cosine: float) -> list[UUID]:
     """At most one row, and never one that was split."""
-    values = {"centroid": literal(centroid), "least": least_cosine, "split": SPLIT}
+    values = {"space": space, "centroid": literal(centroid), "least": least_cosine, "split": SPLIT}
     return await fetch_column(conn, _SQL["nearest"], values)
 
 
-async def create(conn: Connection, row_id: UUID, *, is_part: bool) -> None:
-    await conn.execute(_SQL["create"], {"id": row_id, "is_part": is_part})
+async def create(conn: Connection, row_id: UUID, space: str, *, is_part: bool) -> None:
+    await conn.execute(_SQL["create"], {"id": row_id, "space": space, "is_part": is_part})
 
 
 async def set_members(conn: Connection, row_id: UUID, ids: Sequence[UUID], *, grew: bool = False) -> None:
@@ -182,7 +184,7 @@ async def scanned_within(conn: Connection, hours: int) -> bool:
 async def read(
     conn: Connection, *, only: UUID | None = None, statuses: Collection[Status] | None = None, limit: int | None = None
 ) -> list[Doctrine]:
-    """What is nearest to a decision comes first, then what spans the most projects."""
+    """In the caller's space. What is nearest to a decision comes first, then what spans the most projects."""
     values = {"id": only, "statuses": None if statuses is None else list(statuses), "limit": limit}
     return await fetch_as(conn, Doctrine, _SQL["read"], values)
 

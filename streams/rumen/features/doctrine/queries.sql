@@ -1,5 +1,5 @@
 -- name: rows
-SELECT id, r.status, r.title, r.cluster_member_ids AS members,
+SELECT id, r.space, r.status, r.title, r.cluster_member_ids AS members,
        r.doctrine_text IS NOT NULL AS has_text, r.rejection_reason, coalesce(d.own, false) AS own, d.sources,
        coalesce(d.is_part, false) AS is_part, coalesce(d.returned, false) AS returned
 FROM public.doctrine_registry r LEFT JOIN rumen.doctrines d USING (id)
@@ -7,7 +7,7 @@ WHERE id = ANY (%(ids)s) OR r.cluster_member_ids && %(members)s::uuid[]
 ORDER BY r.created_at, id FOR UPDATE OF r
 
 -- name: members
-SELECT d.id, d.hash, d.project, d.created_at, d.source_type, left(d.text, 300) AS text,
+SELECT d.id, d.hash, d.space, d.project, d.created_at, d.source_type, left(d.text, 300) AS text,
        (SELECT halfvec_send(embedding) FROM @{vectors} v WHERE %(vectors)s AND v.id = d.id) AS vector,
        CASE WHEN NOT %(vectors)s THEN sparsevec_send(d.weights) END AS weights
 FROM rumen.documents d WHERE d.id = ANY (%(ids)s) AND d.kind = 'memory' AND d.source_type = ANY (%(pool)s)
@@ -15,13 +15,15 @@ ORDER BY d.created_at, d.arrival
 
 -- name: nearest
 SELECT id FROM public.doctrine_registry
-WHERE rejection_reason IS DISTINCT FROM %(split)s AND 1 - (centroid <=> %(centroid)s::vector) BETWEEN %(least)s AND 1.01
+WHERE space = %(space)s AND rejection_reason IS DISTINCT FROM %(split)s
+  AND 1 - (centroid <=> %(centroid)s::vector) BETWEEN %(least)s AND 1.01
 ORDER BY centroid <=> %(centroid)s::vector LIMIT 1
 
 -- name: create
 WITH noted AS (
     INSERT INTO rumen.doctrines (id, own, is_part) VALUES (%(id)s, true, %(is_part)s) ON CONFLICT DO NOTHING)
-INSERT INTO public.doctrine_registry (id, created_at) VALUES (%(id)s, clock_timestamp()) ON CONFLICT DO NOTHING
+INSERT INTO public.doctrine_registry (id, space, created_at) VALUES (%(id)s, %(space)s, clock_timestamp())
+ON CONFLICT DO NOTHING
 
 -- name: set_members
 -- A member that is still in place keeps the hash that it joined with, which tells an edit from a replay.
@@ -109,7 +111,7 @@ SELECT EXISTS (SELECT FROM public.doctrine_jobs WHERE started_at > now() - make_
 
 -- name: read
 SELECT * FROM @doctrine r
-WHERE (%(id)s::uuid IS NULL OR id = %(id)s) AND (%(statuses)s::text[] IS NULL OR status = ANY (%(statuses)s))
+WHERE space = @space AND (%(id)s::uuid IS NULL OR id = %(id)s) AND (%(statuses)s::text[] IS NULL OR status = ANY (%(statuses)s))
 ORDER BY array_position('{proposed,drafted,candidate,ratified}', status), cardinality(projects) DESC,
          cardinality(source_memory_ids) DESC, created_at
 LIMIT %(limit)s

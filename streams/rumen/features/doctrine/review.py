@@ -23,6 +23,7 @@ from rumen.insights.routine import own_words
 from rumen.insights.rules.extractive import Quoted, principle
 from rumen.insights.rules.quotes import uncited
 from rumen.search import documents
+from rumen.source.ids import visible_ids
 from rumen.text.ids import short_id
 from rumen.text.sentences import shorten
 
@@ -100,7 +101,7 @@ async def _ratify(conn: Connection, row: RegistryRow, text: str | None) -> None:
     content = text or "\n\n".join(filter(None, (ratified.title, ratified.text)))
     await keep_only_used(conn, row.id, content)
     metadata = {"rumen_doctrine_registry_id": str(row.id)}
-    await decisions.add(conn, Decision(row.id, content, "global", "doctrine", metadata))
+    await decisions.add(conn, Decision(row.id, content, "global", "doctrine", metadata, row.space))
 
 
 async def reject(ctx: Context, doctrine_id: UUID, reason: str | None = None) -> Doctrine:
@@ -118,7 +119,7 @@ async def reject(ctx: Context, doctrine_id: UUID, reason: str | None = None) -> 
 
 async def _locked(conn: Connection, doctrine_id: UUID) -> RegistryRow:
     await lock_derived(conn)
-    for row in await queries.lock(conn, ids=[doctrine_id]):
+    for row in await queries.lock(conn, ids=await visible_ids(conn, [doctrine_id])):
         return row
     raise _unknown(doctrine_id)
 

@@ -113,7 +113,7 @@ async def _register(
         members = sorted((current[key] for key in group if key in current), key=lambda each: (each.created_at, each.id))
         if qualifies(members):
             job.clusters_qualified += 1
-            await _place(conn, region, points, [each.id for each in members], job)
+            await _place(conn, region, points, members, job)
 
 
 async def _prune(conn: Connection, region: _Region, ungrouped: set[UUID]) -> None:
@@ -128,8 +128,11 @@ async def _prune(conn: Connection, region: _Region, ungrouped: set[UUID]) -> Non
             await queries.set_members(conn, row.id, kept)
 
 
-async def _place(conn: Connection, region: _Region, points: Mapping[UUID, Vector], group: list[UUID], job: Job) -> None:
+async def _place(
+    conn: Connection, region: _Region, points: Mapping[UUID, Vector], members: Sequence[Member], job: Job
+) -> None:
     """Gives the group's new members to the rows that stand for it, or makes one. With none it writes nothing."""
+    space, group = members[0].space, [each.id for each in members]
     # The parts of a split that Rumen did not make were never registered.
     rows = [row for row in await queries.lock(conn, members=group) if row.own or row.rejection_reason != SPLIT]
     known = {member for row in rows for member in row.members}
@@ -138,9 +141,9 @@ async def _place(conn: Connection, region: _Region, points: Mapping[UUID, Vector
         return
     homes = [row for row in rows if row.rejection_reason != SPLIT and _stands_for(row, group)]
     if not homes and region.embedder == "openai":
-        homes = await queries.lock(conn, ids=await queries.nearest(conn, rules.centroid(points, group), _SAME))
+        homes = await queries.lock(conn, ids=await queries.nearest(conn, space, rules.centroid(points, group), _SAME))
     if not homes and len(new) > 1:
-        await add_candidate(conn, group)
+        await add_candidate(conn, space, group)
         job.candidates_drafted += 1
     for position, row in enumerate(homes):
         joining = [

@@ -11,6 +11,7 @@ LEAST_MEMBERS = 3
 class Member:
     id: UUID
     hash: str
+    space: str
     project: str
     created_at: datetime
     source_type: str

@@ -8,8 +8,9 @@ from uuid import UUID, uuid5
 
 from rumen.features.graph import predicates
 from rumen.features.graph.facts import Entity, Fact
-from rumen.features.graph.observations import Claim, Spelling
+from rumen.features.graph.observations import Claim, Graph, Spelling
 from rumen.features.graph.reflection import WE
+from rumen.spaces import id_in
 from rumen.text.terms import terms
 
 _ENTITY_IDS = UUID("3d9a7f40-62c1-4e8b-b5d3-0c47e1a8f925")
@@ -17,7 +18,7 @@ _ENTITY_IDS = UUID("3d9a7f40-62c1-4e8b-b5d3-0c47e1a8f925")
 _LAST = {"holds": 0, "ends": 1, "resumes": 2, "replaces": 3}
 
 
-def entities_from(project: str, spellings: Collection[Spelling]) -> dict[str, Entity]:
+def entities_from(graph: Graph, spellings: Collection[Spelling]) -> dict[str, Entity]:
     """The entity of each key. The spellings must be all those of some keys and their aliases."""
     groups = {each.key: {each.key} for each in spellings}
     for one, other in _unambiguous({(each.key, each.same_as) for each in spellings if each.same_as}):
@@ -26,7 +27,7 @@ def entities_from(project: str, spellings: Collection[Spelling]) -> dict[str, En
     members: dict[str, list[Spelling]] = defaultdict(list)
     for each in spellings:
         members[min(groups[each.key])].append(each)
-    found = {first: _entity(project, group) for first, group in members.items()}
+    found = {first: _entity(graph, group) for first, group in members.items()}
     return {key: found[min(group)] for key, group in groups.items()}
 
 
@@ -44,14 +45,14 @@ def _unambiguous(aliases: Collection[tuple[str, str]]) -> list[tuple[str, str]]:
     return [(short, long) for short, long in pairs if " " not in long or is_clear(short)]
 
 
-def _entity(project: str, spellings: Collection[Spelling]) -> Entity:
+def _entity(graph: Graph, spellings: Collection[Spelling]) -> Entity:
     # Not the commonest name, or the id would change back and forth.
     best = min(spellings, key=lambda each: (each.same_as is not None, -len(each.key), each.key, each.name))
     votes: Counter[str] = Counter()
     for each in spellings:
         votes[each.type] += each.times
     kind = min(votes, key=lambda each: (each == "other", -votes[each], each))
-    return Entity(uuid5(uuid5(_ENTITY_IDS, project), best.key), project, best.name, kind)
+    return Entity(id_in(graph.space, uuid5(uuid5(_ENTITY_IDS, graph.project), best.key)), *graph, best.name, kind)
 
 
 @lru_cache(maxsize=1_000)
@@ -132,6 +133,7 @@ def _facts(subject: Entity, periods: Iterable[_Period]) -> Iterator[Fact]:
         verb = predicates.for_we(first.predicate) if first.subject == WE else first.predicate
         yield Fact(
             id=uuid5(subject.id, f"{first.predicate}|{thing.id}|{seen[thing]}"),
+            space=subject.space,
             project=subject.project,
             subject=subject.id,
             predicate=first.predicate,

@@ -6,15 +6,17 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
-from uuid import UUID
+from uuid import UUID, uuid5
 
 import orjson
 
-from rumen.db.connection import Connection, columns, fetch_as, fetch_column
+from rumen.db.connection import Connection, caller_space, columns, fetch_as, fetch_column
 from rumen.db.pool import lock_rows
 from rumen.db.sql import load_sql
 from rumen.errors import ConflictError
 from rumen.search import documents
+from rumen.source.ids import spaces_of
+from rumen.spaces import id_in
 from rumen.text.episodes import Episode
 from rumen.text.redaction import redact
 
@@ -46,6 +48,7 @@ class Pending:
 class Stored:
     id: UUID
     state: State
+    space: str
     project: str
     received_at: datetime
     messages: list[dict[str, Any]] | None
@@ -83,7 +86,7 @@ async def add(conn: Connection, episode: Episode) -> UUID:
     """Stores it redacted. A repeat adds nothing; other content under its id raises `EpisodeConflictError`."""
     is_large = episode.characters > _THREAD_CHARACTERS
     row = await asyncio.to_thread(_row, episode) if is_large else _row(episode)
-    episode_id: UUID = row["id"]
+    episode_id = row["id"] = await _id_for(conn, episode) if episode.id else episode.stored_id()
     if await fetch_column(conn, _SQL["add"], row) or await fetch_column(conn, _SQL["same"], row):
         return episode_id
     # An episode that 0.2.0 stored has no `name` or `timestamp`, although its sender gave them.
@@ -95,8 +98,17 @@ async def add(conn: Connection, episode: Episode) -> UUID:
     return episode_id
 
 
+async def _id_for(conn: Connection, episode: Episode) -> UUID:
+    """A caller in the default space chooses the id itself, and may have chosen one of another space's."""
+    space = await caller_space(conn)
+    key = id_in(space, episode.stored_id())
+    while (await spaces_of(conn, [key])).get(key, space) != space:
+        key = uuid5(key, space)
+    return key
+
+
 def _row(episode: Episode) -> dict[str, Any]:
-    sizes = {"id": episode.stored_id(), "size": len(episode.messages), "characters": episode.characters}
+    sizes = {"size": len(episode.messages), "characters": episode.characters}
     return sizes | stored_form(episode.project, episode.said())
 
 
@@ -127,7 +139,7 @@ async def forget(conn: Connection, episode_id: UUID) -> bool:
     async with conn.transaction():
         await lock_rows(conn, [episode_id])
         known = await fetch_column(conn, _SQL["forget"], {"id": episode_id})
-        await documents.count_terms(conn, await documents.replace(conn, await turn_ids(conn, [episode_id]), []))
+        await documents.count_terms(conn, await documents.replace(conn, await turn_ids(conn, known), []))
     return bool(known)
 
 

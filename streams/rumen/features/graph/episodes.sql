@@ -5,15 +5,15 @@
  FROM rumen.episodes)
 
 -- name: add
-INSERT INTO rumen.episodes (id, project, fingerprint, messages, size, characters)
-VALUES (%(id)s, %(project)s, %(fingerprint)s, %(messages)s::jsonb, %(size)s, %(characters)s)
+INSERT INTO rumen.episodes (id, space, project, fingerprint, messages, size, characters)
+VALUES (%(id)s, @space, %(project)s, %(fingerprint)s, %(messages)s::jsonb, %(size)s, %(characters)s)
 ON CONFLICT DO NOTHING RETURNING id
 
 -- name: same
-SELECT id FROM rumen.episodes WHERE id = %(id)s AND fingerprint = %(fingerprint)s
+SELECT id FROM rumen.episodes WHERE id = %(id)s AND space = @space AND fingerprint = %(fingerprint)s
 
 -- name: forget
-UPDATE rumen.episodes SET messages = NULL WHERE id = %(id)s RETURNING id
+UPDATE rumen.episodes SET messages = NULL WHERE id = %(id)s AND space = @space RETURNING id
 
 -- name: progress
 SELECT e.id AS episode_id, e.project, e.received_at, e.size AS messages,
@@ -26,7 +26,7 @@ SELECT e.id AS episode_id, e.project, e.received_at, e.size AS messages,
        cardinality(own.turns) AS turns,
        (SELECT count(*) FROM rumen.passages WHERE owner = e.id) AS passages,
        (SELECT count(*) FROM rumen.passages WHERE owner = e.id AND read) AS passages_read,
-       (SELECT count(DISTINCT entity_id) FROM rumen.mentions JOIN rumen.names USING (project, key)
+       (SELECT count(DISTINCT entity_id) FROM rumen.mentions JOIN rumen.names USING (space, project, key)
         WHERE source = ANY (own.turns)) AS entities,
        (SELECT count(*) FROM rumen.facts WHERE sources && own.turns) AS facts
 FROM @episodes e
@@ -39,7 +39,7 @@ LEFT JOIN LATERAL (
            CASE WHEN t.state IN ('parked', 'failed') THEN t.reason END AS reason
     FROM rumen.passages p JOIN rumen.tasks t ON t.pass = 'graph' AND t.key = p.id
     WHERE p.owner = e.id ORDER BY 1 LIMIT 1) task ON true
-WHERE e.id = %(id)s
+WHERE e.id = %(id)s AND e.space = @space
 
 -- name: unfinished
 SELECT e.id, e.state, e.size, e.characters, o.id IS NOT NULL AS ingested
@@ -49,7 +49,7 @@ WHERE (%(ids)s::uuid[] IS NULL OR e.id = ANY (%(ids)s::uuid[]))
 ORDER BY e.state = 'open', e.received_at
 
 -- name: read
-SELECT id, state, project, received_at, CASE WHEN state = 'open' THEN messages END AS messages
+SELECT id, state, space, project, received_at, CASE WHEN state = 'open' THEN messages END AS messages
 FROM @episodes e WHERE id = ANY (%(ids)s) ORDER BY received_at
 
 -- name: add_turns

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
 from rumen.db.sql import load_sql
-from rumen.features.graph.observations import as_json
+from rumen.features.graph.observations import Graph, as_json
 from rumen.search.graph_queries import Statement
 
 _SQL = load_sql("features/graph/facts")
@@ -15,6 +15,7 @@ _SQL = load_sql("features/graph/facts")
 @dataclass(frozen=True)
 class Entity:
     id: UUID
+    space: str
     project: str
     name: str
     type: str
@@ -23,16 +24,17 @@ class Entity:
 @dataclass(frozen=True)
 class Fact(Statement):
     closed_by: UUID | None
+    space: str
 
 
-async def entities(conn: Connection, project: str, keys: Collection[str]) -> dict[str, Entity]:
-    rows = await fetch(conn, _SQL["entities"], {"project": project, "keys": list(keys)})
-    return {row["key"]: Entity(row["id"], project, row["name"], row["type"]) for row in rows}
+async def entities(conn: Connection, graph: Graph, keys: Collection[str]) -> dict[str, Entity]:
+    rows = await fetch(conn, _SQL["entities"], graph._asdict() | {"keys": list(keys)})
+    return {row["key"]: Entity(row["id"], *graph, row["name"], row["type"]) for row in rows}
 
 
 async def replace_entities(conn: Connection, old: Collection[UUID], new: Mapping[str, Entity]) -> None:
     await conn.execute(_SQL["remove_entities"], {"ids": list(old)})
-    names = [{"project": entity.project, "key": key, "entity_id": entity.id} for key, entity in new.items()]
+    names = [vars(entity) | {"key": key, "entity_id": entity.id} for key, entity in new.items()]
     await conn.execute(_SQL["add_entities"], {"entities": as_json(list(set(new.values()))), "names": as_json(names)})
 
 

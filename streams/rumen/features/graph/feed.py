@@ -100,7 +100,9 @@ def _turns_of(episode: Stored) -> dict[Turn, Entry]:
             )
             text = f"{turn.speaker}: {message['text']}"
             # A turn never changes, so its id will do for its version.
-            document = Document(turn.id, "turn", turn.id.hex, episode.project, at, text, session=str(episode.id))
+            document = Document(
+                turn.id, "turn", turn.id.hex, episode.project, at, text, session=str(episode.id), space=episode.space
+            )
             turns[turn] = entry_for(document)
     return turns
 

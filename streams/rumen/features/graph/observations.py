@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 from uuid import UUID
 
 import orjson
@@ -13,8 +14,16 @@ from rumen.text.stances import Stance
 
 _SQL = load_sql("features/graph/observations")
 
-Touched = dict[str, set[str]]
-"""For each project, the keys whose observations have changed."""
+
+class Graph(NamedTuple):
+    """Each project of each space has its own."""
+
+    space: str
+    project: str
+
+
+Touched = dict[Graph, set[str]]
+"""For each graph, the keys whose observations have changed."""
 
 
 @dataclass(frozen=True)
@@ -111,35 +120,36 @@ async def memories_without_passage(conn: Connection, among: Collection[UUID] | N
 
 async def clear(conn: Connection, passage_ids: Collection[UUID]) -> Touched:
     """Removes what these passages were found to say."""
-    return {row["project"]: set(row["keys"]) for row in await fetch(conn, _SQL["clear"], {"ids": list(passage_ids)})}
+    rows = await fetch(conn, _SQL["clear"], {"ids": list(passage_ids)})
+    return {Graph(row["space"], row["project"]): set(row["keys"]) for row in rows}
 
 
 async def remove_passages(conn: Connection, ids: Collection[UUID]) -> None:
     await conn.execute(_SQL["remove_passages"], {"ids": list(ids)})
 
 
-async def record(conn: Connection, passage_id: UUID, project: str, observed: Observed) -> None:
+async def record(conn: Connection, passage_id: UUID, graph: Graph, observed: Observed) -> None:
     """Marks the passage as read."""
     rows = {"mentions": as_json(observed.mentions), "claims": as_json(observed.claims)}
-    await conn.execute(_SQL["record"], rows | {"passage": passage_id, "project": project})
+    await conn.execute(_SQL["record"], rows | graph._asdict() | {"passage": passage_id})
 
 
 async def readings(conn: Connection, owners: Collection[UUID]) -> list[Reading]:
     return await fetch_as(conn, Reading, _SQL["readings"], {"ids": list(owners)})
 
 
-async def linked_keys(conn: Connection, project: str, keys: Collection[str]) -> list[str]:
+async def linked_keys(conn: Connection, graph: Graph, keys: Collection[str]) -> list[str]:
     """These keys, and all that any chain of aliases leads to."""
-    return await fetch_column(conn, _SQL["linked_keys"], {"project": project, "keys": list(keys)})
+    return await fetch_column(conn, _SQL["linked_keys"], graph._asdict() | {"keys": list(keys)})
 
 
-async def spellings(conn: Connection, project: str, keys: Collection[str]) -> list[Spelling]:
-    return await fetch_as(conn, Spelling, _SQL["spellings"], {"project": project, "keys": list(keys)})
+async def spellings(conn: Connection, graph: Graph, keys: Collection[str]) -> list[Spelling]:
+    return await fetch_as(conn, Spelling, _SQL["spellings"], graph._asdict() | {"keys": list(keys)})
 
 
-async def subjects_of(conn: Connection, project: str, objects: Collection[str]) -> list[str]:
-    return await fetch_column(conn, _SQL["subjects_of"], {"project": project, "keys": list(objects)})
+async def subjects_of(conn: Connection, graph: Graph, objects: Collection[str]) -> list[str]:
+    return await fetch_column(conn, _SQL["subjects_of"], graph._asdict() | {"keys": list(objects)})
 
 
-async def claims_by(conn: Connection, project: str, subjects: Collection[str]) -> list[Claim]:
-    return await fetch_as(conn, Claim, _SQL["claims_by"], {"project": project, "keys": list(subjects)})
+async def claims_by(conn: Connection, graph: Graph, subjects: Collection[str]) -> list[Claim]:
+    return await fetch_as(conn, Claim, _SQL["claims_by"], graph._asdict() | {"keys": list(subjects)})

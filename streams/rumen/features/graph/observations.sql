@@ -1,3 +1,6 @@
+-- fragment: in_graph
+(space = %(space)s AND project = %(project)s)
+
 -- name: add_passages
 INSERT INTO rumen.passages SELECT * FROM json_populate_recordset(NULL::rumen.passages, %(rows)s::json)
 ON CONFLICT (id) DO UPDATE SET read = false
@@ -22,8 +25,8 @@ LIMIT %(limit)s
 -- name: clear
 -- Both ends of a claim are among its passage's mentions.
 WITH claims AS (DELETE FROM rumen.claims WHERE passage = ANY (%(ids)s)),
-mentions AS (DELETE FROM rumen.mentions WHERE passage = ANY (%(ids)s) RETURNING project, key)
-SELECT project, array_agg(DISTINCT key) AS keys FROM mentions GROUP BY project
+mentions AS (DELETE FROM rumen.mentions WHERE passage = ANY (%(ids)s) RETURNING space, project, key)
+SELECT space, project, array_agg(DISTINCT key) AS keys FROM mentions GROUP BY space, project
 
 -- name: remove_passages
 DELETE FROM rumen.passages WHERE id = ANY (%(ids)s)
@@ -31,11 +34,11 @@ DELETE FROM rumen.passages WHERE id = ANY (%(ids)s)
 -- name: record
 WITH mentions AS (
     INSERT INTO rumen.mentions
-    SELECT %(passage)s, %(project)s, source, at, key, name, type, summary, same_as
+    SELECT %(passage)s, %(project)s, source, at, key, name, type, summary, same_as, %(space)s
     FROM json_populate_recordset(NULL::rumen.mentions, %(mentions)s::json)),
 claims AS (
     INSERT INTO rumen.claims
-    SELECT %(passage)s, %(project)s, source, at, place, subject, predicate, object, object_type, purpose, stance
+    SELECT %(passage)s, %(project)s, source, at, place, subject, predicate, object, object_type, purpose, stance, %(space)s
     FROM json_populate_recordset(NULL::rumen.claims, %(claims)s::json))
 UPDATE rumen.passages SET read = true WHERE id = %(passage)s
 
@@ -51,18 +54,18 @@ WITH RECURSIVE linked (key) AS (
     SELECT unnest(%(keys)s::text[])
     UNION
     SELECT other.key FROM linked, LATERAL (
-        SELECT same_as AS key FROM rumen.mentions WHERE project = %(project)s AND key = linked.key AND same_as IS NOT NULL
+        SELECT same_as AS key FROM rumen.mentions WHERE @in_graph AND key = linked.key AND same_as IS NOT NULL
         UNION
-        SELECT key FROM rumen.mentions WHERE project = %(project)s AND same_as = linked.key) other)
+        SELECT key FROM rumen.mentions WHERE @in_graph AND same_as = linked.key) other)
 SELECT key FROM linked
 
 -- name: spellings
 SELECT key, name, type, same_as, count(*) AS times FROM rumen.mentions
-WHERE project = %(project)s AND key = ANY (%(keys)s) GROUP BY key, name, type, same_as
+WHERE @in_graph AND key = ANY (%(keys)s) GROUP BY key, name, type, same_as
 
 -- name: subjects_of
-SELECT DISTINCT subject FROM rumen.claims WHERE project = %(project)s AND object = ANY (%(keys)s)
+SELECT DISTINCT subject FROM rumen.claims WHERE @in_graph AND object = ANY (%(keys)s)
 
 -- name: claims_by
 SELECT source, at, place, subject, predicate, object, object_type, purpose, stance FROM rumen.claims
-WHERE project = %(project)s AND subject = ANY (%(keys)s)
+WHERE @in_graph AND subject = ANY (%(keys)s)

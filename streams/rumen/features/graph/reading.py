@@ -17,7 +17,7 @@ from rumen.engine.paid.calls import reply_key
 from rumen.engine.paid.tasks import Lane
 from rumen.engine.plugin import Call, Context, Input, PaidWork
 from rumen.features.graph import episodes, facts, observations, prompt
-from rumen.features.graph.observations import Observed, Passage
+from rumen.features.graph.observations import Graph, Observed, Passage
 from rumen.features.graph.passages import Line, split
 from rumen.features.graph.reconciling import reconcile
 from rumen.features.graph.reflection import reflect
@@ -43,8 +43,8 @@ class _Shown:
     reply_key: str
 
     @property
-    def project(self) -> str:
-        return self.documents[0].project
+    def graph(self) -> Graph:
+        return Graph(self.documents[0].space, self.documents[0].project)
 
 
 async def queue(ctx: Context, conn: Connection, passages: Sequence[Passage], *, live: bool) -> bool:
@@ -131,8 +131,8 @@ PAID_WORK = PaidWork(NAME, 1, _load, _ask, _commit, cached_as=_OBSERVED, follow_
 
 async def _apply(conn: Connection, shown: _Shown, observed: Observed) -> None:
     touched = await observations.clear(conn, [shown.passage.id])
-    await observations.record(conn, shown.passage.id, shown.project, observed)
-    touched.setdefault(shown.project, set()).update(mention.key for mention in observed.mentions)
+    await observations.record(conn, shown.passage.id, shown.graph, observed)
+    touched.setdefault(shown.graph, set()).update(mention.key for mention in observed.mentions)
     await reconcile(conn, touched)
 
 

@@ -10,30 +10,30 @@ from rumen.features.graph import facts, observations
 from rumen.features.graph.derivation import entities_from, facts_from
 from rumen.features.graph.episodes import FEED
 from rumen.features.graph.facts import Fact
-from rumen.features.graph.observations import Touched
+from rumen.features.graph.observations import Graph, Touched
 from rumen.search import documents
 from rumen.search.entries import entry_for
 from rumen.search.types import Document
 
 
 async def reconcile(conn: Connection, touched: Touched) -> None:
-    for project, keys in touched.items():
-        await _reconcile(conn, project, keys)
+    for graph, keys in touched.items():
+        await _reconcile(conn, graph, keys)
 
 
-async def _reconcile(conn: Connection, project: str, touched: Collection[str]) -> None:
-    keys = await observations.linked_keys(conn, project, touched)
-    before = await facts.entities(conn, project, keys)
-    after = entities_from(project, await observations.spellings(conn, project, keys))
+async def _reconcile(conn: Connection, graph: Graph, touched: Collection[str]) -> None:
+    keys = await observations.linked_keys(conn, graph, touched)
+    before = await facts.entities(conn, graph, keys)
+    after = entities_from(graph, await observations.spellings(conn, graph, keys))
     if before != after:
         await facts.replace_entities(conn, {entity.id for entity in before.values()}, after)
     # A fact names its object, so a merge, a split or a new spelling reaches the subjects that point at it.
     if changed := [key for key in before if before[key] != after.get(key)]:
         keys = await observations.linked_keys(
-            conn, project, {*keys, *await observations.subjects_of(conn, project, changed)}
+            conn, graph, {*keys, *await observations.subjects_of(conn, graph, changed)}
         )
-    claims = await observations.claims_by(conn, project, keys)
-    entities = await facts.entities(conn, project, {*keys, *(claim.object for claim in claims)})
+    claims = await observations.claims_by(conn, graph, keys)
+    entities = await facts.entities(conn, graph, {*keys, *(claim.object for claim in claims)})
     subjects = {entity.id for entity in before.values()} | {entities[key].id for key in keys if key in entities}
     await _write(conn, await facts.about(conn, subjects), facts_from(claims, entities))
 
@@ -60,4 +60,4 @@ async def _write(conn: Connection, before: Collection[Fact], after: Collection[F
 
 def _document(fact: Fact) -> Document:
     version = hashlib.blake2b(fact.text.encode(), digest_size=16).hexdigest()
-    return Document(fact.id, "fact", version, fact.project, fact.t_valid, fact.text)
+    return Document(fact.id, "fact", version, fact.project, fact.t_valid, fact.text, space=fact.space)

@@ -24,6 +24,7 @@ from rumen.search.bm25 import document_weights
 from rumen.search.hybrid import ranked, weigh
 from rumen.search.neighbours import NeighbourScope, Query
 from rumen.settings import EmbedderName
+from rumen.spaces import DEFAULT_SPACE
 from rumen.text.ids import short_id
 from rumen.text.redaction import safe_name
 
@@ -136,6 +137,7 @@ class ProposalRun:
             self.conn,
             id=uuid5(proposal.id, proposal.text_hash),
             content=candidate.text,
+            space=DEFAULT_SPACE,
             project=candidate.project,
             source_type=source_type,
             metadata={**origin, "kitchen_rationale": rationale, **candidate.metadata},
@@ -157,9 +159,9 @@ class ProposalRun:
             return await queries.nearest_in_store(conn, vector, candidate.project)
         # Read first: a promoted memory leaves this list only after it has entered the index.
         matches = await queries.nearest_unindexed(conn, vector, candidate.project, embedder) if vector else []
-        [words] = await weigh(conn, [document_weights(candidate.text)], postings=_POSTINGS)
+        [words] = await weigh(conn, [(DEFAULT_SPACE, document_weights(candidate.text))], postings=_POSTINGS)
         scope = NeighbourScope(["memory"], 3, _EXACT_BELOW, project=safe_name(candidate.project))
-        query = Query(words.weights, words.entry_terms, vector, safe_name(candidate.project))
+        query = Query(DEFAULT_SPACE, words.weights, words.entry_terms, vector, safe_name(candidate.project))
         [found] = await neighbours.find(conn, embedder, [query], scope)
         return matches + [
             Twin(hit.id, hit.score if hit.similarity is None else hit.similarity) for hit in ranked(found)

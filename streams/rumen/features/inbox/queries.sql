@@ -65,9 +65,9 @@ WHERE t.pass = 'promote' AND lower(btrim(i.source_agent, E' \t\r\n')) = %(agent)
 -- name: same_text
 -- In the project, or anywhere if the store has a unique index on the text alone, as Mnestra has from 028.
 -- Before that, `content_hash` is the one in `absent`.
-SELECT same.id FROM (SELECT NULL::text AS content_hash) absent, LATERAL (
+SELECT same.id FROM (SELECT NULL::text AS content_hash, 'default'::text AS space) absent, LATERAL (
     SELECT id FROM public.memory_items
-    WHERE is_active AND CASE WHEN %(hashed)s THEN content_hash = md5(%(text)s) ELSE content = %(text)s END
+    WHERE is_active AND space = 'default' AND CASE WHEN %(hashed)s THEN content_hash = md5(%(text)s) ELSE content = %(text)s END
       AND (project = %(project)s OR EXISTS (
           SELECT FROM pg_index WHERE indrelid = 'public.memory_items'::regclass AND indisunique AND indnkeyatts = 1
             AND pg_get_indexdef(indexrelid, 1, false) IN ('content_hash', 'md5(content)', 'content')))

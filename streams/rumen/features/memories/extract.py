@@ -64,6 +64,7 @@ def judge(item: Item) -> Entry | str:
             category=item.category and safe_name(item.category),
             source_type=item.source_type,
             session=item.session,
+            space=item.space,
         )
     )
 
@@ -73,8 +74,10 @@ async def extract(ctx: Context, ids: Sequence[UUID], *, live: bool) -> set[UUID]
     async with ctx.store.transaction(live=live) as conn:
         # Reading under the lock means that an older version can never be written over a newer one.
         await lock_rows(conn, ids)
-        handled = {each.id: each.hash for each in await outcomes.read(conn, ids) if each.stage == "extract"}
+        last = [each for each in await outcomes.read(conn, ids) if each.stage == "extract"]
+        handled = {each.id: each.hash for each in last}
         rows = await items.read(conn, ids)
+        spaces = {each.id: each.space for each in last} | {item.id: item.space for item in rows}
         hashes = dict.fromkeys(ids, items.GONE) | {item.id: item.hash for item in rows}
         changed = {row_id: version for row_id, version in hashes.items() if handled.get(row_id) != version}
         verdicts = await _judge_all([item for item in rows if item.id in changed])
@@ -92,7 +95,9 @@ async def extract(ctx: Context, ids: Sequence[UUID], *, live: bool) -> set[UUID]
         if stale := [row_id for row_id in changed if row_id in handled]:
             await outcomes.clear(conn, stale)
         results = [
-            _outcome(row_id, version, verdicts.get(row_id, "deleted"), change.originals)
+            replace(
+                _outcome(row_id, version, verdicts.get(row_id, "deleted"), change.originals), space=spaces.get(row_id)
+            )
             for row_id, version in changed.items()
         ]
         # A copy whose original went in the meantime has no outcome yet, and comes round again.

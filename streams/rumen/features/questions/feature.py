@@ -21,6 +21,7 @@ from rumen.text.ids import short_id
 
 log = logger("questions")
 
+# In each space.
 MOST_OPEN = 10
 _LATEST_NOTES = 6
 
@@ -59,6 +60,7 @@ def _as_memory(asked: Question, text: str) -> Decision:
         project=asked.projects[0] if len(asked.projects) == 1 else "global",
         source_type="fact" if asked.kind == "open" else "decision",
         metadata={"rumen_question_id": str(asked.id), "source_memory_ids": list(map(str, asked.source_memory_ids))},
+        space=asked.space,
     )
 
 
@@ -66,15 +68,11 @@ async def _ask(_: Context, conn: Connection, pattern_ids: Sequence[UUID]) -> Non
     notes = await queries.latest_notes(conn, pattern_ids, latest=_LATEST_NOTES)
     own = await own_words(conn, [note for each in notes.values() for note in each])
     raised = {pattern_id: asking for pattern_id, each in notes.items() if (asking := question_for(each, own))}
-    homes = await queries.unanswered(conn)
-    wanted = {asking.id for asking in raised.values()}
-    if settled := {key for key, home in homes.items() if home in pattern_ids} - wanted:
-        await queries.drop(conn, settled)
-    still_open = homes.keys() - settled
+    await queries.drop_others(conn, pattern_ids, [asking.id for asking in raised.values()])
     for pattern_id, asking in raised.items():
+        still_open = await queries.unanswered(conn, asking.space)
         if asking.id in still_open or len(still_open) < MOST_OPEN:
             await queries.ask(conn, pattern_id, asking)
-            still_open.add(asking.id)
         else:
             log.info("not asked: enough questions are open", insight=pattern_id, kind=asking.kind)
 

@@ -17,6 +17,7 @@ _SQL = load_sql("features/questions/queries")
 @dataclass(frozen=True)
 class Question:
     id: UUID
+    space: str
     kind: Kind | None
     """None for a row that something else wrote."""
     question: str
@@ -41,9 +42,8 @@ async def latest_notes(conn: Connection, pattern_ids: Collection[UUID], *, lates
     return found
 
 
-async def unanswered(conn: Connection) -> dict[UUID, UUID]:
-    """Each of Rumen's open questions, with its pattern."""
-    return {row["id"]: row["pattern_id"] for row in await fetch(conn, _SQL["unanswered"])}
+async def unanswered(conn: Connection, space: str) -> list[UUID]:
+    return await fetch_column(conn, _SQL["unanswered"], {"space": space})
 
 
 async def ask(conn: Connection, pattern_id: UUID, asking: Asking) -> None:
@@ -51,8 +51,9 @@ async def ask(conn: Connection, pattern_id: UUID, asking: Asking) -> None:
     await conn.execute(_SQL["ask"], vars(asking) | {"pattern_id": pattern_id})
 
 
-async def drop(conn: Connection, ids: Collection[UUID]) -> None:
-    await conn.execute(_SQL["drop"], {"ids": list(ids)})
+async def drop_others(conn: Connection, pattern_ids: Collection[UUID], wanted: Collection[UUID]) -> None:
+    """Drops the open questions that these patterns no longer raise."""
+    await conn.execute(_SQL["drop_others"], {"ids": list(pattern_ids), "wanted": list(wanted)})
 
 
 async def withdraw(conn: Connection, ids: Collection[UUID]) -> None:
@@ -63,7 +64,7 @@ async def withdraw(conn: Connection, ids: Collection[UUID]) -> None:
 async def read(
     conn: Connection, *, only: UUID | None = None, answered_too: bool = False, limit: int | None = None
 ) -> list[Question]:
-    """Newest first."""
+    """In the caller's space, newest first."""
     values = {"id": only, "answered_too": answered_too, "limit": limit, "withdrawn": WITHDRAWN}
     return await fetch_as(conn, Question, _SQL["read"], values)
 

@@ -2,7 +2,7 @@
 -- The latest members of each pattern, less those that a person has answered for.
 SELECT p.id AS pattern_id, n.*
 FROM unnest(%(ids)s::uuid[]) p (id), LATERAL (
-    SELECT d.id, d.kind, d.hash, d.project, d.created_at, d.text, d.category, d.source_type, d.arrival
+    SELECT d.id, d.kind, d.hash, d.project, d.created_at, d.text, d.category, d.source_type, d.space, d.arrival
     FROM rumen.members m JOIN rumen.documents d USING (id)
     WHERE m.pattern_id = p.id AND d.kind = 'memory' AND NOT (SELECT @is_dismissed FROM (SELECT p.id) i) AND NOT EXISTS (
         SELECT FROM rumen.questions q JOIN public.rumen_questions r USING (id)
@@ -11,8 +11,8 @@ FROM unnest(%(ids)s::uuid[]) p (id), LATERAL (
 ORDER BY n.created_at, n.arrival
 
 -- name: unanswered
-SELECT id, pattern_id FROM rumen.questions q JOIN public.rumen_questions USING (id)
-WHERE answered_at IS NULL AND NOT @question_is_dismissed
+SELECT id FROM rumen.questions q JOIN public.rumen_questions USING (id)
+WHERE space = %(space)s AND answered_at IS NULL AND NOT @question_is_dismissed
 
 -- name: ask
 WITH job AS (
@@ -21,8 +21,8 @@ WITH job AS (
     WHERE NOT EXISTS (SELECT FROM public.rumen_questions WHERE id = %(id)s)
     RETURNING id),
 added AS (
-    INSERT INTO public.rumen_questions (id, job_id, question, context, asked_at, created_at)
-    SELECT %(id)s, id, %(question)s, %(context)s, now(), clock_timestamp() FROM job RETURNING id),
+    INSERT INTO public.rumen_questions (id, job_id, space, question, context, asked_at, created_at)
+    SELECT %(id)s, id, %(space)s, %(question)s, %(context)s, now(), clock_timestamp() FROM job RETURNING id),
 reworded AS (
     UPDATE public.rumen_questions SET question = %(question)s, context = %(context)s
     WHERE id = %(id)s AND answered_at IS NULL RETURNING id)
@@ -35,8 +35,10 @@ ON CONFLICT (id) DO UPDATE
 SET pattern_id = excluded.pattern_id, projects = excluded.projects, sources = excluded.sources,
     content_hashes = excluded.content_hashes
 
--- name: drop
-DELETE FROM public.rumen_questions WHERE id = ANY (%(ids)s) AND answered_at IS NULL
+-- name: drop_others
+DELETE FROM public.rumen_questions WHERE answered_at IS NULL AND id IN (
+    SELECT id FROM rumen.questions q
+    WHERE pattern_id = ANY (%(ids)s::uuid[]) AND id <> ALL (%(wanted)s::uuid[]) AND NOT @question_is_dismissed)
 
 -- name: withdraw
 -- A replay withdraws sources that have not changed. An answered question keeps its words through that.
@@ -53,7 +55,7 @@ UPDATE rumen.questions SET projects = '{}' WHERE id IN (TABLE erased)
 
 -- name: read
 -- As it will be once a worker has caught up.
-SELECT id, q.kind, CASE WHEN is_intact THEN r.question ELSE %(withdrawn)s END AS question,
+SELECT id, r.space, q.kind, CASE WHEN is_intact THEN r.question ELSE %(withdrawn)s END AS question,
        CASE WHEN is_intact THEN r.context END AS context,
        coalesce(CASE WHEN is_intact THEN q.projects END, '{}') AS projects,
        coalesce(q.sources, '{}') AS source_memory_ids, r.created_at, r.answered_at,
@@ -61,7 +63,7 @@ SELECT id, q.kind, CASE WHEN is_intact THEN r.question ELSE %(withdrawn)s END AS
        CASE WHEN answer_is_intact THEN d.memory_id END AS memory_id, @why_parked AS parked
 FROM public.rumen_questions r LEFT JOIN rumen.questions q USING (id) LEFT JOIN rumen.decisions d USING (id),
      LATERAL (SELECT @question_is_intact AS is_intact, @decision_is_intact AS answer_is_intact OFFSET 0) checked
-WHERE (%(id)s::uuid IS NULL OR id = %(id)s) AND (%(answered_too)s OR r.answered_at IS NULL)
+WHERE r.space = @space AND (%(id)s::uuid IS NULL OR id = %(id)s) AND (%(answered_too)s OR r.answered_at IS NULL)
   AND (is_intact AND NOT @question_is_dismissed OR r.answered_at IS NOT NULL)
 ORDER BY r.created_at DESC, id LIMIT %(limit)s
 

@@ -9,6 +9,7 @@ from rumen.features.questions.types import Asking, Kind
 from rumen.insights.rules.extractive import Quoted, Span, lesson_text
 from rumen.insights.rules.quotes import quotation
 from rumen.search.types import Document
+from rumen.spaces import id_in
 from rumen.text import disagreement
 from rumen.text.ids import short_id
 from rumen.text.sentences import collapsed, sentences
@@ -91,4 +92,13 @@ def _asking(kind: Kind, sources: Sequence[Document], question: str, own: Mapping
     projects = list(dict.fromkeys(note.project for note in sources))
     span = Span(len(sources), projects, sources[0].created_at, sources[-1].created_at)
     context = lesson_text([Quoted.of(note, own[note.id]) for note in sources], span)
-    return Asking(uuid5(sources[0].id, kind), kind, question, context, projects, [note.id for note in sources])
+    space = sources[0].space
+    return Asking(
+        id_in(space, uuid5(sources[0].id, kind)),
+        kind,
+        question,
+        context,
+        space,
+        projects,
+        [note.id for note in sources],
+    )

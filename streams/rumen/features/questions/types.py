@@ -13,5 +13,6 @@ class Asking:
     kind: Kind
     question: str
     context: str
+    space: str
     projects: list[str]
     sources: list[UUID]

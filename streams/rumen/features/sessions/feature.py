@@ -20,6 +20,7 @@ from rumen.search.types import Document, Entry
 from rumen.source import sessions
 from rumen.source.items import GONE
 from rumen.source.sessions import FEED, Session
+from rumen.spaces import DEFAULT_SPACE
 from rumen.text import reasons
 from rumen.text.redaction import is_blank_after_redaction, redact, safe_name
 from rumen.text.transcripts import substance
@@ -51,7 +52,14 @@ def judge(session: Session) -> Entry | str:
         return "noise: no message says anything"
     project = safe_name(session.project)
     document = Document(
-        session.id, sessions.KIND, session.hash, project, session.ended_at, text, session=session.session_id
+        session.id,
+        sessions.KIND,
+        session.hash,
+        project,
+        session.ended_at,
+        text,
+        session=session.session_id,
+        space=DEFAULT_SPACE,
     )
     # Keyed by the whole summary, as the memory that copies it is.
     return replace(entry_for(document), copy_key=copy_key(summary))

@@ -20,6 +20,7 @@ from rumen.search.entries import entry_for
 from rumen.search.types import Document, Entry
 from rumen.search.vaults import StoredNote, Vault
 from rumen.settings import HOSTED_EMBEDDERS, Settings
+from rumen.spaces import id_in
 from rumen.text.names import name_key
 from rumen.text.notes import read_note
 from rumen.text.records import storable
@@ -30,13 +31,13 @@ _LOOPBACK = ("127.0.0.1", "::1")
 _Read = tuple[StoredNote, list[Entry]]
 
 
-def survey(folder: Path, project: str) -> tuple[Vault, Listing]:
+def survey(folder: Path, space: str, project: str) -> tuple[Vault, Listing]:
     """What adding this folder would index."""
     root = folder.expanduser().resolve()
     listing = list_notes(root)
     if listing is None or storable(str(root)) != str(root):
         raise BadInputError(f"{storable(str(folder))} is not a folder that can be read. Give the vault's top folder.")
-    return Vault(uuid5(NAMESPACE_URL, root.as_uri()), str(root), project, listing.inode), listing
+    return Vault(id_in(space, uuid5(NAMESPACE_URL, root.as_uri())), str(root), space, project, listing.inode), listing
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ async def whereabouts(settings: Settings, conn: Connection) -> Whereabouts:
 async def add(store: Store, vault: Vault, show: Callable[[int], None]) -> None:
     async with store.transaction() as conn:
         await lock_rows(conn, [vault.id])
-        for other in await vaults.read(conn):
+        for other in [each for each in await vaults.read(conn) if each.space == vault.space]:
             if other.id == vault.id and other.project != vault.project:
                 await remove(conn, other)
             elif other.id != vault.id and os.path.commonpath([other.path, vault.path]) in (other.path, vault.path):
@@ -129,7 +130,9 @@ def _read(vault: Vault, path: str, stamp: str) -> _Read:
     # A section is named by its text, so one that an edit leaves alone keeps its vector.
     sections = {uuid5(note_id, text): text for text in note.sections}
     entries = [
-        entry_for(Document(key, "note", key.hex, vault.project, written_at, text, session=str(note_id)))
+        entry_for(
+            Document(key, "note", key.hex, vault.project, written_at, text, session=str(note_id), space=vault.space)
+        )
         for key, text in sections.items()
     ]
     names = [key for name in note.names if (key := name_key(name))]

@@ -77,6 +77,7 @@ async def _replace(conn: Connection, insight: Due, vector: "Vector | None") -> N
             conn,
             id=uuid5(insight.id, insight.text),
             content=insight.text,
+            space=insight.space,
             project=PROJECT,
             source_type=_SOURCE_TYPE,
             metadata={"rumen_insight_id": str(insight.id), "source_memory_ids": list(map(str, insight.shown))},

@@ -26,8 +26,8 @@ SELECT 'schema rumen, with all in it: dropped'
 UNION ALL
 SELECT string_agg(object, ', ' ORDER BY step) || ': dropped' FROM rumen.changes WHERE added HAVING count(*) > 0
 UNION ALL
-SELECT string_agg(DISTINCT object, ', ') || ': earlier grants and row security restored' FROM rumen.changes
-WHERE NOT added HAVING count(*) > 0
+SELECT string_agg(DISTINCT object, ', ') || ': earlier columns, grants and row security restored' FROM rumen.changes
+WHERE object NOT IN (SELECT object FROM rumen.changes WHERE added) HAVING count(*) > 0
 
 -- name: drop_tables
 DO $$

@@ -1,0 +1,26 @@
+"""A space is a wall: each memory, episode and vault is in one, and nothing that Rumen derives mixes two."""
+
+from typing import Annotated
+from uuid import UUID, uuid5
+
+from pydantic import AfterValidator
+
+DEFAULT_SPACE = "default"
+MAX_SPACE_CHARACTERS = 200
+
+
+def checked_space(name: str) -> str:
+    """A name is never trimmed, folded or masked, since that could make two spaces one."""
+    if not name.strip() or len(name) > MAX_SPACE_CHARACTERS:
+        raise ValueError(f"must have 1 to {MAX_SPACE_CHARACTERS} characters; leave it out for `{DEFAULT_SPACE}`")
+    if any(each == "\x00" or "\ud800" <= each <= "\udfff" for each in name):
+        raise ValueError("holds a character that Postgres cannot store")
+    return name
+
+
+Space = Annotated[str, AfterValidator(checked_space)]
+
+
+def id_in(space: str, key: UUID) -> UUID:
+    """Makes an id that follows from a name or a text differ from one space to the next."""
+    return key if space == DEFAULT_SPACE else uuid5(key, space)

@@ -12,7 +12,7 @@ from benchmarks.model_server.client import StandIn
 
 # Each is a module here with `measure(lab)`.
 USUAL = ("lessons", "insights", "feeds", "operations", "replay", "recall", "graph", "footprint", "shapes", "scale")
-OPTIONAL = ("hindsight", "soak")
+OPTIONAL = ("spaces", "hindsight", "soak")
 
 
 def line(figure: Figure) -> str:
@@ -32,7 +32,9 @@ def main() -> None:
         help="the folder of public data sets; docs/performance.md says what it holds",
     )
     parser.add_argument("--quick", action="store_true", help="try the benchmarks themselves on small inputs")
-    parser.add_argument("--largest", type=int, choices=(10_000, 100_000), default=100_000, help="where `scale` stops")
+    parser.add_argument(
+        "--largest", type=int, choices=(10_000, 100_000), default=100_000, help="for `scale` and `spaces`"
+    )
     parser.add_argument("--out", type=Path, help="also append the figures to this file, as JSON Lines")
     options = parser.parse_args()
     if not (options.data / "relate").is_dir():

@@ -3,7 +3,8 @@
 import random
 import string
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import cycle, islice
 
 import psycopg
 
@@ -37,15 +38,16 @@ def pairs(seed: int) -> Iterator[tuple[str, str]]:
 
 
 class Prober:
-    def __init__(self, conn: psycopg.Connection, count: int, seed: int) -> None:
+    def __init__(self, conn: psycopg.Connection, count: int, seed: int, spaces: Sequence[str] = ("default",)) -> None:
         """Stores the first of each pair. Let the pipeline handle them before timing."""
         self._conn = conn
         self._rng = random.Random(seed)
-        chosen = [pair for pair, _ in zip(pairs(seed), range(count), strict=False)]
-        self._seconds = [second for _, second in chosen]
+        firsts, seconds = zip(*islice(pairs(seed), count), strict=True)
+        homes = list(islice(cycle(spaces), count))
+        self._seconds = list(zip(seconds, homes, strict=True))
         conn.execute(
-            "INSERT INTO memory_items (content, project) SELECT unnest(%s::text[]), 'earlier'",
-            [[first for first, _ in chosen]],
+            "INSERT INTO memory_items (project, content, space) SELECT 'earlier', * FROM unnest(%s::text[], %s::text[])",
+            [list(firsts), homes],
         )
 
     @property
@@ -56,8 +58,8 @@ class Prober:
         """Milliseconds until an insight has the memory as a source, and whether that insight is new."""
         time.sleep(self._rng.uniform(0.1, 0.2))
         [memory_id, inserted] = self._conn.execute(
-            "INSERT INTO memory_items (content, project) VALUES (%s, 'later') RETURNING id, created_at",
-            [self._seconds.pop()],
+            "INSERT INTO memory_items (content, space, project) VALUES (%s, %s, 'later') RETURNING id, created_at",
+            self._seconds.pop(),
         ).fetchone()
         started = time.perf_counter()
         [is_new] = until(

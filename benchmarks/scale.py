@@ -76,7 +76,7 @@ def _search(stack: Running, queries: Sequence[str], label: str, *, is_largest: b
         ("", [(query, None) for query in queries[half:]]),
         (" in one project", list(zip(queries, projects, strict=False))),
     ):
-        exact = asyncio.run(_exact_top(stack, asked))
+        exact = asyncio.run(exact_top(stack, [{"q": query, "project": project} for query, project in asked]))
         found, delays = [], []
         with stack.http() as http:
             bare = percentile([milliseconds(lambda: http.get("/healthz")) for _ in range(50)], 95)
@@ -92,12 +92,12 @@ def _search(stack: Running, queries: Sequence[str], label: str, *, is_largest: b
         yield Figure(f"share of exact search's top 10{name}, {label}", share, "", at_least=0.95)
 
 
-async def _exact_top(stack: Running, asked: Sequence[tuple[str, str | None]]) -> list[set[str]]:
+async def exact_top(stack: Running, asked: Sequence[dict]) -> list[set[str]]:
     """The same ranking with no approximation: every vector scored, and every document with any of the terms."""
     unlimited = dict.fromkeys(("_EXACT_BELOW", "_EXACT_BELOW_FILTERED", "_POSTINGS", "_MOST_POSTINGS"), 10**9)
     with mock.patch.multiple(matching, **unlimited):
         async with open_store(stack.settings) as store, open_recall(stack.settings, store) as recall:
-            return [{str(hit.id) for hit in await recall.search(q, project=p, log=False)} for q, p in asked]
+            return [{str(hit.id) for hit in await recall.search(**each, log=False)} for each in asked]
 
 
 def _page(stack: Running, stored: int) -> Iterator[Figure]:

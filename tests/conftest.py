@@ -57,6 +57,15 @@ def site(request, shared_servers, tmp_path):
 
 
 @pytest.fixture
+def bare(request, shared_servers, tmp_path):
+    """As `site`, but an empty database."""
+    with shared_servers.site(tmp_path, migrated=False, kafka="kafka" in request.fixturenames) as site:
+        # The role is called rumen, so that schema would come first.
+        site.sql(f"ALTER DATABASE {site.settings.namespace} SET search_path = public")
+        yield site
+
+
+@pytest.fixture
 def streaming(kafka, site):
     """A store whose changes reach Kafka. No worker has been started."""
     asyncio.run(start_capture(site.settings))

@@ -13,9 +13,6 @@ CREATE TABLE rumen.inherited_sources (
     content_hash text NOT NULL,
     PRIMARY KEY (insight, source)
 );
-INSERT INTO rumen.inherited_sources
-SELECT i.id, m.id, md5(m.content) FROM rumen_insights i JOIN public.memory_items m ON m.id = ANY (i.source_memory_ids)
-WHERE NOT EXISTS (SELECT FROM rumen.patterns p WHERE p.id = i.id);
 
 -- TRUNCATE gives a table a new file. These are the captured tables' files when a worker last looked.
 ALTER TABLE rumen.installation ADD table_files oid[] NOT NULL DEFAULT '{}';
@@ -64,6 +61,13 @@ FROM doctrine_registry r LEFT JOIN rumen.doctrines d USING (id),
 WHERE r.status = 'ratified' AND r.doctrine_text IS NOT NULL AND member.id IS NOT NULL
 ON CONFLICT DO NOTHING;
 
+-- The rest reads Mnestra's table, which a mapped store does not have.
+DO $$ BEGIN IF current_setting('rumen.mapped', true) = 'true' THEN RETURN; END IF;
+
+INSERT INTO rumen.inherited_sources
+SELECT i.id, m.id, md5(m.content) FROM rumen_insights i JOIN public.memory_items m ON m.id = ANY (i.source_memory_ids)
+WHERE NOT EXISTS (SELECT FROM rumen.patterns p WHERE p.id = i.id);
+
 -- A source of these has gone already: the registry lost its text, and the memory kept it.
 INSERT INTO rumen.borrowings (holder, source, version, is_doctrine, written)
 SELECT r.id, r.id, '', true, m.content
@@ -99,3 +103,5 @@ INSERT INTO rumen.borrowings (holder, source, version, is_doctrine, written, sou
 SELECT r.id, m.id, '', true, '', m.content FROM reworded r, closed m
 WHERE EXISTS (SELECT FROM unnest(r.parts) part WHERE strpos(m.content, part) > 0)
 ON CONFLICT DO NOTHING;
+
+END $$;

@@ -65,10 +65,9 @@ OWNERS = {
     # Setting up and checking the store.
     "db/migrate.sql": {"items"},
     "ops/attach/": {"items"},
-    # The project of a replayed row.
-    "engine/redo_queries.sql": {"items"},
-    # These edit and delete the memories that Rumen wrote.
-    "insights/borrowing_queries.sql": {"items"},
+    # The name of a topic.
+    "stream/kafka/topics.py": {"items"},
+    # This edits and deletes the memories that Rumen wrote.
     "insights/copies.sql": {"items"},
     "features/inbox/": {"inbox", "items"},
     "features/doctrine/links": {"relationships"},

@@ -20,3 +20,6 @@
 -- The caller's. Every statement that serves a command, a route or a tool is confined by it.
 -- Workers serve all spaces, so theirs go by the `space` of the rows that they handle.
 (SELECT current_setting('rumen.space'))
+-- fragment: named_table
+-- Over a `name` that is `schema.table`, unquoted: the table, or NULL if there is none.
+to_regclass(quote_ident(split_part(name, '.', 1)) || '.' || quote_ident(split_part(name, '.', 2)))

@@ -34,6 +34,16 @@ async def owns_store(conn: Connection) -> bool:
     return bool((await fetch_column(conn, _SQL["owns_store"]))[0])
 
 
+async def needs_vectors(conn: Connection) -> bool:
+    """An attached Mnestra store's clients find a memory only by its OpenAI vector."""
+    return not await owns_store(conn) and not await is_mapped(conn)
+
+
+async def is_mapped(conn: Connection) -> bool:
+    """Whether a mapping describes the store. It then has none of Mnestra's tables, whatever its own are called."""
+    return bool((await fetch_column(conn, _SQL["has_source"]))[0] and await fetch_column(conn, _SQL["is_mapped"]))
+
+
 async def _missing(conn: Connection, *, owned: bool) -> dict[str, Path]:
     known = _shipped(owns_store=owned)
     applied = set(await fetch_column(conn, _SQL["applied"]))
@@ -51,10 +61,14 @@ async def require_schema(conn: Connection) -> None:
         raise NotMigratedError(f"The store lacks the migration {next(iter(missing))}. Run `rumen migrate`.")
 
 
-async def migrate(conn: Connection, *, create_store: bool) -> list[str]:
-    """Applies what is missing, all or nothing. A first run with `create_store` makes the memory tables too."""
+async def migrate(conn: Connection, *, create_store: bool, mapped: bool = False) -> list[str]:
+    """Applies what is missing, all or nothing. A first run with `create_store` makes the memory tables too.
+
+    `mapped` says that a mapping is about to be installed, so that no migration looks into Mnestra's tables.
+    """
     async with conn.transaction():
         await conn.execute(_SQL["begin_migration"])
+        await conn.execute(_SQL["say_mapped"], {"mapped": mapped or await is_mapped(conn)})
         await conn.execute((await server_of(conn)).path_setter)
         before = [row["name"] for row in await fetch(conn, _SQL["public_objects"])]
         installed = await is_installed(conn)
@@ -76,5 +90,9 @@ async def migrate(conn: Connection, *, create_store: bool) -> list[str]:
         if missing:
             await conn.execute(_SQL["set_owned"], {"owned": owned})
             await conn.execute(_SQL["record_added"], {"before": before})
-        await conn.execute(_SQL["close"])
+        await close_to_web_roles(conn)
     return list(missing)
+
+
+async def close_to_web_roles(conn: Connection) -> None:
+    await conn.execute(_SQL["close"])

@@ -14,6 +14,15 @@ SELECT to_regclass('public.memory_items') IS NOT NULL AS found
 -- name: owns_store
 SELECT owns_store FROM rumen.installation
 
+-- name: has_source
+SELECT to_regclass('rumen.source') IS NOT NULL
+
+-- name: is_mapped
+SELECT true FROM rumen.source
+
+-- name: say_mapped
+SELECT set_config('rumen.mapped', %(mapped)s::text, true)
+
 -- name: applied
 SELECT name FROM rumen.migrations
 
@@ -65,6 +74,8 @@ ORDER BY oid
 DO $$
 DECLARE
     web_roles oid[] := ARRAY(SELECT oid FROM pg_roles WHERE rolname IN ('anon', 'authenticated')) || 0::oid;
+    memories regclass := coalesce((SELECT @named_table FROM (SELECT table_name AS name FROM rumen.source) mapped),
+        CASE WHEN NOT current_setting('rumen.mapped')::boolean THEN to_regclass('public.memory_items') END);
     ours record;
     reader record;
     readers text;
@@ -105,7 +116,7 @@ BEGIN
         FOR reader IN
             SELECT oid::regrole AS name FROM pg_roles
             WHERE ours.added AND NOT has_table_privilege(oid, ours.oid, 'SELECT') AND (rolname = 'service_role'
-               OR oid = (SELECT relowner FROM pg_class WHERE oid = 'public.memory_items'::regclass))
+               OR oid = (SELECT relowner FROM pg_class WHERE oid = memories))
         LOOP
             EXECUTE format('GRANT SELECT, INSERT, UPDATE, DELETE ON %s TO %s', ours.name, reader.name);
         END LOOP;

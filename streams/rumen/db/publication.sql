@@ -1,9 +1,38 @@
 -- name: existing
-SELECT name FROM unnest(%(tables)s::text[]) name WHERE to_regclass(name) IS NOT NULL
+SELECT name FROM unnest(%(tables)s::text[]) name WHERE @named_table IS NOT NULL
 
 -- name: published
-SELECT schemaname || '.' || tablename AS name, ARRAY(SELECT unnest(attnames)::text ORDER BY 1) AS columns
-FROM pg_publication_tables WHERE pubname = %(name)s
+SELECT nspname || '.' || relname AS name,
+       ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum = ANY (prattrs) ORDER BY attname)
+           AS columns
+FROM pg_publication p JOIN pg_publication_rel ON prpubid = p.oid JOIN pg_class c ON c.oid = prrelid
+JOIN pg_namespace n ON n.oid = relnamespace WHERE pubname = %(name)s
+
+-- name: mapped
+-- Postgres refuses UPDATE and DELETE on a published table, or partition, that has no replica identity.
+-- From version 18 it also refuses them if the identity has a generated column.
+WITH RECURSIVE mapped AS (
+    SELECT name, key, @named_table::oid AS oid FROM (SELECT table_name AS name, key FROM rumen.source) s),
+parts AS (
+    SELECT oid FROM mapped
+    UNION SELECT c.oid FROM parts JOIN pg_inherits ON inhparent = parts.oid JOIN pg_class c ON c.oid = inhrelid
+          WHERE c.relispartition),
+identities AS (
+    SELECT array_agg(a.attname::text) AS columns, bool_or(a.attgenerated <> '') AS has_generated
+    FROM parts JOIN pg_class c USING (oid)
+    LEFT JOIN pg_index i ON i.indrelid = c.oid AND i.indimmediate AND i.indisvalid
+        AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident END
+    LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+        AND (c.relreplident = 'f' OR a.attnum = ANY ((i.indkey::int2[])[:i.indnkeyatts - 1]))
+    GROUP BY c.oid)
+SELECT name, CASE
+    WHEN c.oid IS NULL THEN 'it does not exist'
+    WHEN c.relkind NOT IN ('r', 'p') OR c.relpersistence <> 'p' THEN 'it is a view, or unlogged'
+    WHEN NOT pg_has_role(c.relowner, 'USAGE') THEN 'it belongs to another role'
+    WHEN EXISTS (SELECT FROM identities WHERE NOT columns @> key
+                 OR has_generated AND current_setting('server_version_num')::integer >= 180000)
+        THEN format('its primary key or replica identity is not (%s)', array_to_string(key, ', ')) END AS obstacle
+FROM mapped LEFT JOIN pg_class c USING (oid)
 
 -- name: publication_exists
 SELECT EXISTS (SELECT FROM pg_publication WHERE pubname = %(name)s)
@@ -42,14 +71,14 @@ SELECT namespace FROM rumen.installation
 SET LOCAL lock_timeout = '5s'
 
 -- name: unsafe
-SELECT name FROM unnest(%(tables)s::text[]) name JOIN pg_class c ON c.oid = to_regclass(name)
+SELECT name FROM unnest(%(tables)s::text[]) name JOIN pg_class c ON c.oid = @named_table
 WHERE NOT EXISTS (
     SELECT FROM pg_index i JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = i.indkey[0]
     WHERE i.indrelid = c.oid AND i.indnkeyatts = 1 AND a.attname = 'id' AND i.indimmediate
       AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident ELSE false END)
 
 -- name: files_changed
-WITH named AS (SELECT to_regclass(name)::oid AS oid FROM unnest(%(tables)s::text[]) name),
+WITH named AS (SELECT @named_table::oid AS oid FROM unnest(%(tables)s::text[]) name),
 present AS (SELECT ARRAY(
     SELECT relfilenode FROM pg_class
     WHERE oid = ANY (ARRAY(TABLE named UNION SELECT inhrelid FROM pg_inherits WHERE inhparent IN (TABLE named)))
@@ -57,13 +86,16 @@ present AS (SELECT ARRAY(
 UPDATE rumen.installation SET table_files = files FROM present WHERE table_files <> files RETURNING true
 
 -- name: create
-CREATE PUBLICATION @{name} FOR TABLE @{tables}
+CREATE PUBLICATION @{name} FOR TABLE @{tables} WITH (publish_via_partition_root)
 
 -- name: set_tables
 ALTER PUBLICATION @{name} SET TABLE @{tables}
 
 -- name: add_table
 SET LOCAL lock_timeout = '1s'; ALTER PUBLICATION @{name} ADD TABLE @{tables}
+
+-- name: drop_table
+SET LOCAL lock_timeout = '1s'; ALTER PUBLICATION @{name} DROP TABLE ONLY @{table}
 
 -- name: drop
 DROP PUBLICATION IF EXISTS @{name}

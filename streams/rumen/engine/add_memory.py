@@ -25,7 +25,7 @@ class HasToWaitError(RumenError):
 
 
 async def store_vector(ctx: Context, text: str, *, pass_name: str) -> "Vector | None":
-    """The vector to store with this redacted text. None only on the embedded store, which needs none."""
+    """The vector to store with this redacted text. None only on a store that needs none."""
     return (await store_vectors(ctx, [text], pass_name=pass_name))[0]
 
 
@@ -33,13 +33,13 @@ async def store_vectors(
     ctx: Context, texts: Sequence[str], *, pass_name: str, live: bool = True
 ) -> list["Vector | None"]:
     async with ctx.store.transaction() as conn:
-        embedded_store = await migrate.owns_store(conn)
-        wanted = not embedded_store or await vectors.embedder_in_use(conn) == "openai"
+        needed = await migrate.needs_vectors(conn)
+        wanted = needed or await vectors.embedder_in_use(conn) == "openai"
     try:
         if wanted:
             return await openai_vectors(texts, LedgerMeter(ctx, pass_name, live))
     except HasToWaitError:
-        if not embedded_store:
+        if needed:
             raise
     return [None] * len(texts)
 

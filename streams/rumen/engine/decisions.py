@@ -11,6 +11,7 @@ from rumen.db import queue
 from rumen.db.connection import Connection, fetch_as, fetch_column
 from rumen.db.savepoints import REFUSED
 from rumen.db.sql import load_sql
+from rumen.source.adding import on_written_table
 
 _SQL = load_sql("engine/decisions")
 
@@ -44,11 +45,11 @@ async def was_refused(conn: Connection, decision_id: UUID) -> bool:
 
 
 async def bars_doctrine(conn: Connection) -> bool:
-    return bool(await fetch_column(conn, _SQL["bars_doctrine"]))
+    return bool(await fetch_column(conn, await on_written_table(conn, _SQL["bars_doctrine"])))
 
 
 async def written(conn: Connection, decision_id: UUID, memory_id: UUID | None) -> None:
-    await conn.execute(_SQL["written"], {"id": decision_id, "memory_id": memory_id})
+    await conn.execute(await on_written_table(conn, _SQL["written"]), {"id": decision_id, "memory_id": memory_id})
     await queue.drop(conn, QUEUED, [decision_id])
 
 

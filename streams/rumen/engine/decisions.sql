@@ -14,13 +14,15 @@ SELECT id FROM rumen.decisions d WHERE id = %(id)s AND starts_with(@why_parked, 
 
 -- name: bars_doctrine
 -- A long-lived store may have a list of source types from before Mnestra 028 added this one.
-SELECT conname FROM @memory_checks c WHERE definition ~ 'source_type = ANY' AND definition !~ 'doctrine'
+SELECT conname FROM pg_constraint c, pg_get_constraintdef(c.oid) definition
+WHERE conrelid = '@{written}'::regclass AND contype = 'c' AND definition ~ 'source_type = ANY' AND definition !~ 'doctrine'
 
 -- name: written
 -- Where the project held that very text already, its memory stands for the decision.
 UPDATE rumen.decisions d
 SET content = NULL, memory_id = coalesce(%(memory_id)s, (
-    SELECT id FROM @active_memories m WHERE (m.content, m.project, m.space) = (d.content, d.project, d.space) LIMIT 1))
+    SELECT id FROM @absent_columns, LATERAL (SELECT id, content, project, space AS held_in FROM @{written} WHERE is_active) m
+    WHERE (m.content, m.project, m.held_in) = (d.content, d.project, d.space) LIMIT 1))
 WHERE id = %(id)s
 
 -- name: cancel

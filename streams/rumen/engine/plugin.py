@@ -264,6 +264,8 @@ class Ability:
     """What it does to the owner's tables, if anything. RUMEN_WRITES allows that by `name`."""
     embedded: bool = True
     """Whether the embedded store allows that write by default."""
+    purge: str = ""
+    """As `Pass.purge`, for that write. A mapped store has no abilities, so it is not run there."""
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,10 @@ from uuid import UUID
 
 from psycopg.types.json import Jsonb
 
+from rumen.db import migrate
 from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
 from rumen.db.sql import fill, load_sql, quoted
+from rumen.source import items, keys
 from rumen.source.adding import columns_of
 
 _SQL = load_sql("engine/redo_queries")
@@ -92,6 +94,14 @@ async def extracted(conn: Connection) -> list[UUID]:
 
 async def subjects(conn: Connection, table: str, subject: str, scope: ReplayScope) -> list[ScopedRow]:
     """A table with no project of its own takes that of the memory which it is about."""
+    if table.endswith(items.FEED) and await migrate.is_mapped(conn):
+        query = fill(
+            _SQL["subjects"], table=_SQL["some_memories"], subject="id", time="t.created_at", project="t.project"
+        )
+        pages = [
+            await fetch_as(conn, ScopedRow, query, vars(scope) | {"ids": ids}) for ids in await keys.id_pages(conn)
+        ]
+        return [row for page in pages for row in page]
     names = await columns_of(conn, table)
     time = next((f"t.{name}" for name in _TIME_COLUMNS if name in names), "NULL")
     project = "t.project"

@@ -33,8 +33,11 @@ SELECT t.@{subject} AS id,
        bool_or(%(project)s::text IS NULL OR coalesce(@{project} = %(project)s, false)) AS in_project
 FROM @{table} t WHERE t.@{subject} IS NOT NULL GROUP BY 1
 
+-- name: some_memories
+(SELECT * FROM @memories m WHERE id = ANY (%(ids)s))
+
 -- name: project_of_proposal
 coalesce(nullif(btrim(t.project_hint, E' \t\r\n'), ''), 'global')
 
 -- name: project_of_memory
-(SELECT project FROM public.memory_items m WHERE m.id = t.@{subject})
+(SELECT project FROM @memories m WHERE m.id = t.@{subject})

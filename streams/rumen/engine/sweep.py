@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
-from rumen.db import dead_letters, publication, workers
+from rumen.db import dead_letters, migrate, publication, workers
 from rumen.db.connection import Connection
 from rumen.db.outcomes import Row
 from rumen.engine.plugin import Context, Duty, Feed, Pass
 from rumen.logs import logger
 from rumen.search import documents
+from rumen.source import items, keys
 
 log = logger()
 
@@ -17,7 +18,9 @@ _SECONDS_BETWEEN = 600
 
 
 async def present(conn: Connection, feeds: Iterable[Feed]) -> list[Feed]:
-    """Those whose table this store has."""
+    """Those whose table this store has. A mapped store has memories, and none of Mnestra's other tables."""
+    if await migrate.is_mapped(conn):
+        return [feed for feed in feeds if feed.name == items.FEED or feed.schema == "rumen"]
     by_table = {feed.table: feed for feed in feeds}
     return [by_table[table] for table in await publication.existing_tables(conn, by_table)]
 
@@ -42,6 +45,9 @@ async def _dead_and_changed(conn: Connection) -> list[Row]:
 
 
 async def sweep(ctx: Context) -> None:
+    # By itself, so that the router does not wait for a key until the sweep ends.
+    async with ctx.store.transaction() as conn:
+        await keys.note_all(conn)
     async with ctx.store.transaction() as conn:
         rows = await outstanding(conn, (feed for each in ctx.passes for feed in each.feeds))
         rows += await _dead_and_changed(conn)

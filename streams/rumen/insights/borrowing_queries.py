@@ -6,6 +6,7 @@ from uuid import UUID
 
 from rumen.db.connection import Connection, fetch_as, fetch_column
 from rumen.db.sql import load_sql
+from rumen.source.adding import on_written_table
 
 _SQL = load_sql("insights/borrowing_queries")
 
@@ -58,14 +59,15 @@ async def set_written(conn: Connection, holder: UUID, source: UUID, text: str) -
 
 
 async def memories(conn: Connection, holder: UUID, *, is_doctrine: bool) -> list[HoldingMemory]:
-    return await fetch_as(conn, HoldingMemory, _SQL["memories"], {"holder": holder, "is_doctrine": is_doctrine})
+    statement = await on_written_table(conn, _SQL["memories"])
+    return await fetch_as(conn, HoldingMemory, statement, {"holder": holder, "is_doctrine": is_doctrine})
 
 
 async def reword(conn: Connection, memory: HoldingMemory, text: str) -> bool:
     """With no text it is deleted. False if someone has changed it since it was read."""
     values = {"id": memory.id, "was": memory.content, "text": text}
-    deleted = not text and await fetch_column(conn, _SQL["delete_memory"], values)
-    return bool(deleted or await fetch_column(conn, _SQL["reword_memory"], values))
+    deleted = not text and await fetch_column(conn, await on_written_table(conn, _SQL["delete_memory"]), values)
+    return bool(deleted or await fetch_column(conn, await on_written_table(conn, _SQL["reword_memory"]), values))
 
 
 async def final_text(conn: Connection, doctrine_id: UUID) -> str | None:

@@ -39,21 +39,21 @@ DELETE FROM rumen.borrowings WHERE holder = %(holder)s::text AND source = ANY (%
 SELECT id, content, EXISTS (
     SELECT FROM rumen.decisions d WHERE d.memory_id = m.id AND d.content_hash = rumen.text_version(m.content, d.space))
     AS is_as_ratified
-FROM public.memory_items m
+FROM @{written} m
 WHERE %(is_doctrine)s AND metadata ->> 'rumen_doctrine_registry_id' = %(holder)s::text
 UNION ALL
-SELECT id, content, false FROM public.memory_items
+SELECT id, content, false FROM @{written}
 WHERE id = (SELECT memory_id FROM rumen.written_back WHERE id = %(holder)s::uuid)
 
 -- name: delete_memory
 -- Deleting a row that superseded others would change those.
-DELETE FROM public.memory_items
-WHERE id = %(id)s AND content = %(was)s AND NOT EXISTS (SELECT FROM public.memory_items WHERE superseded_by = %(id)s)
+DELETE FROM @{written}
+WHERE id = %(id)s AND content = %(was)s AND NOT EXISTS (SELECT FROM @{written} WHERE superseded_by = %(id)s)
 RETURNING true
 
 -- name: reword_memory
 -- The vector was made from the words that go.
-UPDATE public.memory_items
+UPDATE @{written}
 SET content = coalesce(nullif(%(text)s, ''), '[withdrawn] ' || id), embedding = NULL, updated_at = now(),
     archived = archived OR %(text)s = '', is_active = is_active AND %(text)s <> ''
 WHERE id = %(id)s AND content = %(was)s RETURNING true

@@ -11,6 +11,7 @@ from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
 from rumen.db.sql import load_sql
 from rumen.insights.rules.groups import first_id
 from rumen.insights.types import Kind, Method
+from rumen.source.keys import Key
 
 _SQL = load_sql("insights/queries")
 
@@ -35,6 +36,8 @@ class Insight:
     projects: list[str]
     signal_id: UUID | None
     source_memory_ids: list[UUID]
+    source_keys: list[Key | None]
+    """The owner's key for each of those, or None for one added through Rumen. Empty unless the store is mapped."""
     method: Method
     kind: Kind
     created_at: datetime

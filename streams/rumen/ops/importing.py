@@ -9,7 +9,7 @@ from uuid import UUID, uuid5
 
 from rumen.db.connection import Connection, caller_space, fetch, fetch_column
 from rumen.db.migrate import require_schema
-from rumen.source import recalls
+from rumen.source import keys, recalls
 from rumen.source.ids import spaces_of
 from rumen.source.memories import ONE_TEXT_IN_ALL, ROW_REFUSALS, MemoryTable, refusal_cause
 from rumen.spaces import DEFAULT_SPACE, id_in
@@ -45,7 +45,10 @@ async def import_records(
         loader = _Loader(conn, await MemoryTable.probe(conn), links, on_problem, on_kept)
         for chunk in _chunks(loader.loadable(entries, await caller_space(conn))):
             await _free_ids(conn, chunk)
-            await loader.load(chunk)
+            # A line that was exported from a mapped table is there already.
+            owners = await keys.of(conn, [entry.record.id for entry in chunk])
+            loader.counts.update("present" for entry in chunk if entry.record.id in owners)
+            await loader.load([entry for entry in chunk if entry.record.id not in owners])
             on_progress(loader.counts)
         await loader.link_superseded()
     return loader.counts

@@ -27,7 +27,7 @@ async def remember(
 ) -> memories.Remembered:
     """Holds no transaction while OpenAI is asked."""
     async with transaction() as conn:
-        if await migrate.owns_store(conn):
+        if not await migrate.needs_vectors(conn):
             return await memories.remember(conn, text, **fields)
         *_, record = await memories.new_record(conn, text, **fields)
         excluded = {project for worker in await workers.running(conn) for project in worker.excluded_projects}

@@ -10,6 +10,7 @@ from rumen.engine import replay_steps
 from rumen.engine.paid import tasks
 from rumen.engine.sweep import outstanding
 from rumen.registry import FEEDS
+from rumen.source.keys import note_all
 
 _POLL_SECONDS = 0.1
 _ROWS_PER_LOOK = 200
@@ -24,6 +25,7 @@ async def until_handled(conn: Connection, show: Callable[[int], None]) -> None:
     while left := sum(each.left for each in (await replay_steps.progress(conn)).values() if not each.blocked):
         show(left)
         await asyncio.sleep(5 * _POLL_SECONDS)
+    await note_all(conn)
     for _ in range(_ROUNDS):
         rows = await outstanding(conn, FEEDS.values())
         await until_rows_handled(conn, rows, show)

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from uuid import UUID
 
+from rumen.source.keys import Key
+
 
 @dataclass(frozen=True)
 class Hit:
@@ -31,3 +33,5 @@ class Hit:
     """A note's file, within its vault."""
     projects: list[str] = field(default_factory=list)
     """Every project that the text is drawn from."""
+    source_keys: list[Key | None] = field(default_factory=list)
+    """The owner's key for each source, or None for one that is no row of theirs. Empty unless the store is mapped."""

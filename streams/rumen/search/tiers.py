@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from uuid import UUID
 
+from rumen.db import migrate
 from rumen.db.connection import Connection
 from rumen.db.pool import Store
 from rumen.search import graph, notes
@@ -18,6 +19,7 @@ from rumen.search.queries import MentionRow, Scope, Survey
 from rumen.search.relevance import SearchMatch
 from rumen.search.showing import hit_for, sources_to_check, supported
 from rumen.settings import EmbedderName
+from rumen.source import keys
 
 CACHE_BYTES = 16 * 2**20
 """For query vectors and rankings together, half each."""
@@ -39,11 +41,21 @@ class Searcher:
     def __init__(self, store: Store, embed: Embed) -> None:
         self._store = store
         self._embed = embed
+        self._may_be_mapped = True
         self._vectors = Cache[str](CACHE_BYTES // 2)
         self._rankings = Cache[tuple[int, list[SearchMatch]]](CACHE_BYTES // 2)
 
     async def search(self, request: SearchRequest) -> list[Hit]:
-        return [hit if hit.projects else replace(hit, projects=[hit.project]) for hit in await self._hits(request)]
+        hits = [hit if hit.projects else replace(hit, projects=[hit.project]) for hit in await self._hits(request)]
+        return await self._with_keys(hits) if hits and self._may_be_mapped else hits
+
+    async def _with_keys(self, hits: list[Hit]) -> list[Hit]:
+        async with self._store.transaction(live=True) as conn:
+            self._may_be_mapped = await migrate.is_mapped(conn)
+            if not self._may_be_mapped:
+                return hits
+            found = await keys.of(conn, {source for hit in hits for source in hit.sources})
+        return [replace(hit, source_keys=[found.get(source) for source in hit.sources]) for hit in hits]
 
     async def _hits(self, request: SearchRequest) -> list[Hit]:
         store = self._store.within(request.space)

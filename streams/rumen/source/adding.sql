@@ -3,10 +3,10 @@ SELECT attname::text FROM pg_attribute WHERE attrelid = to_regclass(%(table)s) A
 
 -- name: add
 -- Older stores have no unique index on content, so look for the text as well as allowing for a conflict.
-INSERT INTO public.memory_items (@{columns})
+INSERT INTO @{written} (@{columns})
 SELECT @{values}
 WHERE NOT EXISTS (
-    SELECT FROM public.memory_items m
+    SELECT FROM @{written} m
     WHERE m.is_active AND @{content_hash} = md5(%(content)s::text) AND m.project = %(project)s::text
       AND @{same_space})
 ON CONFLICT @{allowed_conflict} DO NOTHING

@@ -1,11 +1,15 @@
 -- name: lock
 -- The one lock that a search's log respects, so no query is logged for the memory after the clearing.
-SELECT id FROM public.memory_items
+SELECT id FROM @{written}
 WHERE id = %(id)s AND (SELECT space FROM @memories m WHERE id = %(id)s) = @space FOR UPDATE
+
+-- name: owners_row
+SELECT k.key::text, s.table_name FROM rumen.source_keys k, rumen.source s
+WHERE k.id = %(id)s AND (SELECT space FROM @memories m WHERE id = %(id)s) = @space
 
 -- name: archive
 -- What Mnestra's client does.
-UPDATE public.memory_items SET archived = true, is_active = false, updated_at = now()
+UPDATE @{written} SET archived = true, is_active = false, updated_at = now()
 WHERE id = %(id)s AND (is_active OR NOT archived)
 RETURNING id
 
@@ -21,7 +25,7 @@ WHERE promoted_memory_id = %(id)s
 -- While another memory has the very text, that one decides.
 WITH erased AS (
     SELECT content, CASE WHEN source_type = 'session_summary' THEN to_jsonb(m) ->> 'source_session_id' END AS session
-    FROM public.memory_items m WHERE id = %(id)s AND @space = 'default')
+    FROM @{written} m WHERE id = %(id)s AND @space = 'default')
 UPDATE public.memory_sessions s SET @{blanked} FROM erased
 WHERE s.summary IS NOT NULL AND (@{session_id} = erased.session OR s.summary = erased.content AND NOT EXISTS (
     SELECT FROM @memories twin WHERE twin.content = erased.content AND twin.id <> %(id)s AND twin.space = 'default'))
@@ -29,10 +33,10 @@ RETURNING s.id
 
 -- name: keep_retired
 -- The foreign key would only clear the link, which is all that retires a row that a client left active.
-UPDATE public.memory_items m
+UPDATE @{written} m
 SET is_active = false, superseded_by = nullif(nullif(erased.superseded_by, erased.id), m.id)
-FROM public.memory_items erased
+FROM @{written} erased
 WHERE erased.id = %(id)s AND m.superseded_by = erased.id
 
 -- name: delete
-DELETE FROM public.memory_items WHERE id = %(id)s
+DELETE FROM @{written} WHERE id = %(id)s

@@ -11,34 +11,21 @@
 (SELECT '{}'::text[] AS privacy_tags, NULL::text AS source_session_id, 'default'::text AS space) absent
 
 -- fragment: memories
--- The owner's memories, with a hash of all that Rumen's work depends on. A recall bump leaves it alone.
+-- The store's memories, with a hash of all that Rumen's work depends on. A recall bump leaves it alone.
+-- `rumen.memories()` reads Mnestra's table, or else a mapped table and Rumen's own: see installing.sql.
 (SELECT item.*,
         md5(concat_ws('|', item.content_hash, item.project, item.category, item.source_type, item.state,
-                      extract(epoch FROM item.created_at))) AS hash
- FROM @absent_columns, LATERAL (
-          SELECT id, content, project, category, source_type, created_at, source_session_id, metadata, embedding,
-                 space, rumen.text_version(content, space) AS content_hash,
-                 CASE WHEN archived THEN 'forgotten'
-                      WHEN superseded_by IS NOT NULL THEN 'superseded'
-                      WHEN NOT is_active THEN 'inactive'
-                      WHEN cardinality(privacy_tags) > 0 THEN 'tagged'
-                      WHEN project = ANY (@excluded_projects)
-                          THEN 'excluded'
-                      WHEN created_at < (SELECT since FROM rumen.installation) THEN 'early'
-                      ELSE 'open' END AS state
-          FROM public.memory_items) item)
-
--- fragment: active_memories
-(SELECT item.* FROM @absent_columns, LATERAL (SELECT id, content, project, space FROM public.memory_items WHERE is_active) item)
-
--- fragment: memory_checks
-(SELECT conname, pg_get_constraintdef(oid) AS definition FROM pg_constraint
- WHERE conrelid = 'public.memory_items'::regclass AND contype = 'c')
+                      extract(epoch FROM item.created_at), item.problem)) AS hash
+ FROM (SELECT stored.*, rumen.text_version(content, space) AS content_hash,
+              CASE WHEN closed IS NOT NULL THEN closed
+                   WHEN project = ANY (@excluded_projects) THEN 'excluded'
+                   WHEN created_at < (SELECT since FROM rumen.installation) THEN 'early'
+                   ELSE 'open' END AS state
+       FROM rumen.memories() stored) item)
 
 -- fragment: recall_boost
--- Of a document `d`. On a store without the column, the name resolves to the one in `absent`.
-(SELECT (SELECT recall_boost FROM public.memory_items WHERE id = d.id)::float8
- FROM (SELECT NULL::numeric AS recall_boost) absent)
+-- Of a document `d`.
+(SELECT recall_boost::float8 FROM rumen.memories() stored WHERE stored.id = d.id AND NOT EXISTS (SELECT FROM rumen.source))
 
 -- fragment: closed
 -- Not by `state`, in which being superseded or inactive hides a tag.
@@ -102,7 +89,7 @@
 (d.project <> ALL (@private_projects) AND NOT EXISTS (
     SELECT FROM (SELECT d.id, d.id || d.sources AS sources) made, LATERAL @indexed_origins origin WHERE NOT @intact)
  AND (d.source_type IS DISTINCT FROM 'doctrine' OR NOT EXISTS (
-     SELECT FROM public.memory_items held WHERE held.id = d.id AND @outlives_a_source OFFSET 0)))
+     SELECT FROM rumen.memories() held WHERE held.id = d.id AND @outlives_a_source OFFSET 0)))
 
 -- fragment: borrowing_is_intact
 -- Over `rumen.borrowings b`.

@@ -1,6 +1,6 @@
 -- name: between
 SELECT id FROM (
-    SELECT id FROM public.memory_items WHERE id BETWEEN %(low)s AND %(high)s
+    SELECT id FROM @memories m WHERE id BETWEEN %(low)s AND %(high)s
     UNION SELECT id FROM rumen.outcomes WHERE id BETWEEN %(low)s AND %(high)s
     UNION SELECT id FROM rumen.queue WHERE id BETWEEN %(low)s AND %(high)s
     UNION SELECT id FROM rumen.dead_letters WHERE id BETWEEN %(low)s AND %(high)s

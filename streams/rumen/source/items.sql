@@ -17,8 +17,15 @@ SELECT id FROM (
     UNION ALL
     SELECT o.id, '-infinity' FROM rumen.outcomes o
     WHERE o.feed = 'memory_items' AND o.stage = 'extract' AND o.hash <> %(gone)s
-      AND NOT EXISTS (SELECT FROM public.memory_items m WHERE m.id = o.id)) unfinished
+      AND NOT EXISTS (SELECT FROM @memories m WHERE m.id = o.id)) unfinished
 ORDER BY created_at
+
+-- name: dated_unfinished
+SELECT asked.id, coalesce(extract(epoch FROM m.created_at)::float8, '-infinity') AS at
+FROM unnest(%(ids)s::uuid[]) asked (id)
+LEFT JOIN LATERAL (SELECT hash, created_at FROM @memories m WHERE m.id = asked.id OFFSET 0) m ON true
+WHERE NOT EXISTS (
+    SELECT FROM rumen.outcomes o WHERE o.id = asked.id AND o.hash = coalesce(m.hash, %(gone)s) AND @finished OFFSET 0)
 
 -- name: forgotten
 -- By hash alone, which covers the row's state. One that is closed or gone comes before one that is edited.
@@ -28,7 +35,7 @@ ORDER BY m.state IS NOT DISTINCT FROM 'open'
 
 -- name: read
 -- Postgres holds dates that Python cannot.
-SELECT id, hash, state, space, project, category, source_session_id AS session,
+SELECT id, hash, state, problem, space, project, category, source_session_id AS session,
        CASE WHEN metadata ? 'rumen_doctrine_registry_id' THEN 'doctrine' ELSE source_type END AS source_type,
        CASE WHEN state = 'open' AND octet_length(content) <= %(max_bytes)s THEN content END AS content,
        least(greatest(created_at, '0002-01-01'), '9998-01-01') AS created_at,

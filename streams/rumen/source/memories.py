@@ -12,9 +12,11 @@ from psycopg.types.json import Jsonb
 
 from rumen.db.connection import Connection, caller_space, fetch, fetch_column
 from rumen.db.migrate import require_schema
+from rumen.db.publication import OWN_MEMORIES
 from rumen.db.sql import fill, load_sql
 from rumen.errors import BadInputError, ConflictError, RumenError
-from rumen.source.adding import columns_of, insert
+from rumen.source import keys
+from rumen.source.adding import columns_of, insert, written_table
 from rumen.source.forgetting import no_such_memory
 from rumen.source.ids import resolve_id
 from rumen.spaces import DEFAULT_SPACE
@@ -37,6 +39,8 @@ _EXPORT_ROWS_AT_ONCE = 100
 class MemoryTable:
     """`memory_items` as this store has it. Stores drift, so only the catalog can say."""
 
+    name: str
+    """In a mapped store, that of Rumen's own table."""
     columns: tuple[str, ...]
     """Those of a record's fields that the store has, less `space`."""
     has_content_hash: bool
@@ -44,9 +48,10 @@ class MemoryTable:
 
     @classmethod
     async def probe(cls, conn: Connection) -> Self:
-        found = await columns_of(conn, "public.memory_items")
+        table = await written_table(conn)
+        found = await columns_of(conn, table)
         columns = tuple(name for name in Record.model_fields if name in found - {"space"})
-        return cls(columns, "content_hash" in found, "space" in found)
+        return cls(table, columns, "content_hash" in found, "space" in found)
 
     @property
     def has_tags(self) -> bool:
@@ -61,6 +66,7 @@ class MemoryTable:
         given = [column for column in self.columns if column not in _WRITTEN_APART] + ["space"] * self.has_spaces
         return fill(
             _SQL[name],
+            written=self.name,
             columns=", ".join(self.columns),
             **parts,
             given_columns=", ".join(given),
@@ -172,15 +178,15 @@ async def _to_supersede(conn: Connection, table: MemoryTable, id_or_prefix: str)
     memory_id = await resolve_id(conn, id_or_prefix)
     for row in await fetch(conn, table.statement("to_supersede"), {"id": memory_id}):
         return row
-    raise no_such_memory(memory_id)
+    raise await no_such_memory(conn, memory_id)
 
 
 async def _supersede(conn: Connection, table: MemoryTable, old_id: UUID, record: Record) -> Remembered:
     async with conn.transaction():
         # First, so that the new memory may have the old one's text.
-        if await fetch(conn, _SQL["retire"], {"id": old_id}):
+        if await fetch(conn, table.statement("retire"), {"id": old_id}):
             new = await _insert_unless_there(conn, table, record)
-            await conn.execute(_SQL["link_successor"], {"id": old_id, "successor": new.id})
+            await conn.execute(table.statement("link_successor"), {"id": old_id, "successor": new.id})
             return new
         successor = (await _to_supersede(conn, table, str(old_id)))["superseded_by"]
         if successor is None:
@@ -197,12 +203,14 @@ async def export_lines(
 ) -> AsyncGenerator[str]:
     """Each memory of the caller's space as a JSON object, oldest first. Close the generator if you stop early."""
     table = await MemoryTable.probe(conn)
+    await keys.note_all(conn)
     async with conn.transaction():
         await conn.execute(_SQL["export_in_utc"])
         # A store that Rumen has never been set up in can be exported too.
         [has_borrowings] = await fetch_column(conn, _SQL["has_borrowings"])
         statement = table.statement(
             "export",
+            exported=_SQL["with_owners_rows"] if table.name == OWN_MEMORIES else table.name,
             outlives_a_source=_SQL["outlives_a_source"] if has_borrowings else "false",
             named_space="" if await caller_space(conn) == DEFAULT_SPACE else ", held.space",
         )

@@ -3,22 +3,22 @@
 -- name: active_twin
 -- The project's own, if it has one.
 SELECT m.id, m.project, @{privacy_tags} AS privacy_tags
-FROM public.memory_items m
+FROM @{written} m
 WHERE m.is_active AND @{content_hash} = md5(%(content)s::text) AND @{space} = @space
 ORDER BY m.project <> %(project)s
 LIMIT 1
 
 -- name: to_supersede
-SELECT m.id, m.project, m.superseded_by, @{privacy_tags} AS privacy_tags FROM public.memory_items m
+SELECT m.id, m.project, m.superseded_by, @{privacy_tags} AS privacy_tags FROM @{written} m
 WHERE m.id = %(id)s AND @{space} = @space
 
 -- name: retire
-UPDATE public.memory_items SET is_active = false, updated_at = now()
+UPDATE @{written} SET is_active = false, updated_at = now()
 WHERE id = %(id)s AND is_active AND NOT archived AND superseded_by IS NULL
 RETURNING id
 
 -- name: link_successor
-UPDATE public.memory_items SET superseded_by = %(successor)s WHERE id = %(id)s
+UPDATE @{written} SET superseded_by = %(successor)s WHERE id = %(id)s
 
 -- name: export_in_utc
 SET LOCAL timezone = 'UTC'
@@ -27,16 +27,25 @@ SET LOCAL timezone = 'UTC'
 SELECT row_to_json(line)::text
 FROM (
     SELECT @{columns}@{named_space}
-    FROM (SELECT item.* FROM @absent_columns, LATERAL (SELECT @{columns}, space FROM public.memory_items) item) held
+    FROM (SELECT item.* FROM @absent_columns, LATERAL (SELECT @{columns}, space FROM @{exported}) item) held
     WHERE held.space = @space AND (%(project)s::text IS NULL OR project = %(project)s) AND NOT @{outlives_a_source}
       AND (%(since)s::timestamptz IS NULL OR created_at >= %(since)s)
     ORDER BY created_at, id
 ) line
 
+-- name: with_owners_rows
+-- Rumen's own table, and in its shape the mapped table's rows that count.
+(SELECT * FROM rumen.own_memories
+ UNION ALL
+ SELECT m.id, content, NULL, CASE source_type WHEN 'memory' THEN 'fact' ELSE source_type END, NULL, project, space,
+        jsonb_build_object('source_key', k.key), true, false, NULL, created_at, created_at, NULL, NULL, '{}', NULL
+ FROM rumen.source_keys k, LATERAL (SELECT * FROM rumen.memories() m WHERE m.id = k.id OFFSET 0) m
+ WHERE closed IS NULL) stored
+
 -- name: create_incoming
 -- Borrows the store's types, wherever its pgvector is installed, and ends with the transaction.
 CREATE TEMP TABLE incoming ON COMMIT DROP AS
-SELECT 0 AS position, @{columns}, ''::text AS space FROM public.memory_items WITH NO DATA
+SELECT 0 AS position, @{columns}, ''::text AS space FROM @{written} WITH NO DATA
 
 -- name: copy_incoming
 COPY incoming (position, @{columns}, space) FROM STDIN
@@ -47,7 +56,7 @@ ANALYZE incoming (id, is_active)
 
 -- name: retire_stored
 -- A line may take a stored memory out of use, and never brings one back. Its successor is linked at the end.
-UPDATE public.memory_items m
+UPDATE @{written} m
 SET is_active = false, archived = m.archived OR i.archived, updated_at = coalesce(i.updated_at, now())
 FROM (SELECT DISTINCT ON (id) * FROM incoming WHERE NOT is_active ORDER BY id, archived DESC, position) i
 WHERE m.id = i.id AND m.content = i.content AND (m.is_active OR i.archived AND NOT m.archived)
@@ -55,7 +64,7 @@ RETURNING i.position
 
 -- name: tag_stored
 -- Tags are added, and never removed.
-UPDATE public.memory_items m
+UPDATE @{written} m
 SET privacy_tags = m.privacy_tags || ARRAY(SELECT unnest(i.tags) EXCEPT SELECT unnest(m.privacy_tags) ORDER BY 1)
 FROM (SELECT id, content, max(position) AS position, array_agg(tag) AS tags
       FROM incoming, unnest(privacy_tags) tag GROUP BY id, content) i
@@ -68,22 +77,22 @@ RETURNING i.position
 WITH candidates AS (
     SELECT DISTINCT ON (i.id) i.*, md5(i.content) AS hash
     FROM incoming i
-    WHERE NOT EXISTS (SELECT FROM public.memory_items m WHERE m.id = i.id)
+    WHERE NOT EXISTS (SELECT FROM @{written} m WHERE m.id = i.id)
     ORDER BY i.id, i.position
 ), unseen AS (
     SELECT c.*, row_number() OVER (PARTITION BY c.hash, c.space, c.project, c.is_active ORDER BY c.position) AS occurrence
     FROM candidates c
     WHERE NOT EXISTS (
-        SELECT FROM public.memory_items m
+        SELECT FROM @{written} m
         WHERE c.is_active AND m.is_active AND @{content_hash} = c.hash AND (m.project, @{space}) = (c.project, c.space)
     ) AND NOT EXISTS (
-        SELECT FROM public.memory_items m
+        SELECT FROM @{written} m
         WHERE c.is_active AND NOT m.is_active AND @{content_hash} = c.hash AND (m.project, @{space}) = (c.project, c.space)
           AND m.updated_at >= coalesce(c.created_at, '-infinity')
           AND (m.id, c.id) NOT IN (SELECT id, superseded_by FROM incoming WHERE superseded_by IS NOT NULL)
     )
 )
-INSERT INTO public.memory_items (@{given_columns}, embedding, created_at, updated_at)
+INSERT INTO @{written} (@{given_columns}, embedding, created_at, updated_at)
 SELECT @{given_columns}, embedding, dated.at, coalesce(updated_at, dated.at)
 FROM unseen, LATERAL (SELECT coalesce(created_at, now() + position * interval '1 microsecond') AS at) dated
 WHERE occurrence = 1 OR NOT is_active
@@ -97,8 +106,8 @@ RETURNING id
 INSERT INTO rumen.outcomes (id, stage, feed, hash, outcome, reason, about, space)
 SELECT i.id, 'extract', 'memory_items', 'gone', 'skipped', 'not imported: a copy of ' || left(m.id::text, 8), m.id, i.space
 FROM incoming i
-JOIN public.memory_items m ON m.is_active AND @{content_hash} = md5(i.content) AND (m.project, @{space}) = (i.project, i.space)
-WHERE i.is_active AND NOT EXISTS (SELECT FROM public.memory_items own WHERE own.id = i.id)
+JOIN @{written} m ON m.is_active AND @{content_hash} = md5(i.content) AND (m.project, @{space}) = (i.project, i.space)
+WHERE i.is_active AND NOT EXISTS (SELECT FROM @{written} own WHERE own.id = i.id)
 ON CONFLICT DO NOTHING
 
 -- name: explain_incoming
@@ -115,12 +124,12 @@ WITH lines AS MATERIALIZED (
                CASE WHEN m.created_at <> i.created_at THEN 'created_at' END,
                CASE WHEN m.superseded_by <> i.superseded_by THEN 'superseded_by' END], NULL) AS differing
     FROM incoming i
-    LEFT JOIN public.memory_items m ON m.id = i.id
+    LEFT JOIN @{written} m ON m.id = i.id
 ), unmatched AS (
     SELECT hash FROM lines WHERE stored_hash IS NULL AND is_active
 ), twins AS (
     SELECT @{content_hash} AS hash, m.project, @{space} AS space, bool_or(cardinality(@{privacy_tags}) = 0) AS is_public
-    FROM public.memory_items m
+    FROM @{written} m
     WHERE m.is_active AND @{content_hash} IN (SELECT hash FROM unmatched)
     GROUP BY 1, 2, 3
 )
@@ -130,7 +139,7 @@ SELECT l.position, l.differing,
            WHEN l.stored_hash IS NOT NULL THEN 'changed'
            WHEN twins.hash IS NOT NULL THEN 'copies'
            WHEN (l.hash, l.project, l.space) IN (
-               SELECT @{content_hash}, m.project, @{space} FROM public.memory_items m WHERE NOT m.is_active) THEN 'forgotten'
+               SELECT @{content_hash}, m.project, @{space} FROM @{written} m WHERE NOT m.is_active) THEN 'forgotten'
            WHEN (l.hash, l.space) IN (SELECT hash, space FROM twins) THEN 'elsewhere'
        END AS outcome,
        coalesce(l.is_public, twins.is_public, false) AS is_public
@@ -145,7 +154,7 @@ WITH links AS (
     LEFT JOIN @memories successor
       ON successor.id = link.successor AND successor.space = (SELECT space FROM @memories m WHERE id = link.id)
 ), linked AS (
-    UPDATE public.memory_items m
+    UPDATE @{written} m
     SET superseded_by = links.successor
     FROM links
     WHERE m.id = links.id AND links.successor IS NOT NULL AND m.superseded_by IS NULL AND NOT m.is_active

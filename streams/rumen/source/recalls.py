@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
+from rumen.db import migrate
 from rumen.db.connection import Connection, columns, fetch, fetch_column
 from rumen.db.sql import load_sql
 
@@ -31,7 +32,7 @@ async def add(conn: Connection, recalled: Sequence[Recalled]) -> None:
 
 async def clear_queries(conn: Connection, memory_ids: Collection[UUID]) -> None:
     """Of the searches that found these memories, in the rows that Rumen wrote, whatever RUMEN_WRITES says by now."""
-    if memory_ids and (await fetch_column(conn, _SQL["may_have_written"]))[0]:
+    if memory_ids and (await fetch_column(conn, _SQL["may_have_written"]))[0] and not await migrate.is_mapped(conn):
         await conn.execute(_SQL["clear_queries"], {"ids": list(memory_ids)})
 
 

@@ -18,12 +18,13 @@ from rumen.engine.paid.spend_table import SpendTable
 from rumen.engine.plugin import Context, Feed
 from rumen.registry import FEEDS
 from rumen.settings import Settings
+from rumen.source import items
 from rumen.stream import handlers
 from rumen.stream.dispatcher import Dispatcher, Notice
 from rumen.stream.doctrine_window import DoctrineWindow
 from rumen.stream.faust_fixes import App, Tables
 from rumen.stream.kafka.admin import address
-from rumen.stream.kafka.notices import Admitted, BudgetEvent, Change, LinksChanged, Work
+from rumen.stream.kafka.notices import Admitted, BudgetEvent, Change, KeyedChange, LinksChanged, Work
 from rumen.stream.kafka.producer import KafkaNotifier
 from rumen.stream.kafka.topics import Topic, Topics
 from rumen.stream.router import Router
@@ -101,7 +102,7 @@ def add_agents(
     spend = SpendTable(charges)
     charges.on_recover(spend.on_recover)
 
-    async def route(feed: Feed, router: Router, changes: Sequence[Change]) -> None:
+    async def route(feed: Feed, router: Router, changes: Sequence[Change | KeyedChange]) -> None:
         await handlers.route(await context, notifier, feed, router, changes)
 
     async def work(notices: Sequence[Work], *, live: bool) -> None:
@@ -123,6 +124,7 @@ def add_agents(
 
     for feed in FEEDS.values():
         agent(topics.changes(feed.table), Change, partial(route, feed, Router()), 2048)
+    agent(topics.source, KeyedChange, partial(route, FEEDS[items.FEED], Router()), 2048)
     agent(topics.live, Work, partial(work, live=True), 16)
     # Two at a time, so that one batch is embedded while the other is in Postgres.
     agent(topics.bulk, Work, partial(work, live=False), 1, concurrency=2)

@@ -13,7 +13,8 @@ from rumen.engine.plugin import Context, Feed
 from rumen.engine.replay_steps import FEED_STAGE, StepResult
 from rumen.logs import describe, logger
 from rumen.registry import FEEDS
-from rumen.stream.kafka.notices import Change, Work
+from rumen.stream.capture.mapped_table import identify
+from rumen.stream.kafka.notices import Change, KeyedChange, Work
 from rumen.stream.kafka.producer import ROWS_PER_RECORD, KafkaNotifier
 from rumen.stream.retry import TRANSIENT
 from rumen.stream.router import Router
@@ -25,8 +26,13 @@ _GATHER_SECONDS = 0.04
 _WELL_FILLED = 8 * ROWS_PER_RECORD
 
 
-async def route(ctx: Context, notifier: KafkaNotifier, feed: Feed, router: Router, changes: Sequence[Change]) -> None:
-    await _until_visible(ctx, {change.source.transaction for change in changes if change.source.transaction})
+async def route(
+    ctx: Context, notifier: KafkaNotifier, feed: Feed, router: Router, notices: Sequence[Change | KeyedChange]
+) -> None:
+    await _until_visible(ctx, {notice.source.transaction for notice in notices if notice.source.transaction})
+    changes = [each for each in notices if isinstance(each, Change)]
+    if keyed := [each for each in notices if isinstance(each, KeyedChange)]:
+        changes += await identify(ctx, keyed)
     lanes = router.are_live(changes)
     for live in (True, False):
         chosen = [change for change, is_live in zip(changes, lanes, strict=True) if is_live == live]

@@ -25,6 +25,8 @@ async def report(ctx: Context, *, ready: bool) -> None:
         writes: Sequence[str] = settings.writes or ()
         if settings.writes is None and await migrate.owns_store(conn):
             writes = [each.name for one in ctx.passes for each in one.abilities if each.write and each.embedded]
+        elif writes and await migrate.is_mapped(conn):
+            writes = ()
         me = Worker(
             id=ctx.worker_id,
             host=socket.gethostname(),

@@ -5,7 +5,9 @@ from more_itertools import chunked
 from rumen.db import publication, workers
 from rumen.engine import sweep
 from rumen.engine.plugin import Context, Duty
-from rumen.registry import FEEDS
+from rumen.registry import CAPTURED_TABLES, FEEDS
+from rumen.source import installing
+from rumen.stream.capture.mapped_table import keep_published
 from rumen.stream.handlers import handle_rows
 from rumen.stream.kafka.producer import ROWS_PER_RECORD
 
@@ -25,11 +27,16 @@ async def withdraw_forgotten(ctx: Context) -> None:
 
 
 async def _notice_truncation(ctx: Context) -> None:
-    """Debezium has no ids to send for a TRUNCATE. The catalog shows it, and reading that locks no table."""
+    """Debezium has no ids to send for a TRUNCATE or a DROP. The catalog shows it, and reading that locks no table."""
     async with ctx.store.transaction() as conn:
-        if await publication.files_changed(conn, [feed.table for feed in FEEDS.values()]):
+        mapped = await publication.mapped_table(conn)
+        if await publication.files_changed(conn, [*CAPTURED_TABLES, *([mapped.name] if mapped else [])]):
+            await installing.follow_key_types(conn)
             await workers.make_due(conn, sweep.WITHDRAW_FORGOTTEN)
             await workers.make_due(conn, sweep.NAME)
+    if mapped:
+        async with ctx.store.transaction() as conn:
+            await keep_published(conn, ctx.settings.namespace, mapped)
 
 
 TRUNCATION = Duty("notice truncation", 1, _notice_truncation)

@@ -43,6 +43,8 @@ SourceType = Literal[
     "doctrine",
     "consolidation_summary",
 ]
+# Rumen's type for a row of a mapped table that has none of those. It may be a position, and feed doctrine.
+UNTYPED = "memory"
 VECTOR_WIDTH = 1536
 
 _LARGEST_FLOAT32 = 3.4e38

@@ -15,6 +15,8 @@ from rumen.features.graph.episodes import Progress
 from rumen.search import graph_queries, queries
 from rumen.search.graph_queries import Neighbourhood
 from rumen.search.hits import Hit
+from rumen.source import keys
+from rumen.source.keys import Key
 from rumen.source.memories import Remembered
 from rumen.text.episodes import Episode
 from rumen.text.records import SourceType
@@ -46,6 +48,8 @@ class Source:
     project: str
     created_at: datetime
     text: str
+    key: Key | None
+    """The owner's key, for a row of a mapped table."""
 
 
 class Memory(BaseModel, extra="forbid"):  # A misspelt `privacy_tags` must not be ignored.
@@ -84,8 +88,9 @@ async def sources(rumen: Rumen, id: Annotated[Ids, Query()]) -> list[Source]:
     """In the order asked. One that is forgotten, private or unknown is left out."""
     async with rumen.transaction() as conn:
         found = await queries.visible(conn, id)
+        owners = await keys.of(conn, found)
     shown = (found[each] for each in dict.fromkeys(id) if each in found)
-    return [Source(each.id, each.kind, each.project, each.created_at, each.text) for each in shown]
+    return [Source(each.id, each.kind, each.project, each.created_at, each.text, owners.get(each.id)) for each in shown]
 
 
 @router.get("/entity", summary="Get an entity with its neighbours, and each fact's period of validity")

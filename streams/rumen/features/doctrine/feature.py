@@ -68,6 +68,7 @@ async def _says_nothing_more(conn: Connection, title: str, members: Collection[U
     return set(terms(title)) <= {term for each in await documents.read(conn, members) for term in terms(each.text)}
 
 
+_PURGE_LINKS = load_sql("features/doctrine/links")["purge"]
 PASS = Pass(
     version=VERSION,
     paid=[paid_work(PAID_PASS)],
@@ -78,11 +79,11 @@ PASS = Pass(
     on_sweep=_resend_marks,
     on_withdrawn=_withdraw,
     abilities=[
-        Ability("links", {"memory_relationships": "001"}, "add links to memory_relationships"),
+        Ability("links", {"memory_relationships": "001"}, "add links to memory_relationships", purge=_PURGE_LINKS),
         Ability("doctrine"),
     ],
     shared_tables=["doctrine_registry", "doctrine_jobs"],
-    purge=load_sql("features/doctrine/queries")["purge"] + load_sql("features/doctrine/links")["purge"],
+    purge=load_sql("features/doctrine/queries")["purge"],
     retention={"doctrine_jobs": load_sql("features/doctrine/queries")["old_jobs"]},
     redos=[linking.REDO, redo.REDO],
 )

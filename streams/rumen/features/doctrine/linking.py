@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from uuid import UUID
 
-from rumen.db import queue, workers
+from rumen.db import migrate, queue, workers
 from rumen.db.connection import Connection
 from rumen.db.pool import lock_derived
 from rumen.db.savepoints import tentatively
@@ -61,7 +61,7 @@ async def link(ctx: Context, conn: Connection, embedder: EmbedderName, found: Ma
     ]
     marked, to_offer = await links.add(conn, made)
     ctx.announce_links(conn, marked)
-    if to_offer:
+    if to_offer and not await migrate.is_mapped(conn):
         await _offer(conn, to_offer)
 
 

@@ -9,12 +9,13 @@ from uuid import UUID
 from rumen.db.connection import Connection, columns, fetch, fetch_as, fetch_column
 from rumen.db.sql import fill, load_sql
 from rumen.features.doctrine.types import Link
-from rumen.source.adding import columns_of
+from rumen.source.adding import mnestra_columns
+from rumen.text.records import UNTYPED
 
 _SQL = load_sql("features/doctrine/links")
 
 # The kinds of memory that doctrine is drawn from.
-POOL = ["decision", "architecture", "preference", "bug_fix"]
+POOL = ["decision", "architecture", "preference", "bug_fix", UNTYPED]
 _PROVENANCE = {"weight": "round(weight::numeric, 4)", "inferred_at": "now()", "inferred_by": "'rumen'"}
 
 
@@ -42,7 +43,7 @@ async def delete_edges(conn: Connection) -> None:
 
 async def offer(conn: Connection, ids: Collection[UUID]) -> None:
     """Inserts the links whose smaller id is one of these into `memory_relationships`, each pair at most once ever."""
-    present = await columns_of(conn, "public.memory_relationships")
+    present = await mnestra_columns(conn, "public.memory_relationships")
     known = {name: value for name, value in _PROVENANCE.items() if name in present}
     statement = fill(
         _SQL["offer"],
@@ -54,7 +55,7 @@ async def offer(conn: Connection, ids: Collection[UUID]) -> None:
 
 async def mirror_owners(conn: Connection, ids: Collection[UUID] | None = None) -> list[UUID]:
     """Notes and marks changes to the owner's edges, which are not captured: those of these memories, or all."""
-    if not await columns_of(conn, "public.memory_relationships"):
+    if not await mnestra_columns(conn, "public.memory_relationships"):
         return []
     return await fetch_column(conn, _SQL["mirror"], {"ids": None if ids is None else list(ids), "pool": POOL})
 

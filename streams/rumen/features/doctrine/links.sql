@@ -89,7 +89,8 @@ WHERE (o.state IN ('related', 'opposed') OR l.opposed OR (l.low IS NOT NULL AND 
 
 -- name: fates
 SELECT asked.id, CASE WHEN low = asked.id THEN high ELSE low END AS other,
-       CASE WHEN l.opposed THEN 'opposed' ELSE coalesce(o.state, 'pending') END AS fate
+       CASE WHEN l.opposed THEN 'opposed' WHEN EXISTS (SELECT FROM rumen.source) THEN 'written'
+            ELSE coalesce(o.state, 'pending') END AS fate
 FROM unnest(%(ids)s::uuid[]) asked (id) JOIN rumen.links l ON asked.id IN (l.low, l.high)
 LEFT JOIN rumen.owner_links o USING (low, high) ORDER BY l.weight DESC
 

@@ -29,6 +29,8 @@ _CLOSED = {
     "forgotten": "forgotten",
     "superseded": "superseded by a newer memory",
     "inactive": "not active",
+    "expired": "expired: its `live` is not true",
+    "unreadable": "cannot be read",
     "tagged": "private: it has a privacy tag",
     "excluded": reasons.EXCLUDED,
     "early": reasons.EARLY,
@@ -43,7 +45,7 @@ _THREAD_CHARACTERS = 10_000
 def judge(item: Item) -> Entry | str:
     """The entry to index, or the reason to skip the memory."""
     if item.state != "open":
-        return _CLOSED[item.state]
+        return ": ".join(filter(None, (_CLOSED[item.state], item.problem)))
     if item.from_rumen or item.source_type in _OWN_OUTPUT:
         return "Rumen's own output"
     if item.source_type == "pre_compact_snapshot":

@@ -11,7 +11,7 @@ from rumen.features.memories import redo
 from rumen.features.memories.extract import extract
 from rumen.insights import routine
 from rumen.insights.relate import relate
-from rumen.source import items, sessions
+from rumen.source import installing, items, keys, sessions
 
 
 async def handle(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
@@ -39,10 +39,27 @@ async def _unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UU
     return [row.id for row in await items.unfinished(conn, ids)]
 
 
+async def _expire(ctx: Context, ids: Sequence[UUID]) -> None:
+    async with ctx.store.transaction() as conn:
+        await keys.await_expiry(conn, ids)
+    # Afterwards, so that no row expires between the two unseen.
+    await handle(ctx, ids, False)
+
+
+async def _foresee_expiry(ctx: Context) -> None:
+    async with ctx.store.transaction() as conn:
+        mapping = await installing.installed(conn)
+        pages = await keys.id_pages(conn) if mapping and installing.follows_the_clock(mapping) else []
+    for ids in pages:
+        async with ctx.store.transaction() as conn:
+            await keys.await_expiry(conn, ids)
+
+
 PASS = Pass(
     feeds=[Feed(items.FEED, handle, _unfinished, forgotten=items.forgotten, withdraw=_only_extract)],
-    deferred=[Deferred("index", retry_parked)],
-    duties=[Duty("count shapes", 30, routine.catch_up)],
+    deferred=[Deferred("index", retry_parked), Deferred(keys.EXPIRY, _expire)],
+    duties=[Duty("count shapes", 30, routine.catch_up), Duty("foresee expiry", 600, _foresee_expiry)],
+    retention={"keys_of_deleted_rows": keys.PRUNE},
     redos=[
         Redo("extract", [items.FEED, sessions.FEED], partial(redo.plan, handle), redo.select),
         Redo("index", [items.FEED, sessions.FEED, "episodes"]),

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from more_itertools import chunked
 
-from rumen.db import outcomes, queue, workers
+from rumen.db import migrate, outcomes, queue, workers
 from rumen.db.outcomes import Outcome, Result
 from rumen.db.pool import lock_rows
 from rumen.db.sql import load_sql
@@ -87,17 +87,19 @@ async def _handle_all(ctx: Context, ids: Sequence[UUID]) -> None:
 async def _handle_unannounced(ctx: Context) -> None:
     """Counters and boosts can change with nothing in the log, as on an import, and a dry run can end."""
     async with ctx.store.transaction() as conn:
+        if await migrate.is_mapped(conn):
+            return
         writing = "reinforce" in await workers.allowed_writes(conn) and not ctx.settings.reinforce_dry_run
         ids = await queries.changed_unannounced(conn, writing=writing)
     await _handle_all(ctx, ids)
 
 
 _NEEDS = {"memory_recall_log": "027", "memory_items.recall_boost": "032"}
+_PURGE = load_sql("features/reinforce/queries")["purge"]
 PASS = Pass(
     feeds=[Feed(FEED, handle, queries.unfinished, subject="memory_id")],
     deferred=[Deferred(QUEUED, _handle_all)],
     duties=[Duty("unannounced boosts", 15, _handle_unannounced)],
-    abilities=[Ability("reinforce", _NEEDS, "set recall_boost from how memories are recalled")],
-    purge=load_sql("features/reinforce/queries")["purge"],
+    abilities=[Ability("reinforce", _NEEDS, "set recall_boost from how memories are recalled", purge=_PURGE)],
     redos=[redo.REDO],
 )

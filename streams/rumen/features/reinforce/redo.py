@@ -13,7 +13,8 @@ from rumen.source import items
 
 async def _plan(ctx: Context, ids: Sequence[UUID]) -> Plan:
     async with ctx.store.transaction() as conn:
-        known = await queries.recorded(conn, ids)
+        if not (known := await queries.recorded(conn, ids)):
+            return Plan()
         days = ctx.settings.reinforce_window_days
         rows = await queries.read(conn, known, window_days=days, rest_seconds=0, writing=False)
     moved = [

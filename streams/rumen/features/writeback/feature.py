@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 from uuid import UUID, uuid5
 
-from rumen.db import outcomes, queue
+from rumen.db import migrate, outcomes, queue
 from rumen.db.connection import Connection
 from rumen.db.outcomes import Outcome, Result
 from rumen.db.pool import lock_derived
@@ -105,7 +105,7 @@ async def _unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UU
 
 
 async def _announce(ctx: Context, conn: Connection, ids: Sequence[UUID]) -> None:
-    if "insights" in (ctx.settings.writes or ()):
+    if "insights" in (ctx.settings.writes or ()) and not await migrate.is_mapped(conn):
         await queue.drop(conn, STAGE, ids)
         await copies.announce(conn, ids)
 
@@ -118,11 +118,11 @@ async def _withdraw(_: Context, conn: Connection, ids: Sequence[UUID]) -> None:
             await _park(conn, copied, refusal)
 
 
+_WRITE = "write model-written insights back as memories that clients recall"
 PASS = Pass(
     feeds=[Feed(FEED, _handle, _unfinished, schema="rumen")],
     deferred=[Deferred(STAGE, lambda ctx, ids: _handle(ctx, ids, live=False))],
     on_surfaced=_announce,
     on_withdrawn=_withdraw,
-    abilities=[Ability("insights", {}, "write model-written insights back as memories that clients recall", False)],
-    purge=load_sql("insights/copies")["purge"],
+    abilities=[Ability("insights", {}, _WRITE, embedded=False, purge=load_sql("insights/copies")["purge"])],
 )

@@ -77,9 +77,11 @@ async def detach(settings: Settings) -> bool:
     return await _stop_capture(settings)
 
 
-def own_rows() -> str:
+def own_rows(*, mapped: bool = False) -> str:
     """The statements that take Rumen's rows out of `public`. docs/attach.md prints them, for a machine that is gone."""
-    return "".join(each.purge for each in reversed(PASSES))
+    return "".join(
+        each.purge + "".join(ability.purge for ability in each.abilities if not mapped) for each in reversed(PASSES)
+    )
 
 
 async def purge(settings: Settings, *, preview: bool = False) -> list[str]:
@@ -87,7 +89,7 @@ async def purge(settings: Settings, *, preview: bool = False) -> list[str]:
 
     async def attempt() -> list[str]:
         async with connect(settings, long_work=True) as conn:
-            return await queries.purge(conn, own_rows(), preview=preview)
+            return await queries.purge(conn, own_rows(mapped=await migrate.is_mapped(conn)), preview=preview)
 
     removed = await retry_for(attempt, _LOCK_SECONDS)
     if not preview:

@@ -24,6 +24,7 @@ from rumen.ops.replay.redo import Replay, Report
 from rumen.ops.wait import until_tasks_settled
 from rumen.registry import FEEDS, PASSES, REDOS
 from rumen.settings import Settings
+from rumen.source.keys import note_all
 from rumen.stream.kafka.history import open_outbox, read_history
 
 _NO_WORKER = "No worker is running. Run `rumen up --detach --workers 1`, then this again."
@@ -58,6 +59,8 @@ async def replay(settings: Settings, request: ReplayRequest, show: Show) -> Repo
             if request.redo:
                 await _while_workers_run(store, _until_templates_known(conn))
             feeds = await present(conn, (feed for feed in FEEDS.values() if not only or feed.name in only.feeds))
+            if not request.dry_run:
+                await note_all(conn)
             rows = await _survey(settings, conn, feeds, request.scope, report, show)
             # With no writer and no paid embedder, this process cannot spend.
             embedders = cache(lambda name: open_embedder(name, settings) if name == "local" else None)
@@ -99,7 +102,7 @@ async def _survey(
     settings: Settings, conn: Connection, feeds: Sequence[Feed], scope: ReplayScope, report: Report, show: Show
 ) -> dict[str, list[UUID]]:
     """Each feed's rows to replay: those that its topic names, and the store's where the topic falls short."""
-    histories = await read_history(settings, feeds, scope, show)
+    histories = await read_history(settings, conn, feeds, scope, show)
     unfinished = await outstanding(conn, feeds)
     dead = {(letter.feed, letter.id) for letter in await dead_letters.read(conn)}
     rows = {}

@@ -11,10 +11,12 @@ from typing import Any
 import httpx2
 
 from rumen.db.connection import replication_url, store_url
+from rumen.db.publication import OWN_MEMORIES
 from rumen.db.urls import connection_parts
 from rumen.errors import NotRunningError, RumenError
 from rumen.resources import shipped
 from rumen.settings import Settings
+from rumen.stream.kafka.topics import MEMORIES, Topics
 from rumen.stream.retry import retry_for
 
 _TIMEOUT_SECONDS = 30
@@ -35,7 +37,31 @@ def configuration(settings: Settings, keys: Mapping[str, Sequence[str]]) -> dict
             "database.dbname": parts.get("dbname", parts.get("user", "postgres")),
         }
         | included(keys)
+        | (_mapped_options(Topics(settings.namespace), keys) if OWN_MEMORIES in keys else {})
     )
+
+
+def _mapped_options(topics: Topics, keys: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    [table] = (name for name in keys if not name.startswith("rumen."))
+    routes = {
+        "mapped": (rf"{_pattern(topics.namespace)}\.(?!rumen\.).*", topics.source),
+        "own": (_pattern(topics.changes(OWN_MEMORIES).name), topics.changes(MEMORIES)),
+    }
+    # A record's key would otherwise hold the primary key, which may be another column, or become one.
+    options = {"message.key.columns": f"{_pattern(table)}:{','.join(map(_pattern, keys[table]))}"}
+    for name, (pattern, topic) in routes.items():
+        router = {
+            "type": "org.apache.kafka.connect.transforms.RegexRouter",
+            "regex": pattern,
+            "replacement": topic.name,
+        }
+        options |= {f"transforms.{name}.{option}": value for option, value in router.items()}
+    return options | {"transforms": ",".join(routes)}
+
+
+def _pattern(name: str) -> str:
+    """Debezium splits its lists at these characters, and trims their parts."""
+    return "".join(rf"\x{ord(each):02x}" if each in ",:; \\" else re.escape(each) for each in name)
 
 
 def _login_options(parts: Mapping[str, str]) -> dict[str, str]:
@@ -56,8 +82,8 @@ def _login_options(parts: Mapping[str, str]) -> dict[str, str]:
 def included(keys: Mapping[str, Sequence[str]]) -> dict[str, str]:
     columns = (f"{table}.{column}" for table, names in keys.items() for column in names)
     return {
-        "table.include.list": ",".join(map(re.escape, keys)),
-        "column.include.list": ",".join(map(re.escape, columns)),
+        "table.include.list": ",".join(map(_pattern, keys)),
+        "column.include.list": ",".join(map(_pattern, columns)),
     }
 
 

@@ -8,6 +8,7 @@ from rumen.errors import NotRunningError
 from rumen.logs import logger
 from rumen.registry import CAPTURED_TABLES, FEEDS
 from rumen.settings import Settings
+from rumen.source import installing, items
 from rumen.stream.capture import repair_queries
 from rumen.stream.capture.connector import Connector, State, configuration, included
 from rumen.stream.capture.repair_queries import Idle
@@ -22,7 +23,11 @@ _RECONNECT_SECONDS = 15
 async def captured_keys(conn: Connection) -> dict[str, list[str]]:
     """The columns to publish, for each table that this store has."""
     feeds = await sweep.present(conn, FEEDS.values())
-    return {feed.table: sorted({"id", feed.subject}) for feed in feeds} | {publication.HEARTBEAT_TABLE: ["id"]}
+    keys = {feed.table: sorted({"id", feed.subject}) for feed in feeds} | {publication.HEARTBEAT_TABLE: ["id"]}
+    if mapping := await installing.installed(conn):
+        keys[publication.OWN_MEMORIES] = keys.pop(FEEDS[items.FEED].table)
+        keys[mapping.table] = sorted(mapping.key)
+    return keys
 
 
 def repair_for(state: State, slot: publication.Slot | None, idle: Idle) -> str | None:
@@ -79,6 +84,8 @@ async def _reset(conn: Connection, connector: Connector, name: str) -> None:
 async def _capture_new_tables(conn: Connection, settings: Settings) -> None:
     keys = await captured_keys(conn)
     new = keys.keys() - (await publication.published(conn, settings.namespace)).keys()
+    if mapped := await publication.mapped_table(conn):
+        new.discard(mapped.name)
     if not new or not (new := new - set(await publication.unsafe_to_publish(conn, new))):
         return
     # The connector first: the publication is what says that this has been done.

@@ -1,20 +1,25 @@
 """Reads the change topics again, with a consumer of its own, so that the workers' offsets stay put."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from typing import TypeVar
 from uuid import UUID
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from pydantic import ValidationError
 
+from rumen.db.connection import Connection
 from rumen.engine.plugin import Feed, Show
 from rumen.engine.redo_queries import ReplayScope
 from rumen.settings import Settings
+from rumen.source import installing, items, keys
 from rumen.stream.kafka.admin import started
-from rumen.stream.kafka.notices import Change
+from rumen.stream.kafka.notices import Change, KeyedChange
 from rumen.stream.kafka.producer import KafkaNotifier
-from rumen.stream.kafka.topics import Topics
+from rumen.stream.kafka.topics import Topic, Topics
+
+Notice = TypeVar("Notice", Change, KeyedChange)
 
 _SILENCE_SECONDS = 30
 
@@ -29,20 +34,44 @@ class History:
     """Notices from that time may have expired."""
 
 
-async def read_history(settings: Settings, feeds: Sequence[Feed], scope: ReplayScope, show: Show) -> dict[str, History]:
-    topics = Topics(settings.namespace)
-    histories = {feed.name: History(cut_short=True) for feed in feeds}
+async def read_history(
+    settings: Settings, conn: Connection, feeds: Sequence[Feed], scope: ReplayScope, show: Show
+) -> dict[str, History]:
+    topics, mapping = Topics(settings.namespace), await installing.installed(conn)
     async with started(settings, AIOKafkaConsumer, auto_offset_reset="earliest", fetch_max_wait_ms=10) as consumer:
         existing = await consumer.topics()
+        histories = {feed.name: History() for feed in feeds}
         for feed in feeds:
-            if (name := topics.changes(feed.table).name) in existing:
-                histories[feed.name] = await _read(consumer, TopicPartition(name, 0), feed, scope, show)
+            history = histories[feed.name]
+            async for records in _read(consumer, existing, topics.changes(feed.table), history, scope, show):
+                history.ids.update(filter(None, (each.subject(feed.subject) for each in _decoded(Change, records))))
+            if mapping and feed.name == items.FEED:
+                async for records in _read(consumer, existing, topics.source, history, scope, show):
+                    named = [key for each in _decoded(KeyedChange, records) for key in each.keys(mapping.key)]
+                    history.ids.update(filter(None, await keys.ids_of(conn, named)))
     return histories
 
 
+def _decoded(notice: type[Notice], records: Sequence[bytes]) -> Iterator[Notice]:
+    for record in records:
+        # The workers have made a dead letter of a record that cannot be decoded.
+        with suppress(ValidationError):
+            yield notice.model_validate_json(record)
+
+
 async def _read(
-    consumer: AIOKafkaConsumer, partition: TopicPartition, feed: Feed, scope: ReplayScope, show: Show
-) -> History:
+    consumer: AIOKafkaConsumer,
+    existing: Collection[str],
+    topic: Topic,
+    history: History,
+    scope: ReplayScope,
+    show: Show,
+) -> AsyncIterator[list[bytes]]:
+    """The topic's records in scope, which it counts in `history`."""
+    if topic.name not in existing:
+        history.cut_short = True
+        return
+    partition = TopicPartition(topic.name, 0)
     consumer.assign([partition])
     first = (await consumer.beginning_offsets([partition]))[partition]
     last = (await consumer.end_offsets([partition]))[partition]
@@ -54,21 +83,17 @@ async def _read(
 
     start = await offset_at(int(scope.since.timestamp() * 1000)) if scope.since else first
     end = await offset_at(int(scope.until.timestamp() * 1000) + 1) if scope.until else last
-    history = History(cut_short=0 < first == start)
+    history.cut_short |= 0 < first == start
     consumer.seek(partition, start)
     while (position := await consumer.position(partition)) < end:
         show(f"Reading {partition.topic}", position - start, end - start)
         records = (await consumer.getmany(partition, timeout_ms=_SILENCE_SECONDS * 1000)).get(partition)
         if not records:
             raise TimeoutError
-        for record in (each for each in records if each.offset < end):
-            history.notices += 1
-            # The workers have made a dead letter of a record that cannot be decoded.
-            with suppress(ValidationError):
-                if row_id := Change.model_validate_json(record.value or b"").subject(feed.subject):
-                    history.ids.add(row_id)
-        show(f"Reading {partition.topic}", history.notices, end - start)
-    return history
+        values = [each.value or b"" for each in records if each.offset < end]
+        history.notices += len(values)
+        yield values
+        show(f"Reading {partition.topic}", position - start + len(values), end - start)
 
 
 @asynccontextmanager

@@ -1,6 +1,7 @@
 """What travels on the topics: ids, times and costs, never text."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Any, Literal
 from uuid import UUID
 
 from pydantic import BaseModel, Field
@@ -31,6 +32,20 @@ class Change(BaseModel):
         if self.after is not None:
             return self.after.get(column)
         return self.before.id if self.before and column == "id" else None
+
+
+class KeyedChange(BaseModel):
+    """The same for a mapped table, whose key may have any columns."""
+
+    op: Literal["c", "u", "d", "r"]
+    source: Origin
+    before: dict[str, Any] | None = None
+    after: dict[str, Any] | None = None
+
+    def keys(self, columns: Sequence[str]) -> list[dict[str, Any]]:
+        """Two if an update has changed the key. None if the table had another key at the time."""
+        found = [{name: row.get(name) for name in columns} for row in (self.before, self.after) if row]
+        return [key for place, key in enumerate(found) if None not in key.values() and key not in found[:place]]
 
 
 class Work(BaseModel):

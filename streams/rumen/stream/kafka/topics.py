@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from rumen.db.publication import HEARTBEAT_TABLE
+from rumen.db.publication import HEARTBEAT_TABLE, OWN_MEMORIES
 
 # The most workers that can share the work.
 PARTITIONS = 8
 DOCTRINE_TABLE = "clusters"
+# In a mapped store, this table's topic has the notices for Rumen's own table of memories.
+MEMORIES = "public.memory_items"
 
 _HOUR_MS = 3_600_000
 _DAY_MS = 24 * _HOUR_MS
@@ -47,7 +49,16 @@ class Topics:
         return Topic(f"{self.namespace}.{table}", config=_kept_for(30 * _DAY_MS))
 
     def captured(self, tables: Iterable[str]) -> list[Topic]:
-        return [self.changes(table) for table in tables if table != HEARTBEAT_TABLE]
+        """Of the feeds' tables, or of a publication's."""
+        names = [table for table in tables if table != HEARTBEAT_TABLE]
+        if OWN_MEMORIES in names:
+            names = [MEMORIES, *(table for table in names if table.startswith("rumen.") and table != OWN_MEMORIES)]
+        return [*map(self.changes, names), self.source]
+
+    @property
+    def source(self) -> Topic:
+        """Debezium's notices for a mapped table, whatever it is called."""
+        return self.changes("source")
 
     @property
     def live(self) -> Topic:

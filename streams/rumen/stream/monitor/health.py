@@ -36,6 +36,7 @@ class Check:
 class StoreFacts:
     gauges: Gauges
     published: list[str]
+    mapped: publication.MappedTable | None
     slot: publication.Slot | None
     workers: list[Worker]
     pauses: dict[str, Pause]
@@ -93,6 +94,7 @@ async def examine(settings: Settings) -> Health:
         ticks_waited = unread_lag("gate", offsets.of([topics.budget.name]), store.gauges.now).seconds
     by_stage = {lag.stage: lag for lag in lags}
     checks += [_check("capture", _capture_problem(store, by_stage.get("capture"))), _workers_check(store.workers)]
+    checks += [_source_check(store.mapped)] if store.mapped else []
     stalled = {
         "route": "route" in by_stage and by_stage["route"].seconds > STALLED_SECONDS,
         "live": "live" in by_stage and by_stage["live"].seconds > STALLED_SECONDS,
@@ -119,6 +121,7 @@ async def _read_store(settings: Settings) -> StoreFacts:
     async with answering_store(settings) as conn:
         return StoreFacts(
             published=list(await publication.published(conn, name)),
+            mapped=await publication.mapped_table(conn),
             slot=await publication.slot(conn, name),
             workers=await workers.running(conn),
             pauses=await ledger.pauses(conn),
@@ -177,6 +180,13 @@ def _capture_problem(store: StoreFacts, lag: Lag | None) -> str | None:
     if lag and lag.seconds > STALLED_SECONDS:
         return f"Stalled: no change has reached Kafka for {lag.seconds:,.0f} s. See Kafka Connect's log."
     return None
+
+
+def _source_check(table: publication.MappedTable) -> Check:
+    if table.obstacle:
+        return Check("source", False, f"{table.name} is not captured, since {table.obstacle}. See `rumen doctor`.")
+    off = "Sessions, the inbox, reinforce and all writes to the store need Mnestra's tables, and are off"
+    return Check("source", True, f"{table.name}. {off}")
 
 
 def _workers_check(running: list[Worker]) -> Check:

@@ -1,0 +1,155 @@
+-- name: installed
+SELECT name, table_name AS table, key, expressions FROM rumen.source
+
+-- name: has_data
+SELECT EXISTS (SELECT FROM rumen.outcomes) OR EXISTS (SELECT FROM rumen.source_keys)
+
+-- name: record
+INSERT INTO rumen.source (name, table_name, key, expressions) VALUES (%(name)s, %(table)s, %(key)s, %(expressions)s)
+ON CONFLICT (single) DO UPDATE
+SET name = excluded.name, table_name = excluded.table_name, key = excluded.key, expressions = excluded.expressions
+
+-- name: key_columns
+-- In the order of the key's index. `type` is the widest that the index can look up, or NULL for one that is not a key's.
+SELECT a.attname::text AS name,
+       CASE WHEN base.typname IN ('int2', 'int4', 'int8') THEN 'bigint'
+            WHEN base.typname IN ('text', 'varchar') THEN 'text'
+            WHEN base.typname IN ('uuid', 'bpchar', 'citext') OR base.typtype = 'e' THEN base.oid::regtype::text END AS type
+FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid JOIN pg_type base ON base.oid = coalesce(nullif(t.typbasetype, 0), t.oid)
+WHERE a.attrelid = to_regclass(%(table)s) AND a.attname = ANY (%(key)s) AND NOT a.attisdropped
+ORDER BY (SELECT array_position(indkey::int2[], a.attnum) FROM pg_index
+          WHERE indrelid = a.attrelid AND indisunique AND indnkeyatts = cardinality(%(key)s::text[])
+          ORDER BY indisreplident DESC, indisprimary DESC LIMIT 1), a.attname
+
+-- name: create_functions
+-- The settings make a row read alike in every session.
+CREATE OR REPLACE FUNCTION rumen.mapped_row(jsonb, text[] DEFAULT '{text,project,space,created_at,type,live}')
+RETURNS TABLE (id uuid, file oid, digest text, text text, project text, space text, created_at timestamptz, type text,
+               live boolean, turns_at timestamptz, problem text)
+LANGUAGE plpgsql ROWS 1 COST 2000
+SET search_path FROM CURRENT SET timezone = 'UTC' SET datestyle = 'ISO, MDY' SET lock_timeout = '100ms' AS @{row};
+
+CREATE OR REPLACE FUNCTION rumen.mapped_keys(jsonb, integer) RETURNS SETOF jsonb
+LANGUAGE plpgsql SET search_path FROM CURRENT AS @{keys};
+
+CREATE OR REPLACE FUNCTION rumen.memories() RETURNS SETOF rumen.memory LANGUAGE sql STABLE AS @{memories}
+
+-- name: row
+-- The row with the key $1, as far as the fields $2 go. It raises nothing that is the row's or the table's fault.
+-- Rolling back the inner block gives up its locks, so the owner waits for one row at most, however long the caller runs.
+-- Being volatile, it takes its snapshot after its lock: an older one would see a rewritten table as empty.
+#variable_conflict use_column
+DECLARE
+    found_row record;
+    field text;
+BEGIN
+    FOR attempt IN 1..300 LOOP
+        BEGIN
+            SELECT @{fields}, CASE WHEN 'turns_at' = ANY ($2) THEN @{turns_at} END AS turns_at
+            INTO STRICT found_row FROM @{table} WHERE (@{columns}) = (@{values}) AND @{key} = $1;
+            RAISE SQLSTATE 'RU000';
+        EXCEPTION
+            WHEN SQLSTATE 'RU000' THEN
+                text := found_row.text; project := found_row.project; space := found_row.space;
+                created_at := found_row.created_at; type := found_row.type; live := found_row.live;
+                turns_at := found_row.turns_at;
+            WHEN no_data_found THEN
+                RETURN;
+            WHEN lock_not_available THEN
+                -- An expression may read a second table. Waiting for it with this one locked could end in a deadlock.
+                IF attempt = 300 THEN RAISE; END IF;
+                CONTINUE;
+            WHEN operator_intervention OR insufficient_resources OR transaction_rollback OR system_error THEN
+                RAISE;
+            WHEN OTHERS THEN
+                IF to_regclass(@{table_name}) IS NULL THEN RETURN; END IF;
+                -- The server's message may quote the row.
+                problem := format('Postgres error %s', SQLSTATE);
+                IF cardinality($2) > 1 THEN
+                    SELECT format('`%s` in the mapping fails on it (%s)', each_field, alone.problem) INTO field
+                    FROM unnest($2) each_field, rumen.mapped_row($1, ARRAY[each_field]) alone
+                    WHERE alone.problem IS NOT NULL LIMIT 1;
+                    problem := CASE WHEN SQLSTATE LIKE '42%' OR SQLSTATE = 'P0003' OR field IS NULL
+                                    THEN format('the mapping no longer fits its table (%s); see `rumen doctor`', problem)
+                                    ELSE field END;
+                    space := (SELECT alone.space FROM rumen.mapped_row($1, ARRAY['space']) alone);
+                END IF;
+        END;
+        file := @{file};
+        id := @{id};
+        digest := md5(ROW(text, space)::text);
+        RETURN NEXT;
+        RETURN;
+    END LOOP;
+END
+
+-- name: field
+CASE WHEN '@{name}' = ANY ($2) THEN (
+@{expression}
+)::@{type} END AS @{name}
+
+-- name: turns_at
+-- The second at which `live` changes, if that comes within two turns of the duty that looks ahead.
+(SELECT (SELECT min(rumen_at) FROM generate_series(now(), rumen_at, '1 second') rumen_at WHERE @turned)
+ FROM (SELECT now() + interval '21 minutes' AS rumen_at) horizon WHERE @turned)
+
+-- fragment: turned
+((
+@{live_then}
+)::boolean IS TRUE) <> ((
+@{live}
+)::boolean IS TRUE)
+
+-- name: file
+coalesce(pg_relation_filenode(to_regclass(@{table_name})), to_regclass(@{table_name})::oid)
+
+-- name: key_as_id
+-- The key may date from before the column was a UUID.
+substring($1 ->> @{column} FROM '^[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$')::uuid
+
+-- name: keys
+-- The $2 keys that follow the key $1, or the first ones. It gives up its lock as `mapped_row` does.
+DECLARE
+    rumen_page jsonb[];
+BEGIN
+    BEGIN
+        IF $1 IS NULL THEN
+            rumen_page := ARRAY(SELECT @{key} FROM @{table} ORDER BY @{columns} LIMIT $2);
+        ELSE
+            rumen_page := ARRAY(SELECT @{key} FROM @{table} WHERE (@{columns}) > (@{values}) ORDER BY @{columns} LIMIT $2);
+        END IF;
+        RAISE SQLSTATE 'RU000';
+    EXCEPTION WHEN SQLSTATE 'RU000' OR syntax_error_or_access_rule_violation OR invalid_schema_name THEN
+        RETURN QUERY SELECT unnest(rumen_page);
+    END;
+END
+
+-- name: memories
+-- Ids come first, so that a filter or a join on them is an index lookup, and only those rows are read.
+SELECT held.id, memory.*
+FROM (SELECT id FROM rumen.own_memories UNION ALL SELECT id FROM rumen.source_keys) held, LATERAL (
+    SELECT content, project, space, category, source_type, created_at, source_session_id, metadata, embedding,
+           NULL::numeric,
+           CASE WHEN archived THEN 'forgotten'
+                WHEN superseded_by IS NOT NULL THEN 'superseded'
+                WHEN NOT is_active THEN 'inactive'
+                WHEN cardinality(privacy_tags) > 0 THEN 'tagged' END,
+           NULL
+    FROM rumen.own_memories WHERE id = held.id
+    UNION ALL
+    SELECT r.text, coalesce(nullif(r.project, ''), 'global'), known.space, NULL,
+           CASE WHEN r.type IN (@{types}) THEN r.type ELSE @{untyped} END,
+           coalesce(r.created_at, k.first_seen), NULL, '{}', NULL, NULL,
+           CASE WHEN fault.problem IS NOT NULL THEN 'unreadable' WHEN r.live IS NOT TRUE THEN 'expired' END,
+           fault.problem
+    FROM rumen.source_keys k, rumen.mapped_row(k.key) r,
+         LATERAL (SELECT CASE WHEN r.space ~ @not_blank AND length(r.space) <= @{longest_space} THEN r.space END AS space) known,
+         LATERAL (SELECT CASE WHEN r.problem IS NOT NULL THEN r.problem
+                              WHEN known.space IS NULL THEN 'its `space` is NULL, blank or over @{longest_space} characters'
+                              WHEN r.text IS NULL OR r.text !~ @not_blank THEN 'its `text` is NULL or blank' END AS problem) fault
+    WHERE k.id = held.id AND (k.file IS NULL OR k.file = r.file OR k.digest = r.digest)
+    OFFSET 0) memory
+
+-- fragment: not_blank
+-- What counts as white space depends on the database's locale.
+'[^\s\u001c-\u001f\u0085\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]'

@@ -1,0 +1,62 @@
+"""The keys of a mapped table's rows, and the ids that Rumen knows them by. A row is a memory once it has one."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+from uuid import UUID
+
+from more_itertools import chunked
+from psycopg.types.json import Jsonb
+
+from rumen.db import migrate, queue
+from rumen.db.connection import Connection, fetch, fetch_column
+from rumen.db.sql import load_sql
+
+_SQL = load_sql("source/keys")
+
+Key = dict[str, Any]
+"""Each key column of the owner's row, with its value."""
+
+# The kind of queued work that looks at a row when its `live` changes with the clock.
+EXPIRY = "expiry"
+PRUNE = _SQL["prune"]
+# Each row is read by itself, so a statement over a large table would run out of time.
+ROWS_AT_ONCE = 5_000
+
+
+async def note(conn: Connection, keys: Sequence[Key]) -> list[UUID]:
+    """Gives these rows ids, if they exist and have none. Returns the ids of earlier rows whose keys they have taken."""
+    values = {"keys": Jsonb(keys)}
+    displaced = await fetch_column(conn, _SQL["note"], values)
+    await conn.execute(_SQL["add"], values)
+    return displaced
+
+
+async def note_all(conn: Connection) -> None:
+    """Finds the rows that no notice has named."""
+    if not await migrate.is_mapped(conn):
+        return
+    after = None
+    while page := await fetch(conn, _SQL["page"], {"after": after, "limit": ROWS_AT_ONCE}):
+        if new := [row["key"] for row in page if row["is_new"]]:
+            await note(conn, new)
+        after = Jsonb(page[-1]["key"])
+
+
+async def ids_of(conn: Connection, keys: Sequence[Key]) -> list[UUID | None]:
+    return await fetch_column(conn, _SQL["ids"], {"keys": Jsonb(keys)})
+
+
+async def of(conn: Connection, ids: Collection[UUID]) -> dict[UUID, Key]:
+    """Of those that are rows of a mapped table."""
+    return {row["id"]: row["key"] for row in await fetch(conn, _SQL["of"], {"ids": list(ids)})}
+
+
+async def id_pages(conn: Connection) -> list[list[UUID]]:
+    """Every memory of a mapped store, and those that have gone and are not yet withdrawn."""
+    return list(chunked(await fetch_column(conn, _SQL["all_ids"]), ROWS_AT_ONCE))
+
+
+async def await_expiry(conn: Connection, ids: Collection[UUID]) -> None:
+    """Queues those that will soon expire, or come to life. A duty looks at the others again before their time."""
+    for row in await fetch(conn, _SQL["turning"], {"ids": list(ids), "kind": EXPIRY}):
+        await queue.put(conn, EXPIRY, row["ids"], "it is read again when its `live` changes", row["turns_at"])

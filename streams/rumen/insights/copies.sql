@@ -50,14 +50,10 @@ RETURNING id
 
 -- name: purge
 DO $$ DECLARE n bigint; BEGIN
-    -- A memory that a client has changed is theirs. `absent` stands in for columns that an older store lacks.
+    -- A memory that a client has changed is theirs.
     DELETE FROM public.memory_items WHERE id IN (
-        SELECT memory_id
-        FROM rumen.written_back copy, (SELECT '{}'::text[] AS privacy_tags, 1 AS reinforcement_count) absent
+        SELECT memory_id FROM rumen.written_back copy
         WHERE NOT owners AND NOT EXISTS (SELECT FROM public.memory_items WHERE superseded_by = memory_id)
-          AND fingerprint = (
-              SELECT md5(ROW(content, project, source_type, category, metadata - 'embedding_model', is_active,
-                             archived, superseded_by, privacy_tags, reinforcement_count)::text)
-              FROM public.memory_items WHERE id = memory_id));
+          AND fingerprint = @fingerprint);
     GET DIAGNOSTICS n = ROW_COUNT; RAISE INFO 'written-back memories deleted: %', n;
 END $$;

@@ -6,11 +6,13 @@ from itertools import combinations
 from typing import Any
 from uuid import UUID
 
+from more_itertools import chunked
+
 from rumen.db.connection import Connection
-from rumen.engine.paid import replies, tasks
+from rumen.engine.paid import calls, replies, tasks
 from rumen.engine.paid.calls import reply_key
 from rumen.engine.paid.tasks import Lane
-from rumen.engine.plugin import Context
+from rumen.engine.plugin import Context, Input
 from rumen.insights import patterns, prompt, queries, routine
 from rumen.insights.prompt import Written
 from rumen.insights.queries import Draft
@@ -18,6 +20,7 @@ from rumen.insights.rules import appraisal
 from rumen.insights.rules.extractive import Quoted, Span, change_text, lesson_text
 from rumen.insights.types import Kind, Method, Pattern
 from rumen.logs import logger
+from rumen.models.prompts import Prompt
 from rumen.search import documents
 from rumen.search.types import Document
 from rumen.text import disagreement
@@ -68,10 +71,8 @@ async def subjects_of(ctx: Context, conn: Connection, found: Sequence[Pattern]) 
 
 
 async def unchanged(conn: Connection, found: Sequence[Subject]) -> list[Subject]:
-    """Leaves out those with a source that the store has changed since. They are about to be withdrawn."""
-    shown = [source for subject in found for source in subject.shown]
-    current = set(await documents.current(conn, shown))
-    return [subject for subject in found if current.issuperset(subject.shown)]
+    intact = await calls.unchanged(conn, {each.pattern.id: Input(each, each.shown) for each in found})
+    return [each.subject for each in intact.values()]
 
 
 def outgrown(pattern: Pattern) -> bool:
@@ -90,6 +91,16 @@ async def cached_texts(conn: Connection, found: Sequence[Subject]) -> dict[UUID,
 
 def needs_model(pattern: Pattern, texts: Collection[UUID]) -> bool:
     return pattern.id not in texts and outgrown(pattern) and not pattern.dismissed
+
+
+async def prompts_for(ctx: Context, unwritten: Sequence[Subject], *, live: bool = False) -> list[Prompt]:
+    """One for each call. Call it without the lock, since it opens transactions of its own."""
+    prompts = []
+    for groups in chunked((each.shown for each in unwritten), PER_CALL):
+        async with ctx.store.transaction(live=live) as conn:
+            own = await routine.own_words(conn, [source for group in groups for source in group])
+        prompts.append(prompt.prompt_for(groups, own))
+    return prompts
 
 
 async def surface(

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from uuid import UUID
 
-from more_itertools import chunked
+from more_itertools import chunked, constrained_batches
 
 from rumen.db import outcomes
 from rumen.db.connection import Connection
@@ -15,7 +15,6 @@ from rumen.engine import redo_queries
 from rumen.engine.plugin import Context, Difference, Plan
 from rumen.insights import patterns, publish, queries
 from rumen.insights.grouping import Comparables, Decided, decide
-from rumen.insights.redo_texts import prompts_for
 from rumen.insights.regrouping import Move, Regrouping, Strengths
 from rumen.insights.relate import rules_for
 from rumen.insights.rules.groups import Groups
@@ -134,7 +133,7 @@ async def _describe(ctx: Context, moves: Sequence[Move]) -> Plan:
             for key in batch
             if key not in same or after.get(key) not in (None, before.get(key))
         ]
-    return Plan(differences, await prompts_for(ctx, unwritten))
+    return Plan(differences, await publish.prompts_for(ctx, unwritten))
 
 
 async def _moved(conn: Connection, key: UUID, group: Strengths, old: Pattern | None) -> Pattern | None:
@@ -177,15 +176,8 @@ async def apply(ctx: Context, planned: Regrouped) -> list[Move]:
     return made
 
 
-def _commits(moves: Sequence[Move]) -> Iterator[list[Move]]:
-    batch: list[Move] = []
-    for move in moves:
-        batch.append(move)
-        if len(batch) == _BATCH or sum(len(each.before | each.after) for each in batch) >= _PATTERNS_PER_COMMIT:
-            yield batch
-            batch = []
-    if batch:
-        yield batch
+def _commits(moves: Sequence[Move]) -> Iterator[Sequence[Move]]:
+    return constrained_batches(moves, _PATTERNS_PER_COMMIT, _BATCH, lambda m: len(m.before | m.after), strict=False)
 
 
 def _involved(move: Move) -> set[UUID]:

@@ -3,15 +3,11 @@
 from collections.abc import Collection, Sequence
 from uuid import UUID
 
-from more_itertools import chunked
-
 from rumen.db.connection import Connection
 from rumen.engine.paid import tasks
 from rumen.engine.paid.tasks import Lane
 from rumen.engine.plugin import Context, Difference, Plan
-from rumen.insights import patterns, prompt, publish, queries, routine
-from rumen.insights.publish import Subject
-from rumen.models.prompts import Prompt
+from rumen.insights import patterns, publish, queries
 
 
 async def select(conn: Connection, signals: Collection[UUID]) -> list[UUID]:
@@ -43,13 +39,4 @@ async def plan(ctx: Context, ids: Sequence[UUID]) -> Plan:
         for each in written
         if each.id in outdated
     ]
-    return Plan(differences, await prompts_for(ctx, unwritten), commit if outdated else None)
-
-
-async def prompts_for(ctx: Context, unwritten: Sequence[Subject]) -> list[Prompt]:
-    prompts = []
-    for groups in chunked((each.shown for each in unwritten), publish.PER_CALL):
-        async with ctx.store.transaction() as conn:
-            own = await routine.own_words(conn, [source for group in groups for source in group])
-        prompts.append(prompt.prompt_for(groups, own))
-    return prompts
+    return Plan(differences, await publish.prompts_for(ctx, unwritten), commit if outdated else None)

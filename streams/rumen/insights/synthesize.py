@@ -10,7 +10,7 @@ from rumen.db.sql import load_sql
 from rumen.engine.paid import replies
 from rumen.engine.paid.calls import reply_key
 from rumen.engine.plugin import Call, Context, Duty, Input, PaidWork, Pass, Redo
-from rumen.insights import patterns, publish, queries, redo, redo_texts, routine, shapes
+from rumen.insights import patterns, publish, queries, redo, redo_texts, shapes
 from rumen.insights import prompt as insight_prompt
 from rumen.insights.prompt import InsightVerdict
 from rumen.insights.publish import Subject
@@ -23,35 +23,29 @@ from rumen.text.ids import short_id
 # Outside readers take Rumen for dead when no job has finished for half an hour.
 _IDLE_JOB_SECONDS = 600
 
-# Each subject goes with its sources' texts, less their templates.
-_Asked = Mapping[UUID, tuple[Subject, Mapping[UUID, str]]]
 
-
-async def _load(call: Call, conn: Connection) -> dict[UUID, Input[tuple[Subject, Mapping[UUID, str]]]]:
+async def _load(call: Call, conn: Connection) -> dict[UUID, Input[Subject]]:
     found = await publish.subjects(call.ctx, conn, call.keys)
     if dismissed := [each for each in found if each.pattern.dismissed]:
         await publish.write(call.ctx, conn, await publish.unchanged(conn, dismissed), {})
-    own = await routine.own_words(conn, [source for each in found for source in each.shown])
-    return {each.pattern.id: Input((each, own), each.shown) for each in found if not each.pattern.dismissed}
+    return {each.pattern.id: Input(each, each.shown) for each in found if not each.pattern.dismissed}
 
 
-async def _ask(call: Call, asked: _Asked) -> dict[UUID, InsightVerdict]:
-    subjects, [own, *_] = zip(*asked.values(), strict=True)
-    prompt = insight_prompt.prompt_for([subject.shown for subject in subjects], own)
-    answers = {reply.key: reply for reply in await call.ask(prompt, insight_prompt.InsightReply)}
-    return {
-        subject.pattern.id: verdict
-        for position, subject in enumerate(subjects)
-        if (reply := answers.get(str(position))) and (verdict := insight_prompt.checked(reply, subject.shown))
-    }
+async def _ask(call: Call, asked: Mapping[UUID, Subject]) -> dict[UUID, InsightVerdict]:
+    [prompt] = await publish.prompts_for(call.ctx, list(asked.values()), live=call.live)
+    answers = {list(asked)[int(each.key)]: each for each in await call.ask(prompt, insight_prompt.InsightReply)}
+    verdicts = {key: insight_prompt.checked(each, asked[key].shown) for key, each in answers.items()}
+    return {key: each for key, each in verdicts.items() if each}
 
 
-async def _commit(call: Call, conn: Connection, asked: _Asked, verdicts: Mapping[UUID, InsightVerdict]) -> list[UUID]:
+async def _commit(
+    call: Call, conn: Connection, asked: Mapping[UUID, Subject], verdicts: Mapping[UUID, InsightVerdict]
+) -> list[UUID]:
     # Members may have joined or left meanwhile, and the pattern may even have been dissolved and formed anew.
     now = {each.id: each for each in await patterns.read(conn, verdicts)}
     judged = [
         replace(each, pattern=now[key])
-        for key, (each, _) in asked.items()
+        for key, each in asked.items()
         if key in now and all(source.id in now[key].members for source in each.shown)
     ]
     # A few that do not belong together say little about the many that were not shown, which are asked about again.

@@ -85,8 +85,8 @@ async def _run(call: Call) -> None:
     async with store.transaction_in_turn(live=call.live) as conn:
         await work.lock(conn)
         loaded = await work.load(call, conn)
-        inputs = await _unchanged(conn, {key: each for key, each in loaded.items() if each})
-        # One whose source has changed is about to be withdrawn, which ends its task too.
+        inputs = await unchanged(conn, {key: each for key, each in loaded.items() if each})
+        # The withdrawal of a changed source ends its task too.
         await _defer(call, conn, loaded.keys() - inputs.keys())
         if (needless := set(call.keys) - loaded.keys()) and not work.follow_up:
             await tasks.finish(conn, call.id, needless)
@@ -99,7 +99,7 @@ async def _run(call: Call) -> None:
 
     async with store.transaction_in_turn(live=call.live) as conn:
         await work.lock(conn)
-        intact = await _unchanged(conn, {key: inputs[key] for key in answers})
+        intact = await unchanged(conn, {key: inputs[key] for key in answers})
         for key, each in intact.items():
             if work.cached_as:
                 reply = work.cached_as.dump_python(answers[key], mode="json")
@@ -112,7 +112,8 @@ async def _run(call: Call) -> None:
     await _follow_up(call, done)
 
 
-async def _unchanged(conn: Connection, inputs: Mapping[UUID, Input[Any]]) -> dict[UUID, Input[Any]]:
+async def unchanged(conn: Connection, inputs: Mapping[UUID, Input[Any]]) -> dict[UUID, Input[Any]]:
+    """Leaves out those with a source that the store has changed since. They are about to be withdrawn."""
     sources = [source for each in inputs.values() for source in each.sources]
     current = set(await documents.current(conn, sources) if sources else ())
     return {key: each for key, each in inputs.items() if current.issuperset(each.sources)}

@@ -70,15 +70,11 @@ async def _commit(
 
 
 async def _ask(call: Call, asked: Mapping[UUID, _Cluster]) -> dict[UUID, DoctrineVerdict]:
-    clusters = {key: each.shown for key, each in asked.items()}
-    answers = {each.key: each for each in await call.ask(prompt.prompt_for([*clusters.values()]), DoctrineReply)}
+    replies = await call.ask(prompt.prompt_for([each.shown for each in asked.values()]), DoctrineReply)
     async with call.ctx.store.transaction(durable=False) as conn:
-        await queries.count_call(conn, next(iter(clusters)))
-    return {
-        key: verdict
-        for position, (key, sources) in enumerate(clusters.items())
-        if (reply := answers.get(str(position))) and (verdict := prompt.checked(reply, sources))
-    }
+        await queries.count_call(conn, next(iter(asked)))
+    answers = {list(asked)[int(each.key)]: each for each in replies}
+    return {key: verdict for key, each in answers.items() if (verdict := prompt.checked(each, asked[key].shown))}
 
 
 async def _record(
@@ -105,5 +101,4 @@ async def _record(
                 ctx.announce_links(conn, await links.mark(conn, part[:1]))
 
 
-def paid_work(name: str) -> PaidWork:
-    return PaidWork(name, PER_CALL, _load, _ask, _commit, cached_as=TypeAdapter(DoctrineVerdict))
+PAID_WORK = PaidWork(prompt.PAID_PASS, PER_CALL, _load, _ask, _commit, cached_as=TypeAdapter(DoctrineVerdict))

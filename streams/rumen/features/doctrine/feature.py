@@ -8,8 +8,8 @@ from rumen.db.sql import load_sql
 from rumen.engine import decisions
 from rumen.engine.plugin import Ability, Context, Duty, Pass
 from rumen.features.doctrine import linking, links, queries, redo
-from rumen.features.doctrine.draft import paid_work
-from rumen.features.doctrine.prompt import PAID_PASS, VERSION
+from rumen.features.doctrine.draft import PAID_WORK
+from rumen.features.doctrine.prompt import VERSION
 from rumen.features.doctrine.queries import RegistryRow
 from rumen.features.doctrine.types import LEAST_MEMBERS
 from rumen.search import documents
@@ -71,7 +71,7 @@ async def _says_nothing_more(conn: Connection, title: str, members: Collection[U
 _PURGE_LINKS = load_sql("features/doctrine/links")["purge"]
 PASS = Pass(
     version=VERSION,
-    paid=[paid_work(PAID_PASS)],
+    paid=[PAID_WORK],
     deferred=linking.DEFERRED,
     duties=[linking.MIRROR, Duty("idle doctrine scan", 3_600, _scan_if_idle)],
     on_related=linking.link,

@@ -4,7 +4,10 @@ Whatever marks memories returns them, for `Context.announce_links`.
 """
 
 from collections.abc import Collection, Sequence
+from operator import itemgetter
 from uuid import UUID
+
+from more_itertools import map_reduce
 
 from rumen.db.connection import Connection, columns, fetch, fetch_as, fetch_column
 from rumen.db.sql import fill, load_sql
@@ -67,10 +70,8 @@ async def around(conn: Connection, ids: Collection[UUID]) -> list[Link]:
 
 async def fates(conn: Connection, ids: Collection[UUID]) -> dict[tuple[UUID, str], list[UUID]]:
     """For each memory and each thing that became of its links: their other ends, closest first."""
-    found: dict[tuple[UUID, str], list[UUID]] = {}
-    for row in await fetch(conn, _SQL["fates"], {"ids": list(ids)}):
-        found.setdefault((row["id"], row["fate"]), []).append(row["other"])
-    return found
+    rows = await fetch(conn, _SQL["fates"], {"ids": list(ids)})
+    return map_reduce(rows, itemgetter("id", "fate"), itemgetter("other"))
 
 
 async def openings(conn: Connection, ids: Collection[UUID], types: Collection[str], characters: int) -> dict[UUID, str]:
@@ -101,10 +102,8 @@ async def forget_removed(conn: Connection, deleted: Sequence[UUID]) -> None:
 
 async def links_back(conn: Connection, ids: Collection[UUID]) -> dict[UUID, set[UUID]]:
     """The earlier memories that each of these is linked to."""
-    found: dict[UUID, set[UUID]] = {}
-    for row in await fetch(conn, _SQL["links_back"], {"ids": list(ids)}):
-        found.setdefault(row["id"], set()).add(row["other"])
-    return found
+    rows = await fetch(conn, _SQL["links_back"], {"ids": list(ids)})
+    return map_reduce(rows, itemgetter("id"), itemgetter("other"), set)
 
 
 async def unlink(conn: Connection, memory_id: UUID, others: Collection[UUID]) -> None:

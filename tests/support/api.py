@@ -19,7 +19,7 @@ class Api(httpx2.Client):
     def __init__(self, site: Site, env=None, port=0):
         log = site.folder / f"process-{len(site.processes)}.log"
         env = {"RUMEN_API_TOKEN": TOKEN} | (env or {})
-        self.process = site.spawn("-m", "rumen", "serve", "--port", str(port), env=env)
+        self.process = site.start("serve", "--port", str(port), env=env)
 
         def serving():
             assert self.process.poll() is None, log.read_text()

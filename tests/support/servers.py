@@ -32,6 +32,8 @@ class Servers:
         self.endpoints = endpoints
         self._numbers = itertools.count()
         self.sql(f"CREATE DATABASE {_TEMPLATE}")
+        # Copying files takes less than half the work, but needs two checkpoints, which are slow if they reach the disk.
+        self._strategy = "FILE_COPY" if self.sql("SHOW fsync") == [("off",)] else "WAL_LOG"
 
     def url(self, database: str) -> str:
         return urlsplit(self.endpoints["DATABASE_URL"])._replace(path=f"/{database}").geturl()
@@ -49,11 +51,12 @@ class Servers:
     def site(self, folder: Path, *, migrated: bool = True, kafka: bool = True):
         """A new database, with a namespace of the same name. Changes flow only after `start_capture`."""
         name = f"{_RUN}_{next(self._numbers)}"
-        self.sql(f"CREATE DATABASE {name} TEMPLATE {_TEMPLATE if migrated else 'template0'}")
+        self.sql(f"CREATE DATABASE {name} TEMPLATE {_TEMPLATE if migrated else 'template0'} STRATEGY {self._strategy}")
         env = dict(isolated_environment(folder / "home")) | {"DATABASE_URL": self.url(name), "RUMEN_NAMESPACE": name}
         if kafka:
             env |= {key: url for key, url in self.endpoints.items() if key in ("RUMEN_KAFKA_URL", "RUMEN_CONNECT_URL")}
-        site = Site(env, folder)
+        # The other tests change logins and the database's settings, and cover a command's start from nothing.
+        site = Site(env, folder, quick=migrated and not kafka)
         settings = site.settings
         try:
             yield site
@@ -76,7 +79,7 @@ def _running_postgres(folder: Path):
     access = settle_access(layout, running=())[Postgres.name]
     postgres = Postgres(layout, access)
     child = postgres.prepare()
-    command = [*child.command, "--fsync=off", "--full_page_writes=off"]
+    command = [*child.command, "--fsync=off", "--full_page_writes=off", "--checkpoint_flush_after=0"]
     with (
         (folder / "postgres.log").open("w") as log,
         subprocess.Popen(command, cwd=child.folder, env=child.env, stdout=log, stderr=log) as process,

@@ -4,13 +4,19 @@ import json
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import psycopg
+from psycopg.pq import TransactionStatus
 from psycopg.rows import dict_row
 
 from rumen.local.throwaway import settings_from
 from rumen.settings import Settings
+from tests.support.forked import ForkedCommand
+
+_COMMAND_SECONDS = 240
 
 
 def eventually(look, timeout=90, pause=0.05):
@@ -23,11 +29,15 @@ def eventually(look, timeout=90, pause=0.05):
 
 
 class Site:
-    def __init__(self, env: dict[str, str], folder: Path, python: str = sys.executable):
+    """A `quick` one keeps its connections and forks its commands, since starting those is most of a short test."""
+
+    def __init__(self, env: dict[str, str], folder: Path, python: str = sys.executable, *, quick: bool = False):
         self.env = env
         self.folder = folder
         self.python = python
         self.processes: list[subprocess.Popen] = []
+        self._quick = quick
+        self._idle: list[psycopg.Connection] = []
 
     @property
     def settings(self) -> Settings:
@@ -36,8 +46,24 @@ class Site:
     def connect(self, **options):
         return psycopg.connect(self.env["DATABASE_URL"], row_factory=dict_row, **{"autocommit": True} | options)
 
+    @contextmanager
+    def _session(self):
+        """A kept connection is reset first."""
+        try:
+            conn = self._idle.pop()
+            conn.execute("DISCARD ALL")
+        except (IndexError, psycopg.OperationalError):
+            conn = self.connect(prepare_threshold=None)
+        try:
+            yield conn
+        finally:
+            if self._quick and conn.info.transaction_status == TransactionStatus.IDLE:
+                self._idle.append(conn)
+            else:
+                conn.close()
+
     def sql(self, statement, params=None) -> list[dict]:
-        with self.connect() as conn:
+        with self._session() as conn:
             cursor = conn.execute(statement, params)
             return cursor.fetchall() if cursor.description is not None else []
 
@@ -58,16 +84,24 @@ class Site:
 
     def run(self, *arguments, stdin: str | bytes = "", env=None) -> subprocess.CompletedProcess[str]:
         """The real command. Whatever its exit code, it must not end in a traceback."""
-        done = subprocess.run(
-            [self.python, "-m", "rumen", *map(str, arguments)],
-            input=stdin.encode() if isinstance(stdin, str) else stdin,
-            capture_output=True,
-            env=self.env | (env or {}),
-            timeout=240,
-        )
+        arguments, env = list(map(str, arguments)), self.env | (env or {})
+        if self._quick and not stdin:
+            done = self._run_forked(arguments, env)
+        else:
+            given = stdin.encode() if isinstance(stdin, str) else stdin
+            command = [self.python, "-m", "rumen", *arguments]
+            done = subprocess.run(command, input=given, capture_output=True, env=env, timeout=_COMMAND_SECONDS)
         out, err = done.stdout.decode(), done.stderr.decode()
         assert "Traceback" not in err, err[-3000:]
         return subprocess.CompletedProcess(done.args, done.returncode, out, err)
+
+    def _run_forked(self, arguments, env) -> subprocess.CompletedProcess[bytes]:
+        with NamedTemporaryFile() as out, NamedTemporaryFile() as err:
+            command = ForkedCommand(arguments, env, out.name, err.name)
+            try:
+                return subprocess.CompletedProcess(arguments, command.wait(_COMMAND_SECONDS), out.read(), err.read())
+            finally:
+                command.kill()
 
     def ok(self, *arguments, **options) -> str:
         done = self.run(*arguments, **options)
@@ -89,8 +123,17 @@ class Site:
         self.processes.append(process)
         return process
 
+    def start(self, *arguments, env=None):
+        """As `spawn`, for the command."""
+        if not self._quick:
+            return self.spawn("-m", "rumen", *arguments, env=env)
+        log = self.folder / f"process-{len(self.processes)}.log"
+        log.write_text("")
+        self.processes.append(ForkedCommand(arguments, self.env | (env or {}), log, log))
+        return self.processes[-1]
+
     def start_worker(self, env=None, *, wait=True) -> subprocess.Popen:
-        worker = self.spawn("-m", "rumen", "worker", env=env)
+        worker = self.start("worker", env=env)
         if wait:
             self.await_worker(worker)
         return worker
@@ -119,6 +162,8 @@ class Site:
         return "\n".join(row["t"] for row in rows)
 
     def close(self):
+        for conn in self._idle:
+            conn.close()
         for process in self.processes:
             process.terminate()
         for process in self.processes:

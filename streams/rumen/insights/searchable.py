@@ -1,25 +1,43 @@
 """Makes insights and doctrine searchable, and embeds the documents that no feed does."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import datetime
 from uuid import UUID
 
+import orjson
+
 from rumen.db import queue
-from rumen.db.connection import Connection
+from rumen.db.connection import Connection, fetch_as, fetch_column
 from rumen.db.pool import lock_derived
+from rumen.db.sql import load_sql
 from rumen.engine.embed import embed
 from rumen.engine.paid.spending import NoVectorsError
 from rumen.engine.plugin import Context, Deferred, Duty, Pass
-from rumen.insights import searchable_queries
 from rumen.insights.rules.extractive import quotations
-from rumen.insights.searchable_queries import Derived
 from rumen.search import documents, vectors
 from rumen.search.bm25 import document_weights
 from rumen.search.entries import entry_for
 from rumen.search.types import Document, Entry
 from rumen.text.redaction import redact
 
+_SQL = load_sql("insights/searchable")
 _BATCH = 32
+
+
+@dataclass(frozen=True)
+class Derived:
+    id: UUID
+    kind: str
+    text: str | None
+    """None for one that should leave the index."""
+    sources: list[UUID]
+    space: str
+    project: str
+    created_at: datetime
+    hash: str
+    reworded: bool
+    """Whether the index holds other text for it, or none."""
 
 
 def substance(document: Document) -> Document:
@@ -46,23 +64,31 @@ async def _index(conn: Connection, found: Sequence[Derived]) -> None:
         ]
         await documents.replace(conn, [each.id for each in reworded], entries)
         await documents.await_vectors(conn, [entry.document.id for entry in entries])
-    await searchable_queries.set_sources(conn, found)
+    sources = orjson.dumps([{"id": each.id, "sources": each.sources} for each in found]).decode()
+    await conn.execute(_SQL["set_sources"], {"sources": sources, "ids": [each.id for each in found]})
 
 
 async def _on_surfaced(ctx: Context, conn: Connection, ids: Sequence[UUID]) -> None:
-    await _index(conn, await searchable_queries.insights(conn, ids))
+    await _index(conn, await fetch_as(conn, Derived, _SQL["insights"], {"ids": list(ids)}))
 
 
 async def _on_withdrawn(ctx: Context, conn: Connection, ids: Sequence[UUID]) -> None:
-    await searchable_queries.withdraw(conn, ids)
+    """Removes from the index the derived documents that are these, or came from them."""
+    await conn.execute(_SQL["withdraw"], {"ids": list(ids)})
+
+
+async def _changed_doctrine(conn: Connection) -> list[Derived]:
+    """Where the registry and the index differ."""
+    has_registry = (await fetch_column(conn, _SQL["has_registry"]))[0]
+    return await fetch_as(conn, Derived, _SQL["changed_doctrine"]) if has_registry else []
 
 
 async def index_doctrine(ctx: Context) -> None:
     """The registry is compared, not followed: people and other tools change it too."""
     async with ctx.store.transaction() as conn:
-        if await searchable_queries.changed_doctrine(conn):
+        if await _changed_doctrine(conn):
             await lock_derived(conn)
-            await _index(conn, await searchable_queries.changed_doctrine(conn))
+            await _index(conn, await _changed_doctrine(conn))
 
 
 async def _embed(ctx: Context, ids: Sequence[UUID]) -> None:

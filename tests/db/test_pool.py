@@ -58,8 +58,8 @@ async def test_bulk_work_cannot_take_every_connection(store):
 @pytest.mark.parametrize("name", ["synthesize", "doctrine", "graph"])
 async def test_calls_that_wait_for_the_lock_leave_other_work_a_connection(store, keyless, name):
     admitted = keyless.site.sql(
-        "INSERT INTO rumen.tasks (pass, key, live, priority, state, call) "
-        "SELECT %s, gen_random_uuid(), false, 0, 'admitted', gen_random_uuid() FROM generate_series(1, %s) "
+        "INSERT INTO rumen.tasks (pass, key, live, priority, state, call, space) "
+        "SELECT %s, gen_random_uuid(), false, 0, 'admitted', gen_random_uuid(), 'default' FROM generate_series(1, %s) "
         "RETURNING call",
         [name, gate.CALLS_IN_FLIGHT],
     )

@@ -32,19 +32,19 @@ async def test_a_text_is_added_once(site, conn, old_schema):
 
 async def test_only_an_attached_store_insists_on_a_vector(site, conn, model):
     async with command_context(site.settings) as ctx:
-        assert await store_vector(ctx, TEXT, pass_name="answer") is None
+        assert await store_vector(ctx, TEXT, space="default", pass_name="answer") is None
         site.sql("UPDATE rumen.installation SET owns_store = false")
         with pytest.raises(HasToWaitError, match="OPENAI_API_KEY"):
-            await store_vector(ctx, TEXT, pass_name="answer")
+            await store_vector(ctx, TEXT, space="default", pass_name="answer")
 
     async with command_context(settings_from(site.env | model.openai_env | {"RUMEN_MAX_USD_PER_DAY": "0"})) as ctx:
         with pytest.raises(HasToWaitError, match="RUMEN_MAX_USD_PER_DAY"):
-            await store_vector(ctx, TEXT, pass_name="answer")
+            await store_vector(ctx, TEXT, space="default", pass_name="answer")
 
     async with command_context(settings_from(site.env | model.openai_env)) as ctx:
-        await add(conn, await store_vector(ctx, TEXT, pass_name="answer"))
+        await add(conn, await store_vector(ctx, TEXT, space="default", pass_name="answer"))
         model.script("status", status=503)
         with pytest.raises(HasToWaitError):
-            await store_vector(ctx, TEXT, pass_name="answer")
+            await store_vector(ctx, TEXT, space="default", pass_name="answer")
     assert site.value("SELECT vector_dims(embedding) FROM memory_items") == 1536
     assert site.value("SELECT usd FROM rumen.spend WHERE pass = 'answer'") > 0

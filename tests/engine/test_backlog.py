@@ -9,8 +9,8 @@ BACKLOG = 20_000
 
 def park_backlog(site):
     site.sql(
-        "INSERT INTO rumen.tasks (pass, key, live, priority, state, reason) "
-        "SELECT 'synthesize', gen_random_uuid(), false, 0, 'parked', 'no key' FROM generate_series(1, %s)",
+        "INSERT INTO rumen.tasks (pass, key, live, priority, state, reason, space) "
+        "SELECT 'synthesize', gen_random_uuid(), false, 0, 'parked', 'no key', 'default' FROM generate_series(1, %s)",
         [BACKLOG],
     )
     site.sql("ANALYZE rumen.tasks")

@@ -16,7 +16,7 @@ def methods(bench):
 
 async def test_the_ledger_alone_holds_the_cap_against_racing_workers(site):
     async with open_bench(site, {"RUMEN_MAX_LLM_CALLS_HARD": "7"}) as bench:
-        meter = LedgerMeter(bench.ctx, "synthesize", live=True)
+        meter = LedgerMeter(bench.ctx, "synthesize", live=True, space="default")
         tries = [meter.reserve(Decimal("0.01"), calls=1) for _ in range(30)]
         results = await asyncio.gather(*tries, return_exceptions=True)
     assert sum(isinstance(result, OverBudgetError) for result in results) == 23
@@ -79,7 +79,7 @@ async def test_what_a_command_spends_reaches_the_table_once(site, model):
     async with open_bench(site, model.openai_env) as bench:
         await bench.admit()
         async with command_context(bench.ctx.settings) as ctx:
-            await store_vector(ctx, WEBHOOKS[0], pass_name="remember")
+            await store_vector(ctx, WEBHOOKS[0], space="default", pass_name="remember")
         await bench.admit()
         await bench.admit()
         [row] = site.sql("SELECT day, usd FROM rumen.ledger")

@@ -130,7 +130,10 @@ async def test_on_an_attached_store_the_memory_waits_for_its_vector(site, model)
 async def test_the_commands_brief_ask_and_answer(keyless, site):
     await load_sample(keyless)
     await close_window(keyless)
-    site.sql("INSERT INTO rumen.ledger (day, calls, usd) VALUES ((now() AT TIME ZONE 'UTC')::date - 1, 12, 0.031)")
+    site.sql(
+        "INSERT INTO rumen.spend (day, space, pass, calls, usd) SELECT (now() AT TIME ZONE 'UTC')::date - 1, space, "
+        "'synthesize', 12, 0.031 FROM unnest(ARRAY['default', 'another']) space"
+    )
 
     screen = site.ok("brief", "--mark-seen", env={"COLUMNS": "110"})
     assert all(part in screen for part in ("insights (3 of 7)", "squash-merge", "event id", "12 model calls, $0.03"))

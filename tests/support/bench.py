@@ -58,7 +58,7 @@ class Bench:
         self.spend.add(charge)
 
     def next_day(self):
-        self.site.sql("UPDATE rumen.ledger SET day = day - 1")
+        self.site.sql("UPDATE rumen.ledger SET day = day - 1; UPDATE rumen.spend SET day = day - 1")
         self.spend = SpendTable({})
 
     async def handle(self, *ids, feed="memory_items", live=True):

@@ -24,20 +24,20 @@ class HasToWaitError(RumenError):
         self.cause = cause
 
 
-async def store_vector(ctx: Context, text: str, *, pass_name: str) -> "Vector | None":
+async def store_vector(ctx: Context, text: str, *, space: str, pass_name: str) -> "Vector | None":
     """The vector to store with this redacted text. None only on a store that needs none."""
-    return (await store_vectors(ctx, [text], pass_name=pass_name))[0]
+    return (await store_vectors(ctx, [text], space=space, pass_name=pass_name))[0]
 
 
 async def store_vectors(
-    ctx: Context, texts: Sequence[str], *, pass_name: str, live: bool = True
+    ctx: Context, texts: Sequence[str], *, space: str, pass_name: str, live: bool = True
 ) -> list["Vector | None"]:
     async with ctx.store.transaction() as conn:
         needed = await migrate.needs_vectors(conn)
         wanted = needed or await vectors.embedder_in_use(conn) == "openai"
     try:
         if wanted:
-            return await openai_vectors(texts, LedgerMeter(ctx, pass_name, live))
+            return await openai_vectors(texts, LedgerMeter(ctx, pass_name, live, space=space))
     except HasToWaitError:
         if needed:
             raise

@@ -1,7 +1,10 @@
 """Gives documents their vectors. Without one, a document is still found by its keywords."""
 
+import asyncio
 from collections.abc import Sequence
 from uuid import UUID
+
+from more_itertools import chunked
 
 from rumen.db import outcomes, queue
 from rumen.db.outcomes import Outcome, Result, Row
@@ -12,16 +15,19 @@ from rumen.models.providers import NO_EMBEDDER_KEY
 from rumen.search import documents, generations, vectors
 from rumen.search.types import Document
 from rumen.settings import HOSTED_EMBEDDERS, EmbedderName
+from rumen.spaces import batches_apart
 
 log = logger("index")
+
+_REQUESTS_AT_ONCE = 8
 
 
 def indexed_by(name: EmbedderName) -> str:
     return "by keywords only" if name == "none" else f"by keywords and {name} vector"
 
 
-async def index(ctx: Context, ids: Sequence[UUID], feed: str, *, live: bool) -> bool:
-    """Records an `index` outcome for each document. False if some had to be parked."""
+async def index(ctx: Context, ids: Sequence[UUID], feed: str, *, live: bool) -> set[UUID]:
+    """Records an `index` outcome for each document. Returns those that had to be parked."""
     async with ctx.store.transaction(live=live) as conn:
         name, coming = await generations.embedders(conn)
         indexed = await documents.read(conn, ids)
@@ -50,33 +56,57 @@ async def index(ctx: Context, ids: Sequence[UUID], feed: str, *, live: bool) -> 
                 for each in indexed
             ],
         )
-        if result == "parked":
-            await queue.park(conn, "index", {each.id for each in indexed} - embedded, reason)
-    return result == "done"
+        if parked := {each.id for each in indexed if result == "parked"} - embedded:
+            await queue.park(conn, "index", parked, reason)
+    return parked
 
 
 async def embed(ctx: Context, name: EmbedderName, wanted: Sequence[Document], *, live: bool) -> set[UUID]:
-    """Stores this embedder's vectors for the documents. Returns those that have one."""
+    """Stores this embedder's vectors for the documents. Returns those that have one.
+
+    If one space has to wait, the others still get their vectors before `NoVectorsError` is raised.
+    """
     if name == "none":
         return set()
     embedder = ctx.embedders(name)
     if embedder is None:
         raise NoVectorsError(f"this index uses OpenAI's vectors, and {NO_EMBEDDER_KEY}")
-    paid_for: set[UUID] = set()
+    embedded: set[UUID] = set()
     if name == "openai":
         async with ctx.store.transaction() as conn:
             await vectors.reuse_stored(conn, [each.id for each in wanted], embedder.name)
-            paid_for = await vectors.present(conn, name, [each.id for each in wanted])
-            missing = [each for each in wanted if each.id not in paid_for]
+            embedded = await vectors.present(conn, name, [each.id for each in wanted])
+    if name not in HOSTED_EMBEDDERS:
+        return await _request(ctx, name, wanted, live=live)
+    errors: list[BaseException] = []
+    batches = batches_apart((each for each in wanted if each.id not in embedded), lambda each: each.space)
+    for some in chunked(batches, _REQUESTS_AT_ONCE):
+        requests = (_request(ctx, name, batch, live=live) for batch in some)
+        for result in await asyncio.gather(*requests, return_exceptions=True):
+            if isinstance(result, NoVectorsError):
+                errors.append(result)
+            elif isinstance(result, BaseException):
+                raise result
+            else:
+                embedded |= result
+    if errors:
+        raise errors[0]
+    return embedded
+
+
+async def _request(ctx: Context, name: EmbedderName, wanted: Sequence[Document], *, live: bool) -> set[UUID]:
+    if name in HOSTED_EMBEDDERS:
+        async with ctx.store.transaction() as conn:
             # Nothing may go to the provider that was tagged or forgotten since it was extracted.
-            wanted = await documents.current(conn, missing)
+            wanted = await documents.current(conn, wanted)
     if not wanted:
-        return paid_for
-    found = await embed_texts(name, [each.text for each in wanted], LedgerMeter(ctx, "index", live=live))
+        return set()
+    meter = LedgerMeter(ctx, "index", live=live, space=wanted[0].space)
+    found = await embed_texts(name, [each.text for each in wanted], meter)
     readable = {each: vector for each, vector in zip(wanted, found, strict=True) if vector is not None}
     async with ctx.store.transaction(durable=name in HOSTED_EMBEDDERS, live=live) as conn:
         await vectors.add(conn, name, readable)
-    return paid_for | {each.id for each in readable}
+    return {each.id for each in readable}
 
 
 async def retry_parked(ctx: Context, ids: Sequence[UUID]) -> None:
@@ -87,7 +117,8 @@ async def retry_parked(ctx: Context, ids: Sequence[UUID]) -> None:
         parked = [each for each in await outcomes.read(conn, ids) if each.stage == "index"]
     for feed in {each.feed for each in parked}:
         group = [each.id for each in parked if each.feed == feed]
-        if await index(ctx, group, feed, live=False):
+        waiting = await index(ctx, group, feed, live=False)
+        if group := [each for each in group if each not in waiting]:
             async with ctx.store.transaction() as conn:
                 await outcomes.clear(conn, group, "relate")
             await ctx.notifier.notify([Row(feed, row_id) for row_id in group], live=False)

@@ -52,7 +52,7 @@ async def _write(ctx: Context, decision: Decision) -> str | None:
         refused = await decisions.was_refused(conn, decision.id)
         if refused and (refusal := await rehearsed(conn, partial(_add, conn, decision, None))):
             return refusal
-    vector = await store_vector(ctx, decision.content, pass_name="review")
+    vector = await store_vector(ctx, decision.content, space=decision.space, pass_name="review")
     async with ctx.store.transaction() as conn:
         await lock_derived(conn)
         if await decisions.waiting(conn, [decision.id]) != [decision]:

@@ -132,12 +132,13 @@ class NoKeyError(Exception):
 
 @dataclass
 class Call:
-    """One request to the writing model, for a few tasks of one kind."""
+    """One request to the writing model, for a few tasks of one kind and one space."""
 
     ctx: Context
     id: UUID
     work: "PaidWork"
     keys: Sequence[UUID]
+    space: str
     live: bool
     meter: Meter
     answered: bool = False

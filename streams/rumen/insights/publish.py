@@ -6,8 +6,6 @@ from itertools import combinations
 from typing import Any
 from uuid import UUID
 
-from more_itertools import chunked
-
 from rumen.db.connection import Connection
 from rumen.engine.paid import calls, replies, tasks
 from rumen.engine.paid.calls import reply_key
@@ -23,6 +21,7 @@ from rumen.logs import logger
 from rumen.models.prompts import Prompt
 from rumen.search import documents
 from rumen.search.types import Document
+from rumen.spaces import batches_apart
 from rumen.text import disagreement
 
 log = logger("surface")
@@ -96,7 +95,8 @@ def needs_model(pattern: Pattern, texts: Collection[UUID]) -> bool:
 async def prompts_for(ctx: Context, unwritten: Sequence[Subject], *, live: bool = False) -> list[Prompt]:
     """One for each call. Call it without the lock, since it opens transactions of its own."""
     prompts = []
-    for groups in chunked((each.shown for each in unwritten), PER_CALL):
+    shown = [each.shown for each in unwritten if each.shown]
+    for groups in batches_apart(shown, lambda sources: sources[0].space, PER_CALL):
         async with ctx.store.transaction(live=live) as conn:
             own = await routine.own_words(conn, [source for group in groups for source in group])
         prompts.append(prompt.prompt_for(groups, own))

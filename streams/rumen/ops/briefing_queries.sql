@@ -13,7 +13,7 @@ SELECT (SELECT count(*) FROM public.rumen_insights i WHERE space = @space AND @i
         WHERE space = @space AND answered_at IS NULL AND @question_is_intact AND NOT @question_is_dismissed) AS open_questions,
        (SELECT count(*) FROM @doctrine r WHERE space = @space AND status = ANY (%(to_review)s)) AS doctrine_to_review,
        @today - 1 AS yesterday, coalesce(sum(calls), 0) AS calls, round(coalesce(sum(usd), 0), 6)::float8 AS usd
-FROM rumen.ledger WHERE day = @today - 1
+FROM rumen.spend WHERE day = @today - 1 AND space = @space
 
 -- name: mark_seen
 UPDATE public.rumen_insights SET acted_upon = true WHERE id = ANY (%(ids)s)

@@ -44,7 +44,7 @@ async def _with_vector(settings: Settings, store: "Store | None", record: Record
         raise RumenError(_REFUSAL.format("Rumen sends no private memory to OpenAI."))
     try:
         async with command_context(settings, store) as ctx:
-            vector = await store_vector(ctx, redact(record.content), pass_name="remember")
+            vector = await store_vector(ctx, redact(record.content), space=record.space, pass_name="remember")
     except HasToWaitError as error:
         raise RumenError(_REFUSAL.format(f"none can be had now. {error.cause}")) from None
     if vector is None:

@@ -119,7 +119,8 @@ class Recall:
             return None
         try:
             async with asyncio.timeout(_PROVIDER_SECONDS if name in HOSTED_EMBEDDERS else None):
-                [vector] = await embed_texts(name, [request.text], LedgerMeter(self._ctx, "search", live=True))
+                meter = LedgerMeter(self._ctx, "search", live=True, space=request.space)
+                [vector] = await embed_texts(name, [request.text], meter)
         except (NoVectorsError, RumenError, TimeoutError) as error:
             # A pause or a spent budget is no news.
             if not isinstance(error, NoVectorsError) or isinstance(error.__cause__, ModelError):

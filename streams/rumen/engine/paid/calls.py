@@ -23,6 +23,10 @@ _RETRY_SECONDS = 1
 _OVER_BUDGET_SECONDS = 30
 
 
+class SourceInAnotherSpaceError(Exception):
+    """A feature has loaded a source from outside its task's space. Nothing is sent."""
+
+
 def reply_key(ctx: Context, version: str, shown: Sequence[Document]) -> str:
     """Names a cached reply by all that it depends on."""
     parts = [version, ctx.settings.synth_model, *(f"{each.id}:{each.hash}" for each in shown)]
@@ -36,8 +40,8 @@ async def run_call(ctx: Context, call_id: UUID) -> None:
     if not claimed:
         return
     [work] = (each for one in ctx.passes for each in one.paid if each.name == claimed[0].pass_name)
-    meter = LedgerMeter(ctx, work.name, claimed[0].live, work.stops_at_soft_cap)
-    call = Call(ctx, call_id, work, [task.key for task in claimed], meter.live, meter)
+    meter = LedgerMeter(ctx, work.name, claimed[0].live, work.stops_at_soft_cap, space=claimed[0].space)
+    call = Call(ctx, call_id, work, [task.key for task in claimed], meter.space, meter.live, meter)
     reason, seconds, costs_attempt = await _attempt(call)
 
     async with ctx.store.transaction_in_turn(live=call.live) as conn:
@@ -86,6 +90,8 @@ async def _run(call: Call) -> None:
         await work.lock(conn)
         loaded = await work.load(call, conn)
         inputs = await unchanged(conn, {key: each for key, each in loaded.items() if each})
+        if any(source.space != call.space for each in inputs.values() for source in each.sources):
+            raise SourceInAnotherSpaceError
         # The withdrawal of a changed source ends its task too.
         await _defer(call, conn, loaded.keys() - inputs.keys())
         if (needless := set(call.keys) - loaded.keys()) and not work.follow_up:

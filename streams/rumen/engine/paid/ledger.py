@@ -23,6 +23,14 @@ class LedgerDay:
     refused_usd: dict[str, str]
 
 
+@dataclass(frozen=True)
+class Account:
+    """What a request is booked to."""
+
+    space: str
+    pass_name: str
+
+
 async def today(conn: Connection) -> LedgerDay:
     [row] = await fetch(conn, _SQL["today"])
     return LedgerDay(spent=Totals(*(row.pop(name) for name in vars(Totals()))), **row)
@@ -39,20 +47,20 @@ async def note_refusal(conn: Connection, lane: str, usd: Decimal) -> None:
     await conn.execute(_SQL["note_refusal"], {"lane": lane, "usd": str(usd)})
 
 
-async def reserve(conn: Connection, pass_name: str, charge: Totals, caps: Totals, *, in_worker: bool) -> date | None:
+async def reserve(conn: Connection, account: Account, charge: Totals, caps: Totals, *, in_worker: bool) -> date | None:
     """Adds the charge to today's row and returns the day, unless it passes a cap or a worker finds it unreconciled."""
     await conn.execute(_SQL["open_day"])
     values = vars(charge) | {f"max_{name}": cap for name, cap in vars(caps).items()}
-    days: list[date] = await fetch_column(conn, _SQL["reserve"], values | {"pass": pass_name, "in_worker": in_worker})
+    days: list[date] = await fetch_column(conn, _SQL["reserve"], values | vars(account) | {"in_worker": in_worker})
     return days[0] if days else None
 
 
 async def settle(
-    conn: Connection, day: date, pass_name: str, correction: Totals, tokens: tuple[int, int], unreported_usd: Decimal
+    conn: Connection, day: date, account: Account, correction: Totals, tokens: tuple[int, int], unreported_usd: Decimal
 ) -> None:
     """Replaces a worst case by what was billed for these input and output tokens."""
-    values = {"day": day, "pass": pass_name, "input": tokens[0], "output": tokens[1], "unreported_usd": unreported_usd}
-    await conn.execute(_SQL["settle"], values | vars(correction))
+    values = {"day": day, "input": tokens[0], "output": tokens[1], "unreported_usd": unreported_usd}
+    await conn.execute(_SQL["settle"], values | vars(account) | vars(correction))
 
 
 async def by_day_and_pass(conn: Connection, days: int) -> list[dict[str, Any]]:

@@ -37,8 +37,9 @@ WITH reserved AS (
       AND (%(usd)s = 0 OR usd + %(usd)s <= %(max_usd)s)
       AND (%(bulk_usd)s = 0 OR bulk_usd + %(bulk_usd)s <= %(max_bulk_usd)s)
     RETURNING day)
-INSERT INTO rumen.spend AS old (day, pass, calls, usd) SELECT day, %(pass)s, %(calls)s, %(usd)s FROM reserved
-ON CONFLICT (day, pass) DO UPDATE SET calls = old.calls + excluded.calls, usd = old.usd + excluded.usd
+INSERT INTO rumen.spend AS old (day, space, pass, calls, usd)
+SELECT day, %(space)s, %(pass_name)s, %(calls)s, %(usd)s FROM reserved
+ON CONFLICT (day, space, pass) DO UPDATE SET calls = old.calls + excluded.calls, usd = old.usd + excluded.usd
 RETURNING day
 
 -- name: settle
@@ -48,11 +49,12 @@ WITH settled AS (
     RETURNING day)
 UPDATE rumen.spend s
 SET usd = usd + %(usd)s, input_tokens = input_tokens + %(input)s, output_tokens = output_tokens + %(output)s
-FROM settled WHERE s.day = settled.day AND pass = %(pass)s
+FROM settled WHERE s.day = settled.day AND space = %(space)s AND pass = %(pass_name)s
 
 -- name: spend
-SELECT day, pass, calls, input_tokens, output_tokens, round(usd, 6) AS usd FROM rumen.spend
-WHERE day > @today - %(days)s ORDER BY day DESC, pass
+SELECT day, pass, sum(calls) AS calls, sum(input_tokens)::bigint AS input_tokens,
+       sum(output_tokens)::bigint AS output_tokens, round(sum(usd), 6) AS usd
+FROM rumen.spend WHERE day > @today - %(days)s GROUP BY day, pass ORDER BY day DESC, pass
 
 -- name: pauses
 SELECT role, reason, refused, until > now() AS active FROM rumen.pauses

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from uuid import uuid4
@@ -33,6 +33,11 @@ class LedgerMeter:
     pass_name: str
     live: bool
     soft: bool = False
+    space: str = field(kw_only=True)
+
+    @property
+    def _account(self) -> ledger.Account:
+        return ledger.Account(self.space, self.pass_name)
 
     async def reserve(self, usd: Decimal, *, calls: int) -> Settle:
         ctx, worst_case = self.ctx, budget.charge(calls, usd, live=self.live)
@@ -44,7 +49,7 @@ class LedgerMeter:
             tokens, unreported = (usage.input_tokens, usage.output_tokens), Decimal(0) if ctx.in_worker else usage.usd
             # Were this lost, the worst case would stay booked.
             async with ctx.store.transaction(durable=False, live=self.live) as conn:
-                await ledger.settle(conn, reserved.day, self.pass_name, cost - worst_case, tokens, unreported)
+                await ledger.settle(conn, reserved.day, self._account, cost - worst_case, tokens, unreported)
             ctx.notifier.report_spend(replace(reserved, amount=cost, settled=True))
 
         return settle
@@ -54,7 +59,7 @@ class LedgerMeter:
         reason = None
         for _ in range(_RECONCILE_POLLS):
             async with ctx.store.transaction(live=self.live) as conn:
-                if day := await ledger.reserve(conn, self.pass_name, worst_case, caps.most, in_worker=ctx.in_worker):
+                if day := await ledger.reserve(conn, self._account, worst_case, caps.most, in_worker=ctx.in_worker):
                     return day
                 today = await ledger.today(conn)
                 if reason := budget.refusal(today.spent, worst_case, caps):
@@ -70,7 +75,10 @@ class NoVectorsError(Exception):
 
 
 async def embed_texts(name: EmbedderName, texts: Sequence[str], meter: LedgerMeter) -> list["Vector | None"]:
-    """Within the budget, and not while the provider is paused. Call it outside any transaction."""
+    """Texts of the meter's space only. Call it outside any transaction.
+
+    Stays within the budget, and sends nothing while the provider is paused.
+    """
     ctx, pause = meter.ctx, None
     if (embedder := ctx.embedders(name)) is None:
         raise NoVectorsError(f"{NO_EMBEDDER_KEY}.")

@@ -27,6 +27,7 @@ class Lane:
 class Task:
     pass_name: str
     key: UUID
+    space: str
     live: bool
     state: str
     reason: str
@@ -40,9 +41,14 @@ class InFlight:
     """Of those calls, the ones that the ledger does not show yet."""
 
 
-async def enqueue(conn: Connection, lane: Lane, priorities: Mapping[UUID, float], *, parked: str = "") -> None:
-    """Asks for the work to be done, or with `parked` records why it has to wait."""
-    values = {"keys": list(priorities), "priorities": list(priorities.values()), "parked": parked}
+async def enqueue(
+    conn: Connection, lane: Lane, priorities: Mapping[UUID, float], *, parked: str = "", space: str | None = None
+) -> None:
+    """Asks for the work to be done, or with `parked` records why it has to wait.
+
+    A task is in the space of the row that its key names. Other keys are refused unless `space` is given.
+    """
+    values = {"keys": list(priorities), "priorities": list(priorities.values()), "parked": parked, "space": space}
     await conn.execute(_SQL["enqueue"], vars(lane) | values)
 
 

@@ -4,12 +4,14 @@
     SELECT FROM @running_workers w WHERE w.id = t.worker))))
 
 -- name: enqueue
-INSERT INTO rumen.tasks AS old (pass, live, state, reason, key, priority)
-SELECT %(pass_name)s, %(live)s, CASE WHEN %(parked)s = '' THEN 'queued' ELSE 'parked' END, %(parked)s, *
-FROM unnest(%(keys)s::uuid[], %(priorities)s::real[])
+INSERT INTO rumen.tasks AS old (pass, live, state, reason, key, priority, space)
+SELECT %(pass_name)s, %(live)s, CASE WHEN %(parked)s = '' THEN 'queued' ELSE 'parked' END, %(parked)s,
+       id, priority, coalesce(%(space)s::text, @space_of_id)
+FROM unnest(%(keys)s::uuid[], %(priorities)s::real[]) named (id, priority)
 ON CONFLICT (pass, key) DO UPDATE
 SET priority = excluded.priority, again = old.state = 'running', attempts = 0,
     live = CASE WHEN old.call IS NULL THEN old.live OR excluded.live ELSE old.live END,
+    space = CASE WHEN old.call IS NULL THEN excluded.space ELSE old.space END,
     state = CASE WHEN old.call IS NULL THEN excluded.state ELSE old.state END,
     reason = CASE WHEN old.call IS NULL THEN excluded.reason ELSE old.reason END
 
@@ -54,17 +56,18 @@ UPDATE rumen.tasks SET due_at = now() WHERE state = 'parked' AND due_at > now()
 -- name: admit
 -- A task whose reply could not be used goes alone, so that it cannot spoil its neighbours' reply again.
 WITH best AS (
-    SELECT key, attempts, priority, created_at FROM rumen.tasks
+    SELECT key, space, attempts, priority, created_at FROM rumen.tasks
     WHERE state = 'queued' AND pass = %(pass_name)s AND live = %(live)s
     ORDER BY priority DESC, created_at LIMIT %(calls)s * %(per_call)s FOR UPDATE SKIP LOCKED),
 grouped AS (
-    SELECT key, CASE WHEN attempts > 1 THEN 1000000 + n ELSE n / %(per_call)s END AS batch
-    FROM (SELECT *, row_number() OVER (ORDER BY attempts > 1, priority DESC, created_at) - 1 AS n FROM best) numbered),
+    SELECT key, space, CASE WHEN attempts > 1 THEN 1000000 + n ELSE n / %(per_call)s END AS batch
+    FROM (SELECT *, row_number() OVER (PARTITION BY space ORDER BY attempts > 1, priority DESC, created_at) - 1 AS n
+          FROM best) numbered),
 calls AS MATERIALIZED (
-    SELECT batch, gen_random_uuid() AS call FROM grouped GROUP BY batch ORDER BY batch LIMIT %(calls)s),
+    SELECT batch, space, gen_random_uuid() AS call FROM grouped GROUP BY batch, space ORDER BY batch LIMIT %(calls)s),
 admitted AS (
     UPDATE rumen.tasks t SET state = 'admitted', call = calls.call, due_at = now() + interval '10 seconds'
-    FROM grouped JOIN calls USING (batch) WHERE t.pass = %(pass_name)s AND t.key = grouped.key)
+    FROM grouped JOIN calls USING (batch, space) WHERE t.pass = %(pass_name)s AND t.key = grouped.key)
 SELECT call FROM calls ORDER BY batch
 
 -- name: update_reasons
@@ -92,7 +95,7 @@ RETURNING key
 -- name: claim
 UPDATE rumen.tasks SET state = 'running', worker = %(worker)s, due_at = now() + make_interval(secs => %(lease)s)
 WHERE call = %(call)s AND state = 'admitted'
-RETURNING pass AS pass_name, key, live, state, reason
+RETURNING pass AS pass_name, key, space, live, state, reason
 
 -- name: finish
 WITH repeated AS (
@@ -113,7 +116,7 @@ RETURNING key
 SELECT EXISTS (SELECT FROM rumen.tasks WHERE call = %(call)s)
 
 -- name: read
-SELECT pass AS pass_name, key, live, state, reason FROM rumen.tasks WHERE key = ANY (%(keys)s)
+SELECT pass AS pass_name, key, space, live, state, reason FROM rumen.tasks WHERE key = ANY (%(keys)s)
 
 -- name: unsettled
 SELECT key FROM rumen.tasks WHERE state IN ('queued', 'admitted', 'running')

@@ -3,8 +3,6 @@
 from collections.abc import Collection, Sequence
 from uuid import UUID
 
-from more_itertools import chunked
-
 from rumen.db.connection import Connection, fetch, fetch_as
 from rumen.db.sql import load_sql
 from rumen.engine import redo_queries
@@ -16,6 +14,8 @@ from rumen.features.doctrine import prompt
 from rumen.features.doctrine.draft import PER_CALL
 from rumen.search import documents
 from rumen.source import items
+from rumen.source.ids import spaces_of
+from rumen.spaces import batches_apart
 
 _SQL = load_sql("features/doctrine/redo")
 
@@ -34,15 +34,15 @@ async def _plan(ctx: Context, ids: Sequence[UUID]) -> Plan:
             cached = await replies.read(conn, [reply_key(ctx, prompt.VERSION, shown)])
             if draft.is_outdated(today, cached=bool(cached)):
                 differences.append(Difference("doctrine", "changed", draft.id, draft.sources))
-                unjudged += [] if cached else [shown]
+                unjudged += [shown] if shown and not cached else []
 
     async def commit(conn: Connection) -> None:
         # Drafting looks in the cache itself, and leaves alone what a person has decided meanwhile.
-        outdated = [each.id for each in differences]
+        outdated = list(await spaces_of(conn, [each.id for each in differences]))
         await tasks.enqueue(conn, Lane(prompt.PAID_PASS, live=False), dict.fromkeys(outdated, 0.0))
         await redo_queries.asked_again(conn, outdated, today)
 
-    prompts = [prompt.prompt_for(each) for each in chunked(unjudged, PER_CALL)]
+    prompts = [prompt.prompt_for(each) for each in batches_apart(unjudged, lambda shown: shown[0].space, PER_CALL)]
     return Plan(differences, prompts, commit if differences else None)
 
 

@@ -172,7 +172,9 @@ class ProposalRun:
         # Each agent's first proposal goes before any agent's second.
         priority = 1 / (1 + await queries.queued_ahead(self.conn, candidate.agent))
         await queries.keep(self.conn, self.proposal, self.rules.embedder)
-        await tasks.enqueue(self.conn, Lane(STAGE, live), {self.proposal.id: priority}, parked=parked)
+        await tasks.enqueue(
+            self.conn, Lane(STAGE, live), {self.proposal.id: priority}, parked=parked, space=DEFAULT_SPACE
+        )
         await self._record(self.proposal.hash, "parked", parked or "waiting for the model's verdict")
 
     async def _observe(self, action: str) -> None:

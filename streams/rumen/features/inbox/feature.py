@@ -19,6 +19,7 @@ from rumen.features.inbox.decide import STAGE, ProposalRun, Rules, free_gates, t
 from rumen.features.inbox.queries import FEED, SETTLED
 from rumen.features.inbox.rules import Rejection, Submission
 from rumen.features.inbox.types import Proposal
+from rumen.spaces import DEFAULT_SPACE
 from rumen.text import reasons
 
 _CLOSED = {
@@ -97,7 +98,7 @@ async def _candidates(ctx: Context, conn: Connection, proposals: Sequence[Propos
 async def _embed(
     ctx: Context, rules: Rules, candidates: Mapping[UUID, Submission], *, live: bool
 ) -> dict[UUID, str | None]:
-    texts, meter = [each.text for each in candidates.values()], LedgerMeter(ctx, STAGE, live)
+    texts, meter = [each.text for each in candidates.values()], LedgerMeter(ctx, STAGE, live, space=DEFAULT_SPACE)
     if rules.embedder == "openai":
         found = await openai_vectors(texts, meter)
     elif embedder := ctx.embedders(rules.embedder):

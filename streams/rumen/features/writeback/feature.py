@@ -2,8 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from functools import partial
+from operator import itemgetter
 from typing import TYPE_CHECKING
 from uuid import UUID, uuid5
+
+from more_itertools import map_reduce
 
 from rumen.db import migrate, outcomes, queue
 from rumen.db.connection import Connection
@@ -32,24 +35,25 @@ _RETRY_SECONDS = 15
 async def _handle(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
     async with ctx.store.transaction() as conn:
         due = [each for each in await copies.due(conn, ids) if not await _still_refused(conn, each)]
-        texts = {each.id: each.text for each in due if each.text and await _sources_stand(conn, each)}
+        standing = [(each.space, each.text) for each in due if each.text and await _sources_stand(conn, each)]
     if not due:
         return
-    vectors: dict[str, Vector | None] = {}
-    waits = "a source has just changed"
-    try:
-        if texts:
-            found = await store_vectors(ctx, [*texts.values()], pass_name=STAGE, live=live)
-            vectors = dict(zip(texts.values(), found, strict=True))
-    except HasToWaitError as error:
-        waits = str(error)
+    vectors: dict[str, dict[str, Vector | None]] = {}
+    waits: dict[str, str] = {}
+    for space, texts in map_reduce(standing, itemgetter(0), itemgetter(1)).items():
+        try:
+            found = await store_vectors(ctx, texts, space=space, pass_name=STAGE, live=live)
+            vectors[space] = dict(zip(texts, found, strict=True))
+        except HasToWaitError as error:
+            waits[space] = str(error)
 
     async with ctx.store.transaction() as conn:
         await lock_derived(conn)
         for each in await copies.due(conn, [each.id for each in due]):
-            if each.text and not (each.text in vectors and await _sources_stand(conn, each)):
-                await _park(conn, [each.id], waits)
-            elif refusal := await tentatively(conn, partial(_replace, conn, each, vectors.get(each.text or ""))):
+            own = vectors.get(each.space, {})
+            if each.text and not (each.text in own and await _sources_stand(conn, each)):
+                await _park(conn, [each.id], waits.get(each.space, "a source has just changed"))
+            elif refusal := await tentatively(conn, partial(_replace, conn, each, own.get(each.text or ""))):
                 await _park(conn, [each.id], refusal)
 
 

@@ -46,8 +46,8 @@ class Prober:
         homes = list(islice(cycle(spaces), count))
         self._seconds = list(zip(seconds, homes, strict=True))
         conn.execute(
-            "INSERT INTO memory_items (project, content, space) SELECT 'earlier', * FROM unnest(%s::text[], %s::text[])",
-            [list(firsts), homes],
+            "INSERT INTO memory_items (content, space, project) SELECT unnest(%s::text[]), unnest(%s::text[]), %s",
+            [list(firsts), homes, "earlier"],
         )
 
     @property

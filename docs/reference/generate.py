@@ -17,7 +17,7 @@ from rumen.stream.kafka.topics import Topics
 FOLDER = Path(__file__).parent
 _TABLE = re.compile(r"((?:^--[^\n]*\n)*)^CREATE TABLE (?:IF NOT EXISTS )?(\S+) \((.*?)^\)", re.MULTILINE | re.DOTALL)
 _CHANGE = re.compile(r"^(ALTER|DROP) TABLE ([\w.]+)([^;]*);", re.MULTILINE)
-_COLUMN = re.compile(r"\b(ADD|DROP) (?:COLUMN )?([a-z_]+)")
+_COLUMN = re.compile(r"\b(ADD|DROP) (?:COLUMN )?(?:IF NOT EXISTS )?([a-z_]+)")
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -5,22 +5,41 @@ CREATE FUNCTION rumen.text_version(content text, space text) RETURNS text LANGUA
     SELECT md5(CASE WHEN space = 'default' THEN content ELSE md5(content) || space END)
 $$;
 
-DO $$
-DECLARE name text;
-BEGIN
-    -- These keep no default, so that no insert can leave the space out.
-    FOREACH name IN ARRAY '{documents, frequencies, vectors_local, vectors_openai, patterns, decisions, episodes, vaults,
-                            mentions, claims, entities, names, facts}'::text[] LOOP
-        EXECUTE format('ALTER TABLE rumen.%I ADD space text NOT NULL DEFAULT %L', name, 'default');
-        EXECUTE format('ALTER TABLE rumen.%I ALTER space DROP DEFAULT', name);
-    END LOOP;
-    -- Other programs write to these too.
-    FOREACH name IN ARRAY '{public.rumen_insights, public.rumen_questions, public.doctrine_registry}'::text[] LOOP
-        EXECUTE format('ALTER TABLE %s ADD COLUMN IF NOT EXISTS space text NOT NULL DEFAULT %L', name, 'default');
-        INSERT INTO rumen.changes (object, added, undo)
-        VALUES (name, false, format('ALTER TABLE IF EXISTS %s DROP COLUMN IF EXISTS space', name));
-    END LOOP;
-END $$;
+ALTER TABLE rumen.documents ADD space text NOT NULL DEFAULT 'default';
+ALTER TABLE rumen.frequencies ADD space text NOT NULL DEFAULT 'default';
+ALTER TABLE rumen.vectors_local ADD space text NOT NULL DEFAULT 'default';
+ALTER TABLE rumen.vectors_openai ADD space text NOT NULL DEFAULT 'default';
+ALTER TABLE rumen.patterns ADD space text NOT NULL DEFAULT 'default';
+ALTER TABLE rumen.decisions ADD space text NOT NULL DEFAULT 'default';
+ALTER TABLE rumen.episodes ADD space text NOT NULL DEFAULT 'default';
+ALTER TABLE rumen.vaults ADD space text NOT NULL DEFAULT 'default';
+ALTER TABLE rumen.mentions ADD space text NOT NULL DEFAULT 'default';
+ALTER TABLE rumen.claims ADD space text NOT NULL DEFAULT 'default';
+ALTER TABLE rumen.entities ADD space text NOT NULL DEFAULT 'default';
+ALTER TABLE rumen.names ADD space text NOT NULL DEFAULT 'default';
+ALTER TABLE rumen.facts ADD space text NOT NULL DEFAULT 'default';
+-- So that no insert can leave the space out.
+ALTER TABLE rumen.documents ALTER space DROP DEFAULT;
+ALTER TABLE rumen.frequencies ALTER space DROP DEFAULT;
+ALTER TABLE rumen.vectors_local ALTER space DROP DEFAULT;
+ALTER TABLE rumen.vectors_openai ALTER space DROP DEFAULT;
+ALTER TABLE rumen.patterns ALTER space DROP DEFAULT;
+ALTER TABLE rumen.decisions ALTER space DROP DEFAULT;
+ALTER TABLE rumen.episodes ALTER space DROP DEFAULT;
+ALTER TABLE rumen.vaults ALTER space DROP DEFAULT;
+ALTER TABLE rumen.mentions ALTER space DROP DEFAULT;
+ALTER TABLE rumen.claims ALTER space DROP DEFAULT;
+ALTER TABLE rumen.entities ALTER space DROP DEFAULT;
+ALTER TABLE rumen.names ALTER space DROP DEFAULT;
+ALTER TABLE rumen.facts ALTER space DROP DEFAULT;
+
+-- Other programs write to these too.
+ALTER TABLE rumen_insights ADD COLUMN IF NOT EXISTS space text NOT NULL DEFAULT 'default';
+ALTER TABLE rumen_questions ADD COLUMN IF NOT EXISTS space text NOT NULL DEFAULT 'default';
+ALTER TABLE doctrine_registry ADD COLUMN IF NOT EXISTS space text NOT NULL DEFAULT 'default';
+INSERT INTO rumen.changes (object, added, undo)
+SELECT name, false, format('ALTER TABLE IF EXISTS %s DROP COLUMN IF EXISTS space', name)
+FROM unnest('{public.rumen_insights, public.rumen_questions, public.doctrine_registry}'::text[]) name;
 CREATE INDEX IF NOT EXISTS idx_rumen_insights_space ON rumen_insights (space, created_at DESC);
 CREATE INDEX IF NOT EXISTS idx_rumen_questions_space ON rumen_questions (space);
 CREATE INDEX IF NOT EXISTS idx_doctrine_registry_space ON doctrine_registry (space);

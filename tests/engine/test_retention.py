@@ -46,7 +46,9 @@ async def test_old_bookkeeping_goes_and_all_that_matters_stays(bench, conn, mode
     site.sql("INSERT INTO rumen.dead_letters (id, stage, reason) VALUES (%s, 'decode', '')", [uuid4()])
     changing = (str(deleted), str(bench.ctx.worker_id))
     young = [
-        line for line in snapshot(site) if not re.fullmatch(r"\(\d+,0,-?\d*,default\)", line) and line[1:37] not in changing
+        line
+        for line in snapshot(site)
+        if not re.fullmatch(r"\(\d+,0,-?\d*,default\)", line) and line[1:37] not in changing
     ]
 
     await bench.duty("retention")

@@ -28,3 +28,11 @@ def pooled(cleanup):
     if not PGBOUNCER:
         return None
     return lambda store: {"DATABASE_URL": cleanup.enter_context(pgbouncer(store)), "RUMEN_REPLICATION_URL": store.url}
+
+
+@pytest.fixture
+def outside(shared_servers, tmp_path):
+    """An empty database with pgvector. With no address for Connect, attach leaves the slot to `rumen up`."""
+    with shared_servers.site(tmp_path, migrated=False, kafka=False) as site:
+        site.sql("CREATE EXTENSION vector")
+        yield site

@@ -16,7 +16,23 @@ from rumen.settings import isolated_environment
 from tests.support.site import settings_from
 
 GOOD = ServerFacts(
-    17, "postgres", 5, "owner", False, "logical", "1GB", 3, True, True, True, [0, 8], True, "extensions", False, None
+    17,
+    "postgres",
+    5,
+    "owner",
+    False,
+    "logical",
+    "1GB",
+    3,
+    True,
+    True,
+    True,
+    [0, 8],
+    True,
+    True,
+    "extensions",
+    False,
+    None,
 )
 DIRECT = Route("db.example", identity="one", role="owner")
 
@@ -34,6 +50,7 @@ def problems(found):
         ({"slot_limit": "-1"}, "wal limit", "SET max_slot_wal_keep_size = '1GB'"),
         ({"free_slots": 0}, "slot", "max_replication_slots"),
         ({"vector_version": None}, "pgvector", "CREATE EXTENSION vector"),
+        ({"vector_version": None, "vector_is_available": False}, "pgvector", "postgresql-17-pgvector"),
         ({"vector_version": [0, 7]}, "pgvector", "ALTER EXTENSION vector UPDATE"),
         ({"may_use_vector": False}, "pgvector", "GRANT USAGE ON SCHEMA extensions TO owner"),
     ],

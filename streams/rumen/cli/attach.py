@@ -4,30 +4,59 @@ from typing import Annotated
 
 import typer
 
-from rumen.cli.output import AsJson, Yes, print_json
+from rumen.cli.output import AsJson, Yes, print_json, say
 
 app = typer.Typer()
 
+Source = Annotated[
+    str | None,
+    typer.Option(
+        "--source",
+        metavar="NAME|FILE",
+        help="mnestra, mem0, langgraph, langchain, llamaindex, agno, or a mapping file. Left out, it is recognised.",
+    ),
+]
+SourceTable = Annotated[
+    str | None, typer.Option("--table", metavar="TABLE", help="The table to read, where several hold memories.")
+]
+
 
 @app.command(epilog="Example: DATABASE_URL=postgresql://owner:secret@db.example.com/postgres rumen doctor")
-def doctor(as_json: AsJson = False) -> None:
+def doctor(
+    source: Source = None,
+    table: SourceTable = None,
+    print_mapping: Annotated[
+        bool,
+        typer.Option("--print-mapping", help="Only print the mapping that attach would use, to start a file from."),
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
     """Check whether a store suits Rumen. It gives the fix for each finding, and writes nothing."""
     import asyncio
 
     from rumen.cli.attaching import refuse_problems, settings_for_store, show_findings
-    from rumen.ops.attach.doctor import examine
+    from rumen.ops.attach.doctor import examine, mapping_file
+    from rumen.ops.attach.sources import presets
+    from rumen.ops.attach.sources.choosing import SourceRequest
 
-    examination = asyncio.run(examine(settings_for_store()))
+    request, settings = SourceRequest.of(source, table), settings_for_store()
+    if print_mapping:
+        shipped = [] if settings.outside_url("DATABASE_URL") else presets.named(request.preset)
+        toml = shipped[0].load().toml if shipped else asyncio.run(mapping_file(settings, request))
+        return print_json({"mapping": toml}) if as_json else say(toml.rstrip())
+    examination = asyncio.run(examine(settings, request=request))
     if as_json:
         for finding in examination.findings:
             print_json(finding)
     else:
         show_findings(examination.findings)
-    refuse_problems(examination)
+    return refuse_problems(examination)
 
 
-@app.command(epilog="Example: rumen attach --since 2026-01-01 --writes stamp,links")
+@app.command(epilog="Example: rumen attach --source mem0 --table memories --since 2026-01-01")
 def attach(
+    source: Source = None,
+    table: SourceTable = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing. It allows no write by itself.")] = False,
     since: Annotated[
         str | None, typer.Option(metavar="WHEN", help="Leave alone rows from before then: a date, or an age like 7d.")
@@ -36,18 +65,20 @@ def attach(
         str | None,
         typer.Option(
             metavar="LIST",
-            help="What Rumen may do to your tables: stamp, promote, reinforce, links, insights. At first: none.",
+            help="What Rumen may do to Mnestra's tables: stamp, promote, reinforce, links, insights. At first: none.",
         ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add Rumen to the Mnestra store that DATABASE_URL names.
+    """Add Rumen to the memory store that DATABASE_URL names.
 
-    It first shows what that adds and costs. It saves the settings in the home, and is safe to repeat.
+    It first shows how it reads the store, and what it adds and costs.
+    It saves the settings in the home, and is safe to repeat.
     """
     from rumen.cli.attaching import run_attach
+    from rumen.ops.attach.sources.choosing import SourceRequest
 
-    run_attach(since, writes, yes=yes, as_json=as_json)
+    run_attach(SourceRequest.of(source, table), since, writes, yes=yes, as_json=as_json)
 
 
 @app.command(epilog="Example: rumen detach --purge")

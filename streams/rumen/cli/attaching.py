@@ -10,6 +10,7 @@ from typing import get_args
 import typer
 from rich.console import Console
 
+from rumen.cli.attach_plan import show_next_steps, show_plan, show_rows, source_as_json
 from rumen.cli.moments import moment
 from rumen.cli.output import confirm, print_json, say, warn
 from rumen.db.connection import connect
@@ -19,10 +20,11 @@ from rumen.local import control, saved
 from rumen.local.stack import check_outside_urls
 from rumen.ops.attach import attachment
 from rumen.ops.attach.checks import Diagnosis, about_cron, lacks
-from rumen.ops.attach.doctor import Examination, Facts, examine
-from rumen.ops.attach.estimate import BackfillCost, backfill_cost
+from rumen.ops.attach.doctor import Examination, Facts, Mapped, examine
+from rumen.ops.attach.estimate import backfill_cost
 from rumen.ops.attach.queries import Installation, installation
-from rumen.registry import ABILITIES, SHARED_TABLES
+from rumen.ops.attach.sources.choosing import SourceRequest
+from rumen.registry import ABILITIES
 from rumen.setting_sources import list_text
 from rumen.settings import Settings, Write, load_settings
 from rumen.stream.capture.provision import start_capture
@@ -60,7 +62,7 @@ def _outside_settings() -> Settings:
     settings = settings_for_store()
     if not settings.outside_url("DATABASE_URL"):
         raise BadInputError(
-            "DATABASE_URL names no outside store. Set it to a Mnestra store's. "
+            "DATABASE_URL names no outside store. Set it to the URL of the Postgres that holds your memories. "
             "The embedded store needs only `rumen up`, and `rumen down --purge` deletes it."
         )
     return settings
@@ -76,10 +78,14 @@ def show_findings(findings: Sequence[Diagnosis], tell: Callable[[str], None] = s
 
 def refuse_problems(examination: Examination) -> None:
     if problems := examination.problems:
-        raise RumenError(f"Fix this first: {', '.join(each.check for each in problems)}. Nothing was changed.")
+        checks = list(dict.fromkeys(each.check for each in problems))
+        error = BadInputError if "mapping" in checks else RumenError
+        raise error(f"Fix this first: {', '.join(checks)}. Nothing was changed.")
 
 
-def run_attach(since_text: str | None, writes_text: str | None, *, yes: bool, as_json: bool) -> None:
+def run_attach(
+    request: SourceRequest, since_text: str | None, writes_text: str | None, *, yes: bool, as_json: bool
+) -> None:
     tell = warn if as_json else say
     since = moment("--since", since_text)
     settings = _outside_settings()
@@ -87,12 +93,15 @@ def run_attach(since_text: str | None, writes_text: str | None, *, yes: bool, as
         settings = settings.model_copy(update={"writes": _parse_writes(writes_text)})
     check_outside_urls(settings)
 
-    examination = asyncio.run(examine(settings, since))
+    examination = asyncio.run(examine(settings, since, request))
     show_findings(examination.problems, warn)
     refuse_problems(examination)
     facts = examination.facts
     assert facts is not None
-    show_findings([each for each in examination.findings if each.status != "ok" and each.check != "cron"], tell)
+    if facts.mapped:
+        _refuse_writes(settings, facts.mapped, "--writes" if writes_text is not None else "RUMEN_WRITES")
+    notable = [each for each in examination.findings if each.status != "ok" and each.check not in ("cron", "passes")]
+    show_findings(notable, tell)
     namespace = attachment.choose_namespace(
         settings.namespace if settings.namespace != "rumen" or os.environ.get("RUMEN_NAMESPACE") else None,
         facts.installation.namespace if facts.installation else None,
@@ -100,11 +109,14 @@ def run_attach(since_text: str | None, writes_text: str | None, *, yes: bool, as
     )
     settings = settings.model_copy(update={"namespace": namespace})
     cost = backfill_cost(settings, facts.embedder, facts.memories)
-    _show_plan(settings, facts, cost, tell)
+    if facts.mapped:
+        show_rows(facts.mapped, tell)
+    show_plan(_label(settings.url("DATABASE_URL")), settings, facts, cost, tell)
     writes: list[str] = [name for name in settings.writes or () if name != "none"]
-    if writes_text is None and not yes and sys.stdin.isatty():
+    if writes_text is None and not yes and not facts.mapped and sys.stdin.isatty():
         writes = _offer_writes(facts, writes)
-    tell(f"Writes to your tables: {', '.join(writes) or 'none. Rumen records what it would do'}.")
+    nothing = "none, ever" if facts.mapped else "none. Rumen records what it would do"
+    tell(f"Writes to your tables: {', '.join(writes) or nothing}.")
     confirm("Attach?", yes=yes)
 
     values = _to_save(settings) | {"RUMEN_WRITES": ",".join(writes) or "none"}
@@ -112,11 +124,19 @@ def run_attach(since_text: str | None, writes_text: str | None, *, yes: bool, as
     tell(f"Attached. The settings are saved in {saved.write(settings.home, values)}; API keys are not.")
     _apply_to_this_process(values)
     flowing = _start_flow(load_settings())
-    show_findings([each for each in about_cron(facts.cron_jobs, writes) if each.status != "ok"], tell)
+    if not facts.mapped:
+        show_findings([each for each in about_cron(facts.cron_jobs, writes) if each.status != "ok"], tell)
+    show_next_steps(facts.mapped, tell, flowing=flowing)
     if as_json:
-        print_json({"namespace": namespace, "writes": writes, "backfill": cost, "flowing": flowing})
-    else:
-        say("Changes are flowing. See `rumen status`." if flowing else "Next: run `rumen up --detach`.")
+        source = source_as_json(facts.mapped)
+        print_json({"namespace": namespace, "source": source, "writes": writes, "backfill": cost, "flowing": flowing})
+
+
+def _refuse_writes(settings: Settings, mapped: Mapped, asked_by: str) -> None:
+    if set(settings.writes or ()) - {"none"}:
+        raise BadInputError(
+            f"{asked_by} is for Mnestra's tables. Rumen never writes to {mapped.mapping.table}. Leave {asked_by} out."
+        )
 
 
 def _parse_writes(text: str) -> tuple[str, ...]:
@@ -124,22 +144,6 @@ def _parse_writes(text: str) -> tuple[str, ...]:
     if not set(names) <= {*get_args(Write), "none"}:
         raise BadInputError(f"--writes takes none, or any of {', '.join(get_args(Write))}, separated by commas.")
     return names
-
-
-def _show_plan(settings: Settings, facts: Facts, cost: BackfillCost, tell: Callable[[str], None]) -> None:
-    new = [name for name in SHARED_TABLES if name not in facts.tables]
-    kept = [name for name in SHARED_TABLES if name in facts.tables]
-    tell(f"In {_label(settings.url('DATABASE_URL'))}, Rumen {'keeps' if facts.installation else 'adds'}:")
-    tell("  the schema rumen, for its index and records" + (f", and the tables {', '.join(new)}" if new else ""))
-    if kept:
-        tell(f"  its rows in {', '.join(kept)}, beside those that are there")
-    tell("  row-level security on those tables, which are closed to anon and authenticated")
-    tell(f"  the publication, slot and connector {settings.namespace}, for the ids in {', '.join(facts.captured)}")
-    tell(f"Backfill, estimated, of {cost.memories:,} memories:")
-    tell(f"  ${cost.embedding_usd:.2f} for vectors ({facts.embedder}; {cost.reused_vectors:,} stored ones reused)")
-    how = f"{cost.model_calls:,} model calls" if cost.model_calls or not cost.memories else "extractive: no model key"
-    tell(f"  ${cost.model_usd:.2f} for insights ({how}), at most ${settings.max_usd_per_day / 2:.2f} a day in all")
-    tell(f"  {cost.disk_bytes / 2**20:,.1f} MB of disk, and at most {facts.server.slot_limit} of WAL held by the slot")
 
 
 def _offer_writes(facts: Facts, allowed: Sequence[str]) -> list[str]:

@@ -24,7 +24,7 @@ _CLOCK = re.compile(
     r"|(?:current_timestamp|(?P<timestamp>localtimestamp)|(?P<date>current_date))\b(?:\s*\(\d\))?)",
     re.IGNORECASE,
 )
-_START_AFRESH = "Nothing was changed. Run `rumen detach --purge` first, which deletes all that Rumen has derived."
+_START_AFRESH = "Run `rumen detach --purge` first, which deletes all that Rumen has derived."
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ async def install(conn: Connection, mapping: Mapping | None) -> None:
     """
     async with conn.transaction():
         await migrate.migrate(conn, create_store=False, mapped=mapping is not None)
-        await _refuse_another_source(conn, await installed(conn), mapping)
+        await refuse_another_source(conn, await installed(conn), mapping)
         if mapping is None:
             return
         if unusable := await _create_functions(conn, mapping):
@@ -68,7 +68,7 @@ async def follow_key_types(conn: Connection) -> None:
         await _create_functions(conn, mapping)
 
 
-async def _refuse_another_source(conn: Connection, old: Mapping | None, new: Mapping | None) -> None:
+async def refuse_another_source(conn: Connection, old: Mapping | None, new: Mapping | None) -> None:
     def named(mapping: Mapping | None) -> str:
         return f"{mapping.table} by the key ({', '.join(sorted(mapping.key))})" if mapping else "Mnestra's tables"
 
@@ -80,10 +80,23 @@ async def _refuse_another_source(conn: Connection, old: Mapping | None, new: Map
         raise BadInputError(f"Rumen reads {named(old)} here, and cannot change to {named(new)}. {_START_AFRESH}")
 
 
+async def unusable_key_columns(conn: Connection, mapping: Mapping) -> list[str]:
+    """Those that are missing or of the wrong type."""
+    return _unusable(mapping, await _key_columns(conn, mapping))
+
+
+async def _key_columns(conn: Connection, mapping: Mapping) -> list[_Column]:
+    return await fetch_as(conn, _Column, _SQL["key_columns"], {"table": quoted(mapping.table), "key": mapping.key})
+
+
+def _unusable(mapping: Mapping, columns: Sequence[_Column]) -> list[str]:
+    return sorted(set(mapping.key) - {column.name for column in columns if column.type})
+
+
 async def _create_functions(conn: Connection, mapping: Mapping) -> list[str]:
     """Returns the key's columns that are missing or of the wrong type, and then changes nothing."""
-    columns = await fetch_as(conn, _Column, _SQL["key_columns"], {"table": quoted(mapping.table), "key": mapping.key})
-    if unusable := sorted(set(mapping.key) - {column.name for column in columns if column.type}):
+    columns = await _key_columns(conn, mapping)
+    if unusable := _unusable(mapping, columns):
         return unusable
     await conn.execute((await server_of(conn)).path_setter)
     bodies = {name: _literal(body) for name, body in _bodies(mapping, columns).items()}

@@ -16,6 +16,7 @@ from rumen.ops.attach import queries
 from rumen.ops.attach.doctor import Facts
 from rumen.registry import CAPTURED_TABLES, PASSES
 from rumen.settings import Settings
+from rumen.source import installing
 from rumen.stream.capture.connector import Connector
 from rumen.stream.capture.repair import captured_keys
 from rumen.stream.kafka.admin import admin_client
@@ -46,7 +47,7 @@ async def attach(settings: Settings, facts: Facts, since: datetime | None) -> No
                 "Unset RUMEN_NAMESPACE, or choose another name."
             )
         async with conn.transaction():
-            await migrate.migrate(conn, create_store=False)
+            await installing.install(conn, facts.mapped.mapping if facts.mapped else None)
             if earlier and earlier != settings.namespace:
                 await queries.unpublish(conn, earlier)
             await queries.record(conn, None, since)

@@ -37,6 +37,7 @@ class ServerFacts:
     may_create: bool
     may_create_in_public: bool
     vector_version: list[int] | None
+    vector_is_available: bool
     may_use_vector: bool
     vector_schema: str | None
     schema_taken: bool
@@ -92,9 +93,10 @@ async def server(conn: Connection) -> ServerFacts:
     return (await fetch_as(conn, ServerFacts, _SQL["server"]))[0]
 
 
-async def tables(conn: Connection, names: Collection[str]) -> dict[str, Table]:
-    """Those of these tables that are in `public`."""
-    return {table.name: table for table in await fetch_as(conn, Table, _SQL["tables"], {"names": list(names)})}
+async def tables(conn: Connection, names: Collection[str], mapped: int | None = None) -> dict[str, Table]:
+    """Those of these tables that are in `public`, and the one whose oid is `mapped`, named with its schema."""
+    found = await fetch_as(conn, Table, _SQL["tables"], {"names": list(names), "mapped": mapped})
+    return {table.name: table for table in found}
 
 
 async def cron_jobs(conn: Connection) -> list[CronJob] | None:

@@ -12,6 +12,7 @@ SELECT current_setting('server_version_num')::int / 10000 AS version,
        has_database_privilege(current_database(), 'CREATE') AS may_create,
        has_schema_privilege('public', 'CREATE') AS may_create_in_public,
        regexp_match(extversion, '^(\d+)\.(\d+)')::int[] AS vector_version,
+       EXISTS (SELECT FROM pg_available_extensions WHERE name = 'vector') AS vector_is_available,
        coalesce(has_schema_privilege(extnamespace, 'USAGE'), false) AS may_use_vector,
        extnamespace::regnamespace::text AS vector_schema,
        (SELECT count(*) > 0 AND NOT bool_or(relname = 'installation') FROM pg_class
@@ -22,7 +23,8 @@ FROM (SELECT) one LEFT JOIN pg_extension ON extname = 'vector'
 
 -- name: tables
 -- A policy that lets this role see every row hides none, unless a restrictive one stands beside it.
-SELECT relname::text AS name, relowner::regrole::text AS owner, pg_has_role(relowner, 'USAGE') AS is_owned,
+SELECT CASE WHEN c.oid = %(mapped)s THEN format('%%s.%%I', relnamespace::regnamespace, relname) ELSE relname::text END
+           AS name, relowner::regrole::text AS owner, pg_has_role(relowner, 'USAGE') AS is_owned,
        ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)
            AS columns,
        relforcerowsecurity AS is_forced,
@@ -31,7 +33,8 @@ SELECT relname::text AS name, relowner::regrole::text AS owner, pg_has_role(relo
            FROM pg_policy WHERE polrelid = c.oid
             AND EXISTS (SELECT FROM unnest(polroles) r WHERE CASE r WHEN 0 THEN true ELSE pg_has_role(r, 'USAGE') END)
        ), false) AS hides_rows
-FROM pg_class c WHERE relnamespace = 'public'::regnamespace AND relname = ANY (%(names)s) ORDER BY relname
+FROM pg_class c WHERE relnamespace = 'public'::regnamespace AND relname = ANY (%(names)s) OR c.oid = %(mapped)s
+ORDER BY relname
 
 -- name: route
 SELECT pg_backend_pid() AS pid, quote_ident(current_user) AS role,

@@ -130,7 +130,10 @@ def about_server(server: ServerFacts, slot: Slot | None) -> Iterator[Diagnosis]:
 
 def _about_pgvector(server: ServerFacts) -> Diagnosis:
     if server.vector_version is None:
-        return Diagnosis("pgvector", "problem", "not installed in this database", "CREATE EXTENSION vector;")
+        fix = "As a superuser: CREATE EXTENSION vector;"
+        if not server.vector_is_available:
+            fix = f"Install pgvector 0.8 or newer on the server (postgresql-{server.version}-pgvector in apt). {fix}"
+        return Diagnosis("pgvector", "problem", "not installed in this database, and Rumen's own index needs it", fix)
     found = f"{'.'.join(map(str, server.vector_version))} in schema {server.vector_schema}"
     if server.vector_version < _LEAST_PGVECTOR:
         fix = "Install pgvector 0.8 or newer (on Supabase, upgrade the project), then: ALTER EXTENSION vector UPDATE;"
@@ -139,8 +142,7 @@ def _about_pgvector(server: ServerFacts) -> Diagnosis:
     return _judged("pgvector", server.may_use_vector, found, f"{found}, which {server.role} may not use", fix)
 
 
-def about_tables(server: ServerFacts, tables: Mapping[str, Table], unsafe: Sequence[str]) -> Iterator[Diagnosis]:
-    """`unsafe` are the captured tables whose replica identity is not `id` alone."""
+def about_tables(server: ServerFacts, tables: Mapping[str, Table]) -> Iterator[Diagnosis]:
     foreign = {name: table.owner for name, table in tables.items() if not table.is_owned}
     if server.schema_owner:
         foreign["the schema rumen"] = server.schema_owner
@@ -166,16 +168,20 @@ def about_tables(server: ServerFacts, tables: Mapping[str, Table], unsafe: Seque
         f"As a superuser: ALTER ROLE {server.role} BYPASSRLS;"
         + "".join(f" or ALTER TABLE {each.name} NO FORCE ROW LEVEL SECURITY;" for each in hidden if each.is_forced),
     )
-    yield _judged(
+    if server.schema_taken:
+        fix = "Rename it: ALTER SCHEMA rumen RENAME TO rumen_old;"
+        yield Diagnosis("schema", "problem", "a schema named rumen holds tables that are not Rumen's", fix)
+
+
+def about_identities(unsafe: Sequence[str]) -> Diagnosis:
+    """`unsafe` are those of Mnestra's captured tables whose replica identity is not `id` alone."""
+    return _judged(
         "replica identity",
         not unsafe,
         "each captured table has its primary key as its identity",
         f"once published, {', '.join(unsafe)} would refuse every UPDATE and DELETE",
         " ".join(f"ALTER TABLE {name} REPLICA IDENTITY DEFAULT;" for name in unsafe) + " The primary key must be id.",
     )
-    if server.schema_taken:
-        fix = "Rename it: ALTER SCHEMA rumen RENAME TO rumen_old;"
-        yield Diagnosis("schema", "problem", "a schema named rumen holds tables that are not Rumen's", fix)
 
 
 def about_store(tables: Mapping[str, Table]) -> Diagnosis | None:
@@ -183,7 +189,9 @@ def about_store(tables: Mapping[str, Table]) -> Diagnosis | None:
     if not (lacking := [name for name in _MEMORY_COLUMNS if name not in columns]):
         return None
     detail = f"memory_items lacks {', '.join(lacking)}" if columns else "this database has no public.memory_items"
-    fix = "Point DATABASE_URL at a Mnestra store. For an empty database, run `rumen migrate --create-store`."
+    fix = (
+        "Point DATABASE_URL at a Mnestra store. For any other table, write a mapping file and pass --source FILE.toml."
+    )
     return Diagnosis("store", "problem", detail, fix)
 
 
@@ -199,6 +207,22 @@ def about_passes(abilities: Sequence[Ability], tables: Mapping[str, Table]) -> I
             yield Diagnosis(f"pass {ability.name}", "note", f"off: the store lacks {' and '.join(lacking)}", fix)
         else:
             yield Diagnosis(f"pass {ability.name}", "ok", "on")
+
+
+def about_mapped_passes(abilities: Sequence[Ability]) -> Diagnosis:
+    reading = [each.name for each in abilities if each.needs and not each.write]
+    writing = [each.name for each in abilities if each.write]
+    detail = f"{', '.join(reading)} and --writes ({', '.join(writing)}) need Mnestra's tables, and stay off"
+    return Diagnosis("passes", "note", detail)
+
+
+def about_mapped_embedder(embedder: EmbedderName, *, has_key: bool) -> Diagnosis:
+    if embedder == "openai" and not has_key:
+        return Diagnosis("embedder", "warning", "openai, with no key", "Set OPENAI_API_KEY, or RUMEN_EMBEDDER=local.")
+    if embedder == "openai":
+        detail = "openai: each memory's text is sent to be embedded, since the table does not say what made its vectors"
+        return Diagnosis("embedder", "note", detail, "To embed on this machine for nothing, set RUMEN_EMBEDDER=local.")
+    return Diagnosis("embedder", "ok", f"{embedder}; the table's own vectors are not used")
 
 
 def about_embedder(embedder: EmbedderName, memories: Memories, *, has_key: bool) -> Diagnosis:

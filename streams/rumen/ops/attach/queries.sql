@@ -1,5 +1,5 @@
 -- name: read_only
-SET TRANSACTION READ ONLY
+SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY
 
 -- name: installation
 SELECT namespace, nullif(since, '-infinity') AS since, embedder, owns_store FROM rumen.installation

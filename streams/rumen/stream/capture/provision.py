@@ -24,7 +24,7 @@ async def migrate_store(settings: Settings, *, create_store: bool) -> list[str]:
         if not create_store and not await migrate.is_installed(conn):
             raise RumenError(
                 "Rumen is not set up in the database that DATABASE_URL names, and has changed nothing there. "
-                "Run `rumen attach` for a Mnestra store, or `rumen migrate --create-store` for an empty database."
+                "Run `rumen attach` if it holds memories, or `rumen migrate --create-store` for an empty database."
             )
         return await migrate.migrate(conn, create_store=create_store)
 

@@ -1,0 +1,1 @@
+"""Finds the table that holds a store's memories, and checks the mapping that reads it."""

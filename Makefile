@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test quick lint faults bench reference constraints
+.PHONY: demo test quick lint clients faults bench reference constraints
 
 demo: .venv/installed  ## Stream the sample through a throw-away stack
 	@$(BIN)/rumen demo
@@ -18,6 +18,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+clients: .venv/installed-dev .venv-clients/installed  ## Through the clients of mem0, LangGraph, LangChain, LlamaIndex and Agno
+	$(BIN)/pytest -q tests/clients
 
 faults: .venv/installed-dev  ## A long seeded schedule of faults; SEED=N for another
 	$(BIN)/python -m tests.faults --seed $(or $(SEED),1) --faults 30
@@ -44,3 +47,10 @@ $(BIN)/python:
 	@echo "Installing Rumen and its test tools into .venv"
 	@$(INSTALL) --editable '.[dev]'
 	@touch $@ .venv/installed
+
+# Apart from .venv, since these libraries hold the Python package pgvector at an older version.
+.venv-clients/installed: tests/clients/requirements.txt tests/clients/constraints.txt
+	$(PYTHON) -m venv .venv-clients
+	@.venv-clients/bin/python -m pip install --quiet --disable-pip-version-check \
+		--requirement tests/clients/requirements.txt --constraint tests/clients/constraints.txt
+	@touch $@

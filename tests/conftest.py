@@ -11,6 +11,9 @@ from rumen.stream.capture.provision import start_capture
 from tests.support.bench import open_bench
 from tests.support.servers import running_servers
 
+# They need an environment of their own, which `make clients` installs.
+collect_ignore = ["clients"]
+
 
 def pytest_configure():
     # A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.

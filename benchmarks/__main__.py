@@ -11,7 +11,19 @@ from benchmarks.lab import Figure, Lab
 from benchmarks.model_server.client import StandIn
 
 # Each is a module here with `measure(lab)`.
-USUAL = ("lessons", "insights", "feeds", "operations", "replay", "recall", "graph", "footprint", "shapes", "scale")
+USUAL = (
+    "lessons",
+    "insights",
+    "feeds",
+    "operations",
+    "replay",
+    "recall",
+    "graph",
+    "changes",
+    "footprint",
+    "shapes",
+    "scale",
+)
 OPTIONAL = ("spaces", "hindsight", "soak")
 
 

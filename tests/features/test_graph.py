@@ -21,9 +21,7 @@ async def bench(site, model):
 
 
 def script(model, entities, facts):
-    facts = [
-        dict(zip(("subject", "predicate", "object"), fact, strict=True), line=0, contradicts=True) for fact in facts
-    ]
+    facts = [dict(zip(("subject", "predicate", "object", "status", "quote"), fact, strict=True)) for fact in facts]
     model.script("literal", reply={"items": [{"key": "0", "entities": entities, "facts": facts}]})
 
 
@@ -59,12 +57,15 @@ async def test_a_replaced_fact_is_closed_in_either_order(bench, conn, model, ord
     assert max(sizes) < 10_000
 
 
-async def test_a_second_role_keeps_the_first_whatever_the_model_says(bench, model):
+async def test_a_second_role_keeps_the_first_unless_its_end_is_quoted(bench, model):
     await say(bench, "Alice is the CTO.", at=month(1), speaker="Bob")
     script(
         model,
         [{"name": "Alice", "type": "person"}, {"name": "treasurer", "type": "role"}, {"name": "CTO", "type": "role"}],
-        [("Alice", "switched_to", "treasurer"), ("Alice", "no_longer", "CTO")],
+        [
+            ("Alice", "works as", "treasurer", "began", "is now treasurer"),
+            ("Alice", "works as", "CTO", "ended", "is now treasurer"),
+        ],
     )
     await say(bench, "Alice, the CTO, is now treasurer.", at=month(2), speaker="Bob")
     assert periods(bench.site) == [("Alice works as CTO", 1, None), ("Alice works as treasurer", 2, None)]
@@ -77,7 +78,10 @@ async def test_what_the_text_does_not_hold_is_stored_nowhere(bench, model):
             {"name": "Redis", "summary": "We use Redis with Memcached", "aliases": ["Dragonfly"]},
             {"name": "Memcached", "type": "datastore"},
         ],
-        [("We", "uses", "Redis"), ("We", "uses", "Memcached"), ("Mallory", "uses", "Redis"), ("We", "sued", "Redis")],
+        [
+            (*triple.split(), "holds", "We use Redis")
+            for triple in ("We uses Redis", "We uses Memcached", "Mallory uses Redis", "We sued Redis")
+        ],
     )
     await say(bench, "We use Redis.", at=month(1))
     assert periods(bench.site) == [("We use Redis", 1, None)]
@@ -188,7 +192,7 @@ _THINGS = ("Redis", "Valkey", "Postgres", "PostgreSQL", "Pg")
 _SAYINGS = (
     *("We use {}.", "We moved to {}.", "We moved from {} to {}.", "We no longer use {}.", "We use {} again."),
     *("We use {} for queues.", "We use {} ({}).", "{} runs on {}.", "Bob uses {}.", "Bob Smith (Bob) uses {}."),
-    "Bob Jones (Bob) uses {}.",
+    *("Bob Jones (Bob) uses {}.", "Checkout uses {}."),
 )
 _TABLES = ("entities", "names", "facts", "mentions", "replies", "frequencies", "documents")
 

@@ -1,4 +1,4 @@
-"""Entities and facts from plain English clauses: a subject, a verb, and a name or a role."""
+"""Entities and facts from plain English clauses: a subject, a verb, a name or a role, and stock words of change."""
 
 import re
 from collections.abc import Iterator
@@ -30,6 +30,9 @@ _VERBS = [
     (r"\b(?:us(?:e[sd]?|ing)|dropped|adopted|replaced|instead of|back (?:on|to))$", "uses", "tool"),
     (r"\b(?:moved|switched|migrated|replaced)\b.*\b(?:to|from|off|with)$", "uses", "tool"),
 ]
+_DOUBT = re.compile(r"\?$|\b(?:[Ii]f|may|almost|plan|not|never)\b|n't\b")
+_ENDED = re.compile(r"\b(?:no longer(?: \w+)*|dropped|left|quit|replaced|instead of|from|off)$")
+_SWITCHED = re.compile(r"\b(?:moved|switched|migrated|relocated|promoted|replaced|back|instead|again)\b")
 _ANY_VERB = re.compile(r"(?:\w+ )??(\w+(?:s|ed)(?: (?:to|with|on|in))?)(?: the| an?)?")
 
 
@@ -68,17 +71,25 @@ def reply(item: dict[str, Any]) -> dict[str, Any]:
             if not (found := _PRONOUN.search(clause) or re.search(_NAME, clause)):
                 continue
             subject = {"we": "We", "The": "We", "Our": "We", "I": line["speaker"] or "We"}.get(found[0], found[0])
+            if _DOUBT.search(clause):
+                continue
             rest, purpose, year = clause[found.end() :], _PURPOSE.search(clause), _YEAR.search(clause)
             for predicate, thing, kind in _relations(rest, subject != "We"):
                 note(subject, "person" if predicate.startswith(("works", "lives", "reports")) else "other", whole)
                 note(thing, kind, whole)
+                has_ended = _ENDED.search(rest.partition(thing)[0].strip())
+                is_switch = _SWITCHED.search(clause)
                 facts.append(
                     {
                         "subject": subject,
                         "predicate": predicate,
                         "object": thing,
                         "purpose": (purpose[1] or purpose[2]) if purpose and kind == "tool" else "",
+                        "status": "ended" if has_ended else "began" if is_switch else "holds",
+                        "single": "object" if is_switch else "no",
                         "line": line["line"],
+                        "quote": whole,
+                        "when": year[0] if year else "",
                         "since": f"{year[1]}-01-01" if year else "",
                     }
                 )

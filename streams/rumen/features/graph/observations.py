@@ -3,16 +3,22 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from uuid import UUID
 
 import orjson
 
 from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
 from rumen.db.sql import load_sql
-from rumen.text.stances import Stance
 
 _SQL = load_sql("features/graph/observations")
+
+WE = "we"
+"""The key of the speakers' own group."""
+UNNAMED = ""
+"""The object of a claim that something has ended, where the text does not say what."""
+Stance = Literal["holds", "ends", "replaces", "takes_over"]
+"""`replaces` ends the subject's former object, and `takes_over` the object's former subject."""
 
 
 class Graph(NamedTuple):
@@ -23,7 +29,7 @@ class Graph(NamedTuple):
 
 
 Touched = dict[Graph, set[str]]
-"""For each graph, the keys whose observations have changed."""
+"""For each graph, the keys whose observations have changed. `UNNAMED` is among them if a claim reached others."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,11 @@ class Claim:
     object_type: str
     purpose: str
     stance: Stance
+
+    @property
+    def reaches_others(self) -> bool:
+        """It can close the facts of other subjects. What we have given up, our systems have too."""
+        return self.stance == "takes_over" or (self.stance, self.subject) == ("ends", WE)
 
 
 @dataclass(frozen=True)
@@ -149,6 +160,11 @@ async def spellings(conn: Connection, graph: Graph, keys: Collection[str]) -> li
 
 async def subjects_of(conn: Connection, graph: Graph, objects: Collection[str]) -> list[str]:
     return await fetch_column(conn, _SQL["subjects_of"], graph._asdict() | {"keys": list(objects)})
+
+
+async def reaching(conn: Connection, graph: Graph, objects: Collection[str]) -> list[Claim]:
+    """The claims about these objects that reach other subjects."""
+    return await fetch_as(conn, Claim, _SQL["reaching"], graph._asdict() | {"keys": list(objects)})
 
 
 async def claims_by(conn: Connection, graph: Graph, subjects: Collection[str]) -> list[Claim]:

@@ -1,6 +1,9 @@
 -- fragment: in_graph
 (space = %(space)s AND project = %(project)s)
 
+-- fragment: reaches_others
+(stance = 'takes_over' OR (stance, subject) = ('ends', 'we'))
+
 -- name: add_passages
 INSERT INTO rumen.passages SELECT * FROM json_populate_recordset(NULL::rumen.passages, %(rows)s::json)
 ON CONFLICT (id) DO UPDATE SET read = false
@@ -24,9 +27,10 @@ LIMIT %(limit)s
 
 -- name: clear
 -- Both ends of a claim are among its passage's mentions.
-WITH claims AS (DELETE FROM rumen.claims WHERE passage = ANY (%(ids)s)),
+WITH claims AS (DELETE FROM rumen.claims WHERE passage = ANY (%(ids)s) RETURNING *),
 mentions AS (DELETE FROM rumen.mentions WHERE passage = ANY (%(ids)s) RETURNING space, project, key)
-SELECT space, project, array_agg(DISTINCT key) AS keys FROM mentions GROUP BY space, project
+SELECT space, project, array_agg(DISTINCT key) AS keys
+FROM (TABLE mentions UNION ALL SELECT space, project, '' FROM claims WHERE @reaches_others) touched GROUP BY space, project
 
 -- name: remove_passages
 DELETE FROM rumen.passages WHERE id = ANY (%(ids)s)
@@ -65,6 +69,10 @@ WHERE @in_graph AND key = ANY (%(keys)s) GROUP BY key, name, type, same_as
 
 -- name: subjects_of
 SELECT DISTINCT subject FROM rumen.claims WHERE @in_graph AND object = ANY (%(keys)s)
+
+-- name: reaching
+SELECT source, at, place, subject, predicate, object, object_type, purpose, stance FROM rumen.claims
+WHERE @in_graph AND object = ANY (%(keys)s) AND @reaches_others
 
 -- name: claims_by
 SELECT source, at, place, subject, predicate, object, object_type, purpose, stance FROM rumen.claims

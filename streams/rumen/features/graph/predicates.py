@@ -1,52 +1,36 @@
-"""One spelling for the relations that models word in many ways."""
+"""The relations that the model is asked to use, so that two passages name one relation alike."""
 
 import re
 
-from rumen.text.names import folded
-
-_WORDINGS = {
-    "uses": r"use[sd]?|using|adopt(?:s|ed)|rel(?:y|ies) on",
-    "runs on": r"(?:runs?|running|hosted|deployed) (?:on|to)",
-    "depends on": r"depends? on",
-    "prefers": r"prefer(?:s|red)?",
-    "works at": r"work(?:s|ed|ing)? (?:at|for)|employed (?:at|by)",
-    "works as": r"work(?:s|ed|ing)? as|serves as|(?:holds )?(?:role|title|position)(?: of)?",
-    "works on": r"work(?:s|ed|ing)? on",
-    "lives in": r"(?:live[sd]?|living|resides|based) in",
-    "member of": r"member of",
-    "reports to": r"reports? to",
-}
-STATES = tuple(_WORDINGS)
-"""Relations that last until something changes. Only these can be replaced."""
-
-_HELPING = re.compile(r"^(?:(?:is|are|was|were|has|have|had|now|also|still|currently) )+")
-_BEING = re.compile(r"is(?: an?| the)?|are|was|has|became|joined")
-_ARRIVING = re.compile(r"(?:mov|switch|migrat|chang|relocat|revert|upgrad|promot)(?:e|es|ed)(?: back)?(?: to)?")
-_LEAVING = re.compile(
-    r"left|quit|dropped|abandoned|replaced|no longer.*|stopped.*|used to.*|former.*|(?:resigned|stepped down).*"
-    r"|(?:mov|switch|migrat)(?:e|es|ed)(?: away)? (?:from|off)"
+HAS_VALUE = "has value"
+# One speaker's word for a relation may be another of its family. No two have a predicate in common.
+_FAMILIES = (
+    ("uses", "runs on", "written in", "depends on"),
+    ("owns", "leads", "works on"),
+    ("works at", "member of"),
+    ("works as",),
+    ("reports to",),
+    ("lives in",),
+    ("prefers",),
+    (HAS_VALUE,),
 )
-_USUAL = {"place": "lives in", "role": "works as", "organization": "works at", "project": "works on"}
-_NOT_USED = ("person", "event")
+STATES = {predicate: family[0] for family in _FAMILIES for predicate in family}
+"""Each with its family. They last until something changes, and only they can be replaced."""
+ONE_OBJECT = frozenset({"works at", "reports to", "lives in", HAS_VALUE})
+"""Stating another object is enough to replace one of these. Any other needs a change to be told."""
+ONE_SUBJECT = frozenset({"owns", "leads", "works as"})
+"""These can pass from one subject to another."""
 
 
-def canonical(predicate: str, *, subject_is_person: bool, object_type: str) -> tuple[str, bool]:
-    """The folded predicate, with a verb of change turned into the state it changes; and whether that was leaving."""
-    whole = folded(predicate)
-    bare = _HELPING.sub("", whole)
-    for state, wording in _WORDINGS.items():
-        if re.fullmatch(wording, bare):
-            return state, False
-    if (object_type == "role" and _BEING.fullmatch(bare)) or (bare, object_type) == ("joined", "organization"):
-        return _USUAL[object_type], False
-    leaving = bool(_LEAVING.fullmatch(bare))
-    if object_type in _NOT_USED or not (leaving or _ARRIVING.fullmatch(bare)):
-        return whole, False
-    return _USUAL.get(object_type, "uses") if subject_is_person or object_type == "place" else "uses", leaving
+def family(predicate: str) -> str:
+    return STATES.get(predicate, predicate)
 
 
-def for_we(predicate: str) -> str:
-    """`uses` as in `We use`."""
-    verb, space, rest = predicate.partition(" ")
-    plural = {"is": "are", "was": "were", "has": "have", "does": "do"}.get(verb)
-    return (plural or re.sub(r"(?<=sh|ch|ss)es$|(?<!s)s$", "", re.sub(r"(?<=\w\w)ies$", "y", verb))) + space + rest
+def as_verb(predicate: str, *, plural: bool) -> str:
+    """As it stands in a sentence, such as `We use`."""
+    phrase = {"member of": "is in", "written in": "is written in"}.get(predicate, predicate)
+    if not plural:
+        return phrase
+    verb, space, rest = phrase.partition(" ")
+    irregular = {"is": "are", "was": "were", "has": "have", "does": "do"}.get(verb)
+    return (irregular or re.sub(r"(?<=sh|ch|ss)es$|(?<!s)s$", "", re.sub(r"(?<=\w\w)ies$", "y", verb))) + space + rest

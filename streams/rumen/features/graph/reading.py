@@ -17,7 +17,7 @@ from rumen.engine.paid.calls import reply_key
 from rumen.engine.paid.tasks import Lane
 from rumen.engine.plugin import Call, Context, Input, PaidWork
 from rumen.features.graph import episodes, facts, observations, prompt
-from rumen.features.graph.observations import Graph, Observed, Passage
+from rumen.features.graph.observations import UNNAMED, Graph, Observed, Passage
 from rumen.features.graph.passages import Line, split
 from rumen.features.graph.reconciling import reconcile
 from rumen.features.graph.reflection import reflect
@@ -133,6 +133,7 @@ async def _apply(conn: Connection, shown: _Shown, observed: Observed) -> None:
     touched = await observations.clear(conn, [shown.passage.id])
     await observations.record(conn, shown.passage.id, shown.graph, observed)
     touched.setdefault(shown.graph, set()).update(mention.key for mention in observed.mentions)
+    touched[shown.graph].update(UNNAMED for claim in observed.claims if claim.reaches_others)
     await reconcile(conn, touched)
 
 

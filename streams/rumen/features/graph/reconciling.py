@@ -7,10 +7,11 @@ from rumen.db import outcomes
 from rumen.db.connection import Connection
 from rumen.db.outcomes import Outcome
 from rumen.features.graph import facts, observations
-from rumen.features.graph.derivation import entities_from, facts_from
+from rumen.features.graph.derivation import facts_from
+from rumen.features.graph.entities import entities_from
 from rumen.features.graph.episodes import FEED
 from rumen.features.graph.facts import Fact
-from rumen.features.graph.observations import Graph, Touched
+from rumen.features.graph.observations import UNNAMED, Graph, Touched
 from rumen.search import documents
 from rumen.search.entries import entry_for
 from rumen.search.types import Document
@@ -22,20 +23,20 @@ async def reconcile(conn: Connection, touched: Touched) -> None:
 
 
 async def _reconcile(conn: Connection, graph: Graph, touched: Collection[str]) -> None:
-    keys = await observations.linked_keys(conn, graph, touched)
+    keys = await observations.linked_keys(conn, graph, set(touched) - {UNNAMED})
     before = await facts.entities(conn, graph, keys)
     after = entities_from(graph, await observations.spellings(conn, graph, keys))
     if before != after:
         await facts.replace_entities(conn, {entity.id for entity in before.values()}, after)
     # A fact names its object, so a merge, a split or a new spelling reaches the subjects that point at it.
-    if changed := [key for key in before if before[key] != after.get(key)]:
-        keys = await observations.linked_keys(
-            conn, graph, {*keys, *await observations.subjects_of(conn, graph, changed)}
-        )
+    if UNNAMED in touched or any(before[key] != after.get(key) for key in before):
+        keys = await observations.linked_keys(conn, graph, {*keys, *await observations.subjects_of(conn, graph, keys)})
     claims = await observations.claims_by(conn, graph, keys)
-    entities = await facts.entities(conn, graph, {*keys, *(claim.object for claim in claims)})
+    objects = await observations.linked_keys(conn, graph, {claim.object for claim in claims})
+    reaching = await observations.reaching(conn, graph, objects)
+    entities = await facts.entities(conn, graph, {*keys, *objects, *(claim.subject for claim in reaching)})
     subjects = {entity.id for entity in before.values()} | {entities[key].id for key in keys if key in entities}
-    await _write(conn, await facts.about(conn, subjects), facts_from(claims, entities))
+    await _write(conn, await facts.about(conn, subjects), facts_from(claims, reaching, entities))
 
 
 async def _write(conn: Connection, before: Collection[Fact], after: Collection[Fact]) -> None:

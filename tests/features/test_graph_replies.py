@@ -1,0 +1,28 @@
+"""The graph that a capable model's recorded replies give, against a model-written answer key."""
+
+import json
+import random
+
+from benchmarks import changes
+from rumen.features.graph import episodes
+from rumen.text.episodes import Episode
+from tests.support.bench import open_bench
+
+FOLDER = changes.RECORDED / "more_changes"
+
+
+async def test_facts_are_found_and_closed_in_any_order_of_arrival(site, model):
+    conversations = changes.conversations(FOLDER)
+    async with open_bench(site, model.env | {"RUMEN_EMBEDDER": "none"}) as bench:
+        for episode, reply in random.Random(1).sample(conversations, len(conversations)):
+            model.script("literal", reply=reply)
+            async with bench.ctx.store.transaction() as conn:
+                episode_id = await episodes.add(conn, Episode(**episode))
+            await bench.handle(episode_id, feed="episodes")
+            await bench.settle()
+
+    facts = [tuple(row.values()) for row in site.sql(changes.FACTS)]
+    present, closed, wrongly, non_facts = changes.scores(facts, json.loads((FOLDER / "key.json").read_text())).values()
+    assert (present, closed, wrongly, non_facts) == (1, 15 / 16, 0, 0)
+    assert site.value("SELECT t_invalid FROM rumen.facts WHERE text = 'Noor works at Pellam Maps'") is None
+    assert len(model.requests()) == len(conversations)

@@ -34,6 +34,9 @@ def given(home: Path, names: Collection[str]) -> list[dict[str, Assignment]]:
     for line in (*in_shell.values(), *in_file.values()):
         if line.name not in names and line.name not in _FOR_COMPOSE:
             _refuse_unknown(line, names)
+        if line.name == "RUMEN_SPACE" and not line.value.strip():
+            # As from `RUMEN_SPACE=$USER_ID` with that unset, which would put everyone in one space.
+            raise bad_setting(line.place, "RUMEN_SPACE is empty. Name a space, or unset it for `default`.")
     if (line_of_home := in_file.get("RUMEN_HOME")) and line_of_home.value:
         _check_home(line_of_home, home)
     if _EXCLUSIONS in in_file:

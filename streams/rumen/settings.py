@@ -162,6 +162,8 @@ class Settings(BaseModel):
     """Also accept this issuer's tokens. They may only read, unless they have the scope `rumen:write`."""
     oidc_audience: str | None = None
     """The audience that those tokens must name."""
+    oidc_space_claim: str | None = None
+    """The claim that confines each of those tokens to a space. One that lacks it is then refused."""
 
     db_connect_timeout_ms: int = Field(15_000, gt=0)
     """How long to wait for a database connection."""

@@ -10,6 +10,7 @@ import jwt
 import pytest
 
 from rumen.api import oidc
+from rumen.api.caller import Caller
 from rumen.errors import NotRunningError, RefusedTokenError
 from tests.support.api import TOKEN, Api, bearer
 from tests.support.conversations import say
@@ -125,47 +126,47 @@ async def test_a_read_only_token_changes_nothing_by_any_route(kafka, bench, issu
     ],
 )
 async def test_only_the_write_scope_lets_a_jwt_write(issuer, claims, may_write):
-    assert await oidc.Issuer(issuer.url, AUDIENCE).may_write(issuer.token(**claims).encode()) is may_write
+    assert await oidc.Issuer(issuer.url, AUDIENCE).caller(issuer.token(**claims).encode()) == Caller(may_write)
 
 
 async def test_keys_rotate_and_unknown_ones_do_not_hammer_the_issuer(issuer, monkeypatch):
     monkeypatch.setattr(oidc, "REFETCH_SECONDS", 3_600)
     checker = oidc.Issuer(issuer.url, AUDIENCE)
     old, stranger = issuer.token(scope="rumen:write").encode(), ec_key()
-    unknown = (checker.may_write(issuer.token(str(kid), stranger).encode()) for kid in range(50))
+    unknown = (checker.caller(issuer.token(str(kid), stranger).encode()) for kid in range(50))
     assert {type(each) for each in await asyncio.gather(*unknown, return_exceptions=True)} == {RefusedTokenError}
-    assert await checker.may_write(old)
+    assert (await checker.caller(old)).may_write
     assert issuer.requests == 2
 
     monkeypatch.setattr(oidc, "REFETCH_SECONDS", 0)
     issuer.keys["second"] = ec_key()
-    assert not await checker.may_write(issuer.token("second", scp="rumen:read").encode())
+    assert not (await checker.caller(issuer.token("second", scp="rumen:read").encode())).may_write
 
     monkeypatch.setattr(oidc, "KEYS_FRESH_SECONDS", 0)
     monkeypatch.setattr(oidc, "GRACE_SECONDS", 60)
     del issuer.keys["first"]
     issuer.is_down = True
-    assert await checker.may_write(old)
+    assert (await checker.caller(old)).may_write
     with pytest.raises(NotRunningError):
-        await oidc.Issuer(issuer.url, AUDIENCE).may_write(old)
+        await oidc.Issuer(issuer.url, AUDIENCE).caller(old)
     issuer.is_down = False
     with pytest.raises(RefusedTokenError):
-        await checker.may_write(old)
+        await checker.caller(old)
 
 
 async def test_an_issuer_that_hangs_does_not_hold_up_a_known_key(issuer, monkeypatch):
     checker, token = oidc.Issuer(issuer.url, AUDIENCE), issuer.token(scope="rumen:write").encode()
-    assert await checker.may_write(token)
+    assert (await checker.caller(token)).may_write
     for name, seconds in {"KEYS_FRESH_SECONDS": 0, "REFETCH_SECONDS": 0, "_FETCH_SECONDS": 3_600}.items():
         monkeypatch.setattr(oidc, name, seconds)
     issuer.answering.clear()
     async with asyncio.timeout(30):
         for _ in range(20):
-            assert await checker.may_write(token)
+            assert (await checker.caller(token)).may_write
 
     issuer.keys["second"] = ec_key()
     issuer.answering.set()
-    assert await checker.may_write(issuer.token("second", scope="rumen:write").encode())
+    assert (await checker.caller(issuer.token("second", scope="rumen:write").encode())).may_write
     assert issuer.requests == 4
 
 
@@ -173,6 +174,7 @@ async def test_an_issuer_that_hangs_does_not_hold_up_a_known_key(issuer, monkeyp
     ("env", "named"),
     [
         ({}, "RUMEN_API_TOKEN"),
+        ({"RUMEN_API_TOKEN": "rumen_space_1a2b3c4d_00"}, "a space's token"),
         ({"RUMEN_OIDC_ISSUER": "https://issuer.invalid"}, "RUMEN_OIDC_AUDIENCE"),
         ({"RUMEN_OIDC_ISSUER": "http://issuer.invalid", "RUMEN_OIDC_AUDIENCE": "rumen"}, "https://"),
     ],

@@ -89,11 +89,11 @@ async def test_the_stream_filters_resumes_and_ends_with_the_server(api, keyless)
 
 async def test_followers_share_one_poll(keyless, monkeypatch):
     await add_series(keyless, TIME_ZONES)
-    polls, real = [], insights.latest_revision
-    monkeypatch.setattr(insights, "latest_revision", lambda conn: polls.append(1) or real(conn))
+    polls, real = [], insights.latest_revisions
+    monkeypatch.setattr(insights, "latest_revisions", lambda *given: polls.append(1) or real(*given))
     async with open_services(keyless.site.settings) as services:
         following = Following(services, asyncio.Event())
-        found = await asyncio.gather(*(anext(following.after(0, None)) for _ in range(30)))
+        found = await asyncio.gather(*(anext(following.after(0, services, None, b"Bearer any")) for _ in range(30)))
     assert (len(polls), len({insight.id for insight in found})) == (1, 1)
 
 

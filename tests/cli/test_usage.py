@@ -16,7 +16,7 @@ def run(*arguments):
     return CliRunner().invoke(app, arguments, prog_name="rumen")
 
 
-@pytest.mark.parametrize("group", [[], ["vault"], ["doctrine"]])
+@pytest.mark.parametrize("group", [[], ["vault"], ["doctrine"], ["token"]])
 def test_no_summary_in_a_list_of_commands_is_cut_short(group):
     listed = run(*group, "-h").stdout.partition("Commands:")[2]
     assert listed

@@ -215,3 +215,26 @@ async def test_signing_in_and_what_another_site_can_do(site, page, tmp_path):
 
     await page.goto(f"{api.url}/#token=planted")
     await expect(page.get_by_text("No insights yet")).to_be_visible()
+
+
+async def test_a_spaces_token_shows_that_space_and_asks_for_nothing_that_is_the_operators(page, keyless):
+    await add_series(keyless, WEBHOOKS[:2], space="ana")
+    await add_series(keyless, TIME_ZONES)
+    api, refused = Api(keyless.site), []
+    token = keyless.site.ok("token", "create", "--space", "ana").strip()
+    page.on("response", lambda response: response.ok or refused.append(response.url))
+    await page.goto(f"{api.url}/#token={token}")
+    await expect(page.locator("article.insight")).to_contain_text(["ebhook"])
+    await expect(page.locator("article.insight")).to_have_count(1)
+    await expect(page.get_by_text("Unseen insights")).to_be_visible()
+    await expect(page.get_by_text("Spent yesterday")).to_have_count(0)
+    await expect(page.locator('a[href^="#/pipeline"]:visible')).to_have_count(0)
+    await page.goto(f"{api.url}/#/search?q=webhook+delivered+twice")
+    await expect(page.get_by_text("charged the customer twice").first).to_be_visible()
+    await page.goto(f"{api.url}/#/pipeline")
+    await expect(page.get_by_role("heading", name="Today")).to_be_visible()
+    assert refused == []
+
+    await open_page(page, api)
+    await expect(page.get_by_role("link", name="Pipeline")).to_be_visible()
+    await expect(page.locator("article.insight")).to_contain_text(["UTC"])

@@ -10,15 +10,18 @@ from fastapi import Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
 
 from rumen.api.following import Following
-from rumen.api.guard import Guard
+from rumen.api.guard import SCHEMA, Guard
 from rumen.api.problems import Problem, explain
-from rumen.api.routes import insights, memory, operating, page, review
+from rumen.api.routes import insights, memory, operating, own, page, review
 from rumen.api.services import open_services
 from rumen.api.status import Watch
 from rumen.api.strictness import refuse_ignored_input
 from rumen.api.tokens import Tokens
 from rumen.errors import RumenError
 from rumen.settings import Settings
+
+# Only these are open to a caller that is confined to a space. They come first, so no other can take their requests.
+SPACE_ROUTERS = (memory.router, insights.router, review.router, own.router)
 
 
 class Api(FastAPI):
@@ -28,6 +31,7 @@ class Api(FastAPI):
         super().__init__(
             title="Rumen",
             version=version("rumen-streams"),
+            openapi_url=SCHEMA,
             # Both load their scripts from another site.
             docs_url=None,
             redoc_url=None,
@@ -42,8 +46,8 @@ class Api(FastAPI):
             exception_handlers={RumenError: explain, RequestValidationError: explain},
             **options,
         )
-        for routes in (memory, insights, review, operating):
-            self.include_router(routes.router, dependencies=[Depends(refuse_ignored_input)])
+        for router in (*SPACE_ROUTERS, operating.router):
+            self.include_router(router, dependencies=[Depends(refuse_ignored_input)])
         self.include_router(page.router)
 
     def openapi(self) -> dict[str, Any]:
@@ -63,5 +67,5 @@ def create_app(settings: Settings, hosts: Collection[str] | None) -> FastAPI:
 
     app = Api(lifespan=lifespan)
     app.state.stopping = stopping
-    app.add_middleware(Guard, Tokens(settings), hosts)
+    app.add_middleware(Guard, Tokens(settings), hosts, [route for each in SPACE_ROUTERS for route in each.routes])
     return app

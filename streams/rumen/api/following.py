@@ -3,9 +3,11 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 
 from rumen.api.services import Services
+from rumen.api.tokens import refuse_revoked
+from rumen.db.connection import Connection
 from rumen.errors import RumenError
 from rumen.insights import listing
 from rumen.insights import queries as insights
@@ -15,36 +17,58 @@ from rumen.insights.queries import Insight
 STREAM_SECONDS = 300
 
 _POLL_SECONDS = 0.1
+_IDLE_CHECK_SECONDS = 1
 
 
 class Following:
     def __init__(self, services: Services, stopping: asyncio.Event) -> None:
         self._services = services
         self._stopping = stopping
-        self._poll: asyncio.Task[int | None] | None = None
+        self._poll: asyncio.Task[bool] | None = None
+        self._latest: dict[str, int] = {}
+        self._polled_to = 0
 
-    async def latest(self) -> int:
-        async with self._services.transaction() as conn:
-            return await insights.latest_revision(conn)
+    async def after(
+        self, revision: int, rumen: Services, project: str | None, authorization: bytes
+    ) -> AsyncIterator[Insight]:
+        """Ends when its time is up, its token is revoked, the server stops or the store goes away.
 
-    async def after(self, revision: int, project: str | None) -> AsyncIterator[Insight]:
-        """Ends when its time is up, the server stops or the store goes away. A slow follower delays no other."""
-        deadline = time.monotonic() + STREAM_SECONDS
+        It follows the space of `rumen`. A slow follower delays no other.
+        """
+        started = checked = time.monotonic()
+
+        @asynccontextmanager
+        async def read() -> AsyncIterator[Connection]:
+            async with rumen.transaction() as conn:
+                yield conn
+            # After the read, so that nothing that was written after a revocation goes out.
+            await refuse_revoked(authorization, rumen)
 
         async def poll() -> int | None:
-            return None if time.monotonic() > deadline or self._stopping.is_set() else await self._next_poll()
+            nonlocal checked
+            if (now := time.monotonic()) > started + STREAM_SECONDS or self._stopping.is_set():
+                return None
+            if now > checked + _IDLE_CHECK_SECONDS:
+                checked = now
+                await refuse_revoked(authorization, rumen)
+            return self._latest.get(rumen.settings.space, 0) if await self._next_poll() else None
 
         with suppress(RumenError):
-            async for insight in listing.follow(self._services.transaction, revision, project=project, poll=poll):
+            async for insight in listing.follow(read, revision, project=project, poll=poll):
                 yield insight
 
-    async def _next_poll(self) -> int | None:
+    async def _next_poll(self) -> bool:
         if self._poll is None or self._poll.done():
-            self._poll = asyncio.create_task(self._latest_soon())
+            self._poll = asyncio.create_task(self._look_soon())
         return await asyncio.shield(self._poll)
 
-    async def _latest_soon(self) -> int | None:
+    async def _look_soon(self) -> bool:
+        """False if the store is away."""
         await asyncio.sleep(_POLL_SECONDS)
         with suppress(RumenError):
-            return await self.latest()
-        return None
+            async with self._services.transaction() as conn:
+                changed = await insights.latest_revisions(conn, self._polled_to)
+            self._latest |= changed
+            self._polled_to = max(changed.values(), default=self._polled_to)
+            return True
+        return False

@@ -1,9 +1,10 @@
-"""What every request passes first: host, token, scope, size and depth. Plain ASGI, since it is on the hot path."""
+"""What every request passes first: host, token, rights, size and depth. Plain ASGI, since it is on the hot path."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
+from starlette.routing import BaseRoute, Match
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rumen.api.hosts import host_of, is_loopback
@@ -17,9 +18,11 @@ from rumen.text.nesting import TOO_DEEP, Nesting
 MAX_BODY_BYTES = 4 * 2**20
 PROBES = ("/healthz", "/readyz")
 PAGE_FILES = "/page/"
+SCHEMA = "/openapi.json"
 
 _TOO_LARGE = f"A request body may have {MAX_BODY_BYTES // 2**20} MiB. Send it in several parts."
-_READ_ONLY = f"This token may only read. Get one with the scope {WRITE_SCOPE}."
+_READ_ONLY = f"This token may only read. Get one that may write, as a JWT with the scope {WRITE_SCOPE} does."
+_CONFINED = "This token reaches one space, and none of that space's routes has this method and path."
 _READING = ("GET", "HEAD")
 _POLICY = (
     b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -38,12 +41,18 @@ log = logger("api")
 
 
 class Guard:
-    """`hosts` are the names that the server answers to beside loopback's. None means any."""
+    """`hosts` are the names that the server answers to beside loopback's. None means any.
 
-    def __init__(self, app: ASGIApp, tokens: Tokens, hosts: Collection[str] | None) -> None:
+    A caller that is confined to a space gets through to `space_routes` and the schema, and to nothing else.
+    """
+
+    def __init__(
+        self, app: ASGIApp, tokens: Tokens, hosts: Collection[str] | None, space_routes: Sequence[BaseRoute]
+    ) -> None:
         self._app = app
         self._tokens = tokens
         self._hosts = hosts
+        self._space_routes = space_routes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -72,17 +81,22 @@ class Guard:
         if is_reading and (path == "/" or path in PROBES or path.startswith(PAGE_FILES)):
             return None
         try:
-            may_write = await self._tokens.may_write(headers.get(b"authorization", b""))
+            caller = await self._tokens.caller(headers.get(b"authorization", b""), scope["state"]["services"])
         except RefusedTokenError as error:
             return problem(401, str(error), {"WWW-Authenticate": "Bearer"})
         except NotRunningError as error:
             return problem(503, str(error), {"Retry-After": "5"})
-        if not (may_write or is_reading):
+        if caller.space is not None and not self._is_open_to_spaces(scope):
+            return problem(403, _CONFINED)
+        if not (caller.may_write or is_reading):
             return problem(403, _READ_ONLY, {"WWW-Authenticate": 'Bearer error="insufficient_scope"'})
         if int(headers.get(b"content-length", 0)) > MAX_BODY_BYTES:
             return problem(413, _TOO_LARGE)
-        scope["state"]["may_write"] = may_write
+        scope["state"]["caller"] = caller
         return None
+
+    def _is_open_to_spaces(self, scope: Scope) -> bool:
+        return scope["path"] == SCHEMA or any(each.matches(scope)[0] == Match.FULL for each in self._space_routes)
 
     def _answers_to(self, header: bytes) -> bool:
         host = host_of(f"//{header.decode('latin-1')}")

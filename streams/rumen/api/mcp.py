@@ -64,13 +64,11 @@ class Tools:
 
         A name alone gives what is known of it. `as_of` answers as of a past date.
         """
-        async with (await self._rumen()).recall() as recall:
-            return await recall.search(query, project=project or None, limit=limit, as_of=as_of)
+        return await (await self._rumen()).search(query, project=project or None, limit=limit, as_of=as_of)
 
     async def cite(self, ids: Ids) -> int:
         """Report the ids of the search hits that you used, so that they rank higher. Returns how many counted."""
-        async with (await self._rumen()).recall() as recall:
-            return await recall.cite(ids)
+        return await (await self._rumen()).cite(ids)
 
     async def remember(
         self,

@@ -10,10 +10,12 @@ from urllib.parse import urlsplit
 import httpx2
 import jwt
 
+from rumen.api.caller import Caller
 from rumen.api.hosts import is_loopback
 from rumen.errors import BadInputError, NotRunningError, RefusedTokenError
 from rumen.logs import describe, logger
 from rumen.settings import WRITE_SCOPE
+from rumen.spaces import checked_space
 
 # How long a key that the issuer has withdrawn may still be accepted.
 KEYS_FRESH_SECONDS = 300
@@ -31,7 +33,7 @@ log = logger("api")
 
 
 class Issuer:
-    def __init__(self, url: str, audience: str | None) -> None:
+    def __init__(self, url: str, audience: str | None, space_claim: str | None = None) -> None:
         if not audience:
             raise BadInputError(
                 "Bad setting. RUMEN_OIDC_ISSUER needs RUMEN_OIDC_AUDIENCE, or a token for any of that "
@@ -41,17 +43,19 @@ class Issuer:
             raise BadInputError("Bad setting. RUMEN_OIDC_ISSUER must be an https:// address, or http:// on loopback.")
         self._url = url
         self._audience = audience
+        self._space_claim = space_claim
         self._keys: list[jwt.PyJWK] = []
         self._asked_at = self._fetched_at = -math.inf
         self._fetch: asyncio.Task[None] | None = None
         self._began_at = -math.inf
 
-    async def may_write(self, token: bytes) -> bool:
+    async def caller(self, token: bytes) -> Caller:
         try:
             claims = await self._claims(token)
         except jwt.PyJWTError as error:
             raise RefusedTokenError(f"The token was refused ({type(error).__name__}). Get a new one.") from None
-        return any(WRITE_SCOPE in _words(claims.get(name)) for name in ("scope", "scp"))
+        may_write = any(WRITE_SCOPE in _words(claims.get(name)) for name in ("scope", "scp"))
+        return Caller(may_write, _space(claims, self._space_claim) if self._space_claim else None)
 
     async def _claims(self, token: bytes) -> dict[str, Any]:
         header = jwt.get_unverified_header(token)
@@ -114,6 +118,13 @@ def _is_protected(url: str) -> bool:
     return bool(parts.hostname) and (
         parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname))
     )
+
+
+def _space(claims: dict[str, Any], name: str) -> str:
+    with suppress(ValueError):
+        if isinstance(space := claims.get(name), str):
+            return checked_space(space)
+    raise RefusedTokenError(f"The token's claim `{name}` must be one string that names its space. Get a new token.")
 
 
 def _words(claim: object) -> list[object]:

@@ -5,8 +5,8 @@ import shlex
 import signal
 import statistics
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from importlib.resources import files
 from itertools import islice
 from uuid import UUID
@@ -15,25 +15,31 @@ from rumen.cli.cards import heading, wrapped
 from rumen.cli.demo_rest import show_the_rest
 from rumen.cli.importing import FileImport
 from rumen.cli.output import counted, say
+from rumen.cli.spaces import shown
 from rumen.db.connection import Connection, connect
+from rumen.db.pool import Store, open_store
 from rumen.errors import BadInputError
 from rumen.insights import listing
 from rumen.insights import queries as insights
 from rumen.insights.queries import Insight
 from rumen.local.throwaway import throwaway_stack
 from rumen.models.gateway import missing_key_reason
+from rumen.ops import space_sizes
 from rumen.ops.importing import import_records
 from rumen.ops.wait import until_handled
 from rumen.search import documents
 from rumen.setting_sources import as_text
 from rumen.settings import Settings, load_settings, variable_of
+from rumen.spaces import DEFAULT_SPACE
 from rumen.text.ids import short_id
 from rumen.text.record_files import BadLine, FileRecord
+from rumen.text.records import Record
 from rumen.text.sentences import shorten
 
 # The first memories go in one at a time, as an agent saves them. The rest of a large file is a backfill.
 _ONE_AT_A_TIME = 100
 _SECONDS_BETWEEN = 0.1
+_POLL_SECONDS = 0.05
 _SOURCES_SHOWN = 5
 _MODEL_SETTINGS = (
     "anthropic_api_key",
@@ -81,24 +87,28 @@ class _Show:
     def __init__(self, job: FileImport) -> None:
         self._job = job
         self._committed: dict[UUID, float] = {}
-        self._shown: dict[UUID, Insight] = {}
+        self._shown: set[UUID] = set()
+        self._shown_to = 0
         self._delays: list[float] = []
 
     async def run(self, settings: Settings) -> None:
-        async with connect(settings) as writer, connect(settings) as reader:
-            watching = asyncio.create_task(self._watch(reader))
+        async with connect(settings) as writer, open_store(settings) as store:
+            watching = asyncio.create_task(self._watch(store))
             added = await self._stream(writer)
             await until_handled(writer, lambda _: None)
-            last = max((each.revision for each in await insights.newest(writer)), default=0)
-            while not watching.done() and max((each.revision for each in self._shown.values()), default=0) < last:
+            while not watching.done() and await insights.latest_revisions(writer, self._shown_to):
                 await asyncio.sleep(_SECONDS_BETWEEN)
             if not watching.cancel():
                 watching.result()
-            found = len(await insights.newest(writer))
+            in_spaces = Counter({each.space: each.insights for each in await space_sizes.sizes(writer)})
+        found = in_spaces.total()
         typical = f", typically {statistics.median(self._delays) * 1000:,.0f} ms after the commit" if found else ""
         say(f"{counted(added, 'memory', 'memories')} gave {counted(found, 'insight')}{typical}.\n")
         if found:
-            await show_the_rest(settings)
+            [(space, _)] = in_spaces.most_common(1)
+            if in_spaces.keys() != {DEFAULT_SPACE}:
+                say(f"The rest is from the space {shown(space)}, which has the most insights. --space chooses it.\n")
+            await show_the_rest(settings.model_copy(update={"space": space}))
 
     async def _stream(self, conn: Connection) -> int:
         added = 0
@@ -108,30 +118,42 @@ class _Show:
         return added + await self._load(conn, self._job.entries)
 
     async def _load(self, conn: Connection, entries: Iterable[FileRecord | BadLine]) -> int:
-        chunk: list[UUID] = []
+        chunk: list[Record] = []
 
         def noting() -> Iterator[FileRecord | BadLine]:
             for entry in entries:
                 if isinstance(entry, FileRecord):
-                    chunk.append(entry.record.id)
+                    chunk.append(entry.record)
                 yield entry
 
         def committed(_: object) -> None:
-            self._committed.update(dict.fromkeys(chunk, time.monotonic()))
+            # Only now, since an id may depend on its space.
+            self._committed.update(dict.fromkeys((each.id for each in chunk), time.monotonic()))
             chunk.clear()
 
         return (await import_records(conn, noting(), on_problem=self._job.show, on_progress=committed))["added"]
 
-    async def _watch(self, conn: Connection) -> None:
-        async for insight in listing.follow(lambda: nullcontext(conn), 0):
-            now = time.monotonic()
-            delay = now - max(self._committed.get(source, now) for source in insight.source_memory_ids)
-            self._delays.append(delay)
-            verb = "strengthened" if insight.id in self._shown else "new"
+    async def _watch(self, store: Store) -> None:
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            async with store.transaction() as conn:
+                changed = await insights.latest_revisions(conn, self._shown_to)
+            for space, latest in changed.items():
+                async for insight in listing.changes(store.within(space).transaction, self._shown_to, latest):
+                    await self._show(store, insight)
+            self._shown_to = max(changed.values(), default=self._shown_to)
+
+    async def _show(self, store: Store, insight: Insight) -> None:
+        now = time.monotonic()
+        delay = now - max(self._committed.get(source, now) for source in insight.source_memory_ids)
+        self._delays.append(delay)
+        verb = "strengthened" if insight.id in self._shown else "new"
+        place = "" if insight.space == DEFAULT_SPACE else f" · space {shown(insight.space)}"
+        async with store.transaction() as conn:
             sources = await documents.read(conn, insight.source_memory_ids[-_SOURCES_SHOWN:])
-            say(f"● {verb} after {delay * 1000:,.0f} ms · {heading(insight)}\n{wrapped(insight.text)}")
-            for source in sources:
-                line = " ".join(f"{source.created_at:%Y-%m-%d} {source.project}: {source.text[:300]}".split())
-                say(f"    #{short_id(source.id)} {shorten(line, 64)}")
-            say("")
-            self._shown[insight.id] = insight
+        say(f"● {verb} after {delay * 1000:,.0f} ms · {heading(insight)}{place}\n{wrapped(insight.text)}")
+        for source in sources:
+            line = " ".join(f"{source.created_at:%Y-%m-%d} {source.project}: {source.text[:300]}".split())
+            say(f"    #{short_id(source.id)} {shorten(line, 64)}")
+        say("")
+        self._shown.add(insight.id)

@@ -7,6 +7,7 @@ import typer
 
 from rumen.cli.output import AsJson, counted, print_json, print_table, report, say
 from rumen.cli.running import given_ids, on_store
+from rumen.cli.spaces import is_overlooking, point_elsewhere
 from rumen.errors import BadInputError
 from rumen.text.ids import short_id
 
@@ -52,14 +53,17 @@ def insights(
         found = await queries.newest(conn, limit=most, project=project, category=category, kind=kind, dismissed=wanted)
         for insight in reversed(found) if follow else found:
             show(insight)
+        if not found and most != 0:
+            if not (follow or as_json):
+                say(_NO_SUCH_INSIGHT if project or category or kind or dismissed else _NO_INSIGHTS)
+            if await is_overlooking(conn):
+                point_elsewhere(on_stderr=as_json)
         if follow:
             async for insight in listing.follow(
                 lambda: nullcontext(conn), revision, project=project, category=category
             ):
                 if kind in (None, insight.kind):
                     show(insight)
-        elif not found and not as_json and most != 0:
-            say(_NO_SUCH_INSIGHT if project or category or kind or dismissed else _NO_INSIGHTS)
         elif len(found) == most and limit is None:
             say(f"These are the newest {most}. Use --limit for more.")
 

@@ -7,12 +7,30 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from rumen.cli import attach, demo, health, insights, memories, pipeline, replay, review, search, serve, stack
+from rumen.cli import (
+    attach,
+    demo,
+    health,
+    insights,
+    memories,
+    pipeline,
+    replay,
+    review,
+    search,
+    serve,
+    spaces,
+    stack,
+    tokens,
+)
 from rumen.cli.output import say, warn
 from rumen.errors import RumenError
 
 
 class _Commands(TyperGroup):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        spaces.offer_space_option(self.commands)
+
     def invoke(self, ctx: Any) -> Any:
         """Follows a mistake in a command's arguments with that command's example."""
         try:
@@ -37,7 +55,21 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for commands in (demo, stack, memories, insights, search, review, health, replay, attach, pipeline, serve):
+for commands in (
+    demo,
+    stack,
+    memories,
+    insights,
+    search,
+    review,
+    spaces,
+    tokens,
+    health,
+    replay,
+    attach,
+    pipeline,
+    serve,
+):
     app.add_typer(commands.app)
 
 

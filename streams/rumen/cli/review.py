@@ -8,6 +8,7 @@ import typer
 
 from rumen.cli.output import AsJson, print_json, say
 from rumen.cli.running import on_store
+from rumen.cli.spaces import is_overlooking, point_elsewhere
 from rumen.text.ids import short_id
 
 if TYPE_CHECKING:
@@ -41,18 +42,19 @@ def brief(
     from rumen.features.doctrine import review
     from rumen.ops import briefing
 
-    async def run(conn: "Connection") -> "Brief":
+    async def run(conn: "Connection") -> None:
         found = await briefing.brief(conn, mark_seen=mark_seen)
         await review.shown(conn, "command", found.doctrine, in_briefing=True)
-        return found
+        if as_json:
+            print_json(found)
+        elif markdown:
+            say(briefing.as_markdown(found))
+        else:
+            print_briefing(found)
+        if not briefing.sections(found) and await is_overlooking(conn):
+            point_elsewhere(on_stderr=as_json or markdown)
 
-    found = on_store(run)
-    if as_json:
-        print_json(found)
-    elif markdown:
-        say(briefing.as_markdown(found))
-    else:
-        print_briefing(found)
+    on_store(run)
 
 
 @app.command(epilog="Example: rumen questions --all")

@@ -7,6 +7,7 @@ import typer
 
 from rumen.cli.output import AsJson, Yes, confirm, counted, print_json, report, say, warn
 from rumen.cli.running import on_store
+from rumen.cli.spaces import point_elsewhere
 from rumen.errors import BadInputError
 from rumen.text.ids import short_id
 from rumen.text.limits import MAX_SEARCH_HITS
@@ -39,12 +40,15 @@ def search(
     from rumen.cli.moments import moment
     from rumen.settings import load_settings
 
-    hits = searching.search(load_settings(), " ".join(query), project, limit, moment("--as-of", as_of))
+    settings = load_settings()
+    hits = searching.search(settings, " ".join(query), project, limit, moment("--as-of", as_of))
     for hit in hits:
         (print_json if as_json else _print_hit)(hit)
     if not hits and not as_json:
         narrowed = "leave out --project and --as-of" if project or as_of else "see `rumen status`"
         say(f"Nothing is close to that. Try other words, or {narrowed}.")
+    if not hits and searching.may_overlook_spaces(settings):
+        point_elsewhere(on_stderr=as_json)
 
 
 def _print_hit(hit: dict[str, Any]) -> None:

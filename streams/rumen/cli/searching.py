@@ -8,8 +8,10 @@ from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from rumen.cli.running import on_store
+from rumen.cli.spaces import is_overlooking
 from rumen.errors import BadInputError, RumenError
 from rumen.settings import Settings
+from rumen.spaces import DEFAULT_SPACE
 
 _CONNECT_SECONDS = 2
 # Beyond the time limit of a query, so that the server's own account of a time-out arrives.
@@ -23,19 +25,42 @@ Result = dict[str, Any]
 
 def search(settings: Settings, q: str, project: str | None, limit: int, as_of: datetime | None) -> list[Result]:
     asked = {"q": q, "project": project, "limit": limit, "as_of": as_of and as_of.isoformat()}
+    # Unless one is chosen, the API takes the token's own space.
+    asked["space"] = settings.space if "space" in settings.model_fields_set else None
     query = urlencode({name: value for name, value in asked.items() if value is not None}, errors="replace")
     local = settings.local_endpoints()
-    token = settings.api_token.get_secret_value().strip() if settings.api_token else None
-    if settings.api_url and settings.api_url.rstrip("/") != local.get("RUMEN_API_URL"):
+    token = _token(settings)
+    if url := _other_server(settings):
         # Another server has another store, so nothing here can answer in its place. Nor does it get the local token.
         if not token:
             raise BadInputError("RUMEN_API_URL is set, but RUMEN_API_TOKEN is not. Set it to that server's token.")
-        return _ask_api(settings, settings.api_url, query, token)
+        return _ask_api(settings, url, query, token)
     serves_another_store = "DATABASE_URL" in local and settings.outside_url("DATABASE_URL")
     if "RUMEN_API_URL" in local and not serves_another_store:
         with suppress(RumenError):
             return _ask_api(settings, local["RUMEN_API_URL"], query, token or local.get("RUMEN_API_TOKEN", ""))
     return _search_here(settings, q, project, limit, as_of)
+
+
+def may_overlook_spaces(settings: Settings) -> bool:
+    """After a search that found nothing. Another server tells only its operator."""
+    if settings.space != DEFAULT_SPACE:
+        return False
+    with suppress(RumenError, OSError, ValueError, TypeError, KeyError, http.client.HTTPException):
+        if not (url := _other_server(settings)):
+            return on_store(is_overlooking)
+        status, body = _get(url, "/spaces", _token(settings), _ANSWER_SECONDS)
+        return status == http.client.OK and any(each["space"] != DEFAULT_SPACE for each in json.loads(body))
+    return False
+
+
+def _token(settings: Settings) -> str:
+    return settings.api_token.get_secret_value().strip() if settings.api_token else ""
+
+
+def _other_server(settings: Settings) -> str | None:
+    url = settings.api_url
+    return url if url and url.rstrip("/") != settings.local_endpoints().get("RUMEN_API_URL") else None
 
 
 def _ask_api(settings: Settings, url: str, query: str, token: str) -> list[Result]:
@@ -50,7 +75,7 @@ def _ask_api(settings: Settings, url: str, query: str, token: str) -> list[Resul
     except (OSError, http.client.HTTPException) as error:
         raise _failed(f"does not answer ({getattr(error, 'strerror', None) or type(error).__name__})") from None
     if status in (http.client.UNAUTHORIZED, http.client.FORBIDDEN):
-        raise RumenError("The API at RUMEN_API_URL refused the token. Check RUMEN_API_TOKEN.")
+        raise RumenError("The API at RUMEN_API_URL refused the token. Check RUMEN_API_TOKEN, and any --space.")
     answer = _json_object(body)
     hits, detail = answer.get("results"), str(answer.get("detail", ""))[:_DETAIL_CHARACTERS]
     if status == http.client.UNPROCESSABLE_ENTITY and detail:

@@ -55,15 +55,29 @@ async def follow(
             return await insights.latest_revision(conn)
 
     while (latest := await (poll or own_poll)()) is not None:
-        while revision < latest:
-            async with connect() as conn:
-                rows = await fetch(conn, _SQL["changed"], {"after": revision, "limit": _FOLLOW_BATCH})
-                found = await insights.newest(conn, ids=[row["id"] for row in rows], project=project, category=category)
-            revision = rows[-1]["revision"] if rows else latest
-            for insight in sorted(found, key=lambda each: each.revision):
-                # One that has changed again meanwhile comes in its turn.
-                if insight.revision <= revision:
-                    yield insight
+        async for insight in changes(connect, revision, latest, project=project, category=category):
+            yield insight
+        revision = max(revision, latest)
+
+
+async def changes(
+    connect: Callable[[], AbstractAsyncContextManager[Connection]],
+    revision: int,
+    latest: int,
+    *,
+    project: str | None = None,
+    category: str | None = None,
+) -> AsyncIterator[Insight]:
+    """What `follow` gives between two revisions."""
+    while revision < latest:
+        async with connect() as conn:
+            rows = await fetch(conn, _SQL["changed"], {"after": revision, "limit": _FOLLOW_BATCH})
+            found = await insights.newest(conn, ids=[row["id"] for row in rows], project=project, category=category)
+        revision = min(rows[-1]["revision"], latest) if rows else latest
+        for insight in sorted(found, key=lambda each: each.revision):
+            # One that has changed again meanwhile comes in its turn.
+            if insight.revision <= revision:
+                yield insight
 
 
 async def mark(conn: Connection, insight_id: UUID, mark: Mark, alike: Collection[UUID] = ()) -> list[UUID] | None:

@@ -44,6 +44,7 @@ class Insight:
     seen: bool
     dismissed: bool
     revision: int
+    space: str
 
 
 async def write(conn: Connection, drafts: Sequence[Draft]) -> None:
@@ -88,9 +89,14 @@ async def texts(conn: Connection, ids: Collection[UUID]) -> dict[UUID, str]:
     return {row["id"]: row["insight_text"] for row in await fetch(conn, _SQL["texts"], {"ids": list(ids)})}
 
 
-async def latest_revision(conn: Connection, *, anywhere: bool = False) -> int:
-    """In the caller's space, or in all."""
-    return int((await fetch_column(conn, _SQL["latest_revision_anywhere" if anywhere else "latest_revision"]))[0])
+async def latest_revision(conn: Connection) -> int:
+    """In the caller's space."""
+    return int((await fetch_column(conn, _SQL["latest_revision"]))[0])
+
+
+async def latest_revisions(conn: Connection, after: int) -> dict[str, int]:
+    """Of each space that has one after this."""
+    return {row["space"]: row["revision"] for row in await fetch(conn, _SQL["latest_revisions"], {"after": after})}
 
 
 async def forget_marks(conn: Connection, deleted: Sequence[UUID]) -> None:

@@ -44,7 +44,8 @@ SELECT i.id, i.insight_text AS text, i.confidence::float8, i.projects, i.signal_
              WHERE EXISTS (SELECT FROM rumen.source) ORDER BY n) AS source_keys,
        coalesce(i.method, CASE WHEN i.insight_text ~ '^Found \d+ related ' THEN 'extractive' ELSE 'model' END)
            AS method,
-       i.kind, i.created_at, i.acted_upon AS seen, @is_dismissed AS dismissed, coalesce(i.revision, 0) AS revision
+       i.kind, i.created_at, i.acted_upon AS seen, @is_dismissed AS dismissed, coalesce(i.revision, 0) AS revision,
+       i.space
 FROM (SELECT i.*, p.signal_id, p.method, coalesce(p.kind, 'lesson') AS kind, p.revision
       FROM public.rumen_insights i LEFT JOIN rumen.patterns p USING (id)
       WHERE i.space = @space AND (%(project)s::text IS NULL OR i.projects @> ARRAY[%(project)s::text])
@@ -60,8 +61,8 @@ ORDER BY i.created_at DESC, i.id LIMIT %(limit)s
 -- name: latest_revision
 SELECT coalesce(max(revision), 0) FROM rumen.patterns WHERE space = @space
 
--- name: latest_revision_anywhere
-SELECT coalesce(max(revision), 0) FROM rumen.patterns
+-- name: latest_revisions
+SELECT space, max(revision) AS revision FROM rumen.patterns WHERE revision > %(after)s GROUP BY space
 
 -- name: texts
 SELECT id, insight_text FROM public.rumen_insights i WHERE id = ANY (%(ids)s) AND @insight_is_intact

@@ -3,16 +3,24 @@
 import { empty, fill } from "./dom.js";
 
 const TOKEN = "rumen-token";
+const SPACE = "rumen-space";
 const RETRY_MS = 2000;
 const RECHECK_MS = 2000;
 
 export const isSignedIn = () => localStorage.getItem(TOKEN) !== null;
 
+/** The one space that the token reaches. Null for the operator. */
+export const confinedTo = () => localStorage.getItem(SPACE);
+
 /** Keeps the token only if it works, so that a link from elsewhere cannot sign the reader out. */
 export async function signIn(token) {
-  const response = await fetch("lag/history", { headers: { Authorization: `Bearer ${token}` } }).catch(() => null);
-  if (response?.ok) localStorage.setItem(TOKEN, token);
-  return Boolean(response?.ok);
+  const response = await fetch("whoami", { headers: { Authorization: `Bearer ${token}` } }).catch(() => null);
+  if (!response?.ok) return false;
+  const { operator, space } = await response.json();
+  if (operator) localStorage.removeItem(SPACE);
+  else localStorage.setItem(SPACE, space);
+  localStorage.setItem(TOKEN, token);
+  return true;
 }
 
 async function request(path, { query = {}, headers, ...options } = {}) {

@@ -1,6 +1,6 @@
 // Signs in, and shows the view that the address names.
 
-import { isSignedIn, rest, signIn } from "./api.js";
+import { confinedTo, isSignedIn, rest, signIn } from "./api.js";
 import { action, field, fill, h, prose } from "./dom.js";
 import { pipeline } from "./pipeline.js";
 import { search } from "./search.js";
@@ -25,7 +25,10 @@ async function show(event) {
   shownOn = new Date().toDateString();
   if (!isSignedIn()) return fill(main, signInForm());
   const [, path, query] = location.hash.match(/^#?\/?(\w*)\??(.*)$/);
-  const name = VIEWS.has(path) ? path : "today";
+  const isOperator = confinedTo() === null;
+  const name = VIEWS.has(path) && (isOperator || path !== "pipeline") ? path : "today";
+  document.querySelector('nav a[href="#/pipeline"]').hidden = !isOperator;
+  document.getElementById("health").hidden ||= !isOperator;
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
     if (link.ariaCurrent) document.title = `${link.textContent} · Rumen`;
@@ -33,7 +36,7 @@ async function show(event) {
   fill(main, VIEWS.get(name)(new URLSearchParams(query), leaving.signal));
   if (event) scrollTo(0, 0);
   (main.querySelector("[data-focus]") ?? (event && main))?.focus();
-  if (name !== "pipeline") keepLooking(leaving.signal);
+  if (isOperator && name !== "pipeline") keepLooking(leaving.signal);
 }
 
 async function keepLooking(signal) {
@@ -51,7 +54,7 @@ function signInForm() {
     "form.card.sign-in",
     { onsubmit: submit },
     h("h1", "Sign in"),
-    h("p", prose("Open the link that `rumen up` prints, or paste the `RUMEN_API_TOKEN` from `rumen env`.")),
+    h("p", prose("Open the link that `rumen up` prints, or paste a token: your space's, or the `RUMEN_API_TOKEN` from `rumen env`.")),
     field("Token", token),
     h("button.primary", "Sign in"),
   );

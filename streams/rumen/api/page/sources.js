@@ -1,6 +1,6 @@
 // Citations, and the sources that they open in place.
 
-import { get, watch } from "./api.js";
+import { confinedTo, get, watch } from "./api.js";
 import { action, button, fill, h, route } from "./dom.js";
 import { count, day } from "./format.js";
 
@@ -8,7 +8,7 @@ const CITATION = /\s*\[#([0-9a-f]{8})\]/;
 const AT_ONCE = 10;
 
 export const trailLink = (id) =>
-  h("a.id", { href: route("pipeline", { id }), title: "Show its trail" }, `#${id.slice(0, 8)}`);
+  h(...(confinedTo() ? ["span.id"] : ["a.id", { href: route("pipeline", { id }), title: "Show its trail" }]), `#${id.slice(0, 8)}`);
 
 /** Long text is cut short until the reader asks for the rest. */
 export function excerpt(text, render = (part) => h("p.stored", part), most = 700) {

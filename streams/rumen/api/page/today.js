@@ -1,6 +1,6 @@
 // Today: the briefing, then insights as they land, beside what awaits a decision.
 
-import { get, load, watch } from "./api.js";
+import { confinedTo, get, load, watch } from "./api.js";
 import { fill, h, loading, prose, tags } from "./dom.js";
 import { feed, gist } from "./feed.js";
 import { dollars, number } from "./format.js";
@@ -53,7 +53,7 @@ export function today(params, signal) {
   });
   const date = new Date().toLocaleDateString("en-GB", { weekday: "long", day: "numeric", month: "long" });
   return [
-    h("div.title", h("h1", "Today"), h("p", date), notice),
+    h("div.title", h("h1", "Today"), h("p", date), confinedTo() && h("span.tag", { title: "Your space" }, confinedTo()), notice),
     briefing,
     h("div.split", insights.element, h("div.aside", review.element)),
   ];
@@ -67,7 +67,7 @@ function figures(totals) {
     figure(number(totals.unseen_insights), "Unseen insights", goTo("Insights")),
     figure(number(totals.open_questions), "Open questions", goTo("Questions")),
     figure(number(totals.doctrine_to_review), "Doctrine to review", goTo("Doctrine")),
-    figure(dollars(totals.usd), "Spent yesterday", () => (location.hash = "#/pipeline")),
+    !confinedTo() && figure(dollars(totals.usd), "Spent yesterday", () => (location.hash = "#/pipeline")),
   );
 }
 

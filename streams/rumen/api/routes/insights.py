@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Body, Depends, Header, HTTPException, Query
+from fastapi import APIRouter, Body, Depends, Header, HTTPException, Query, Request
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from rumen.api.fields import Ids, Limit, Name
@@ -61,19 +61,25 @@ def _place(cursor: str | None) -> tuple[datetime, UUID] | None:
         raise BadInputError("The cursor is not valid. Pass the `next` of the previous page.") from None
 
 
-async def _start(following: Follower, last_event_id: Annotated[int | None, Header(ge=0, lt=2**53)] = None) -> int:
+async def _start(rumen: Rumen, last_event_id: Annotated[int | None, Header(ge=0, lt=2**53)] = None) -> int:
     """Runs before the stream begins, so that a store that is away gets a 503."""
-    latest = await following.latest()
+    async with rumen.transaction() as conn:
+        latest = await insights.latest_revision(conn)
     return latest if last_event_id is None else last_event_id
 
 
 @router.get("/stream", response_class=EventSourceResponse, summary="Follow insights as server-sent events")
 async def follow_insights(
-    following: Follower, revision: Annotated[int, Depends(_start)], project: Name | None = None
+    rumen: Rumen,
+    request: Request,
+    following: Follower,
+    revision: Annotated[int, Depends(_start)],
+    project: Name | None = None,
 ) -> AsyncIterator[ServerSentEvent]:
     """An `insight` event for each that is written or changed. It ends after 5 minutes: resume with `Last-Event-ID`."""
     yield ServerSentEvent(id=str(revision), retry=1000)
-    async for insight in following.after(revision, project or None):
+    authorization = dict(request.scope["headers"])[b"authorization"]
+    async for insight in following.after(revision, rumen, project or None, authorization):
         yield ServerSentEvent(event="insight", id=str(insight.revision), data=insight)
 
 

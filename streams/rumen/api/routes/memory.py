@@ -9,7 +9,7 @@ from fastapi import APIRouter, Body, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from rumen.api.fields import MAX_LISTED, Ids, Limit, Moment, Name, Text, Words
-from rumen.api.inputs import Rumen
+from rumen.api.inputs import SPACE_HELP, Asker, QueriedSpace, Rumen, in_space
 from rumen.features.graph import episodes
 from rumen.features.graph.episodes import Progress
 from rumen.search import graph_queries, queries
@@ -18,6 +18,7 @@ from rumen.search.hits import Hit
 from rumen.source import keys
 from rumen.source.keys import Key
 from rumen.source.memories import Remembered
+from rumen.spaces import Space
 from rumen.text.episodes import Episode
 from rumen.text.records import SourceType
 
@@ -59,12 +60,17 @@ class Memory(BaseModel, extra="forbid"):  # A misspelt `privacy_tags` must not b
     source_type: SourceType = "fact"
     privacy_tags: list[Name] = Field([], max_length=MAX_LISTED)
     supersedes: Name | None = Field(None, description="The id of a memory to retire. Its privacy tags pass on.")
+    space: Space | None = Field(None, description=SPACE_HELP)
+
+
+class EpisodeInSpace(Episode):
+    space: Space | None = Field(None, description=SPACE_HELP)
 
 
 @router.get("/search", summary="Search memories, insights, doctrine, turns, facts and vault notes")
 async def search(
     rumen: Rumen,
-    request: Request,
+    caller: Asker,
     q: Words,
     project: Name | None = None,
     limit: Limit = 10,
@@ -72,15 +78,13 @@ async def search(
     log: Annotated[bool, Query(description="Count the hits as recalled, which reinforces them.")] = True,
 ) -> Results:
     """Best first, and nothing for an off-topic query. `as_of` answers as of a past date or time."""
-    async with rumen.recall() as recall:
-        log = log and request.state.may_write
-        return Results(await recall.search(q, project=project or None, limit=limit, as_of=as_of, log=log))
+    log = log and caller.may_write
+    return Results(await rumen.search(q, project=project or None, limit=limit, as_of=as_of, log=log))
 
 
 @router.post("/citations", summary="Report the hits that were used, which reinforces their memories")
 async def cite(rumen: Rumen, ids: Annotated[Ids, Body(embed=True)]) -> Cited:
-    async with rumen.recall() as recall:
-        return Cited(await recall.cite(ids))
+    return Cited(await rumen.cite(ids))
 
 
 @router.get("/sources", summary="Read the redacted text behind source ids")
@@ -108,17 +112,17 @@ async def entity(
     summary="Add one memory",
     responses={200: {"model": Remembered, "description": "The project had the text already."}},
 )
-async def remember(rumen: Rumen, memory: Memory, response: Response) -> Remembered:
+async def remember(request: Request, memory: Memory, response: Response, space: QueriedSpace = None) -> Remembered:
     """Its `<private>` blocks are left out. A privacy tag keeps Rumen from reading it."""
-    remembered = await rumen.remember(**vars(memory))
+    remembered = await in_space(request, space, memory.space).remember(**memory.model_dump(exclude={"space"}))
     response.status_code = 201 if remembered.added else 200
     return remembered
 
 
 @router.post("/ingest", status_code=202, summary="Add a conversation")
-async def ingest(rumen: Rumen, episode: Episode) -> Accepted:
+async def ingest(request: Request, episode: EpisodeInSpace, space: QueriedSpace = None) -> Accepted:
     """Answers once it is durable. A repeat with the same `id` adds nothing; other content under that id gets 409."""
-    async with rumen.transaction() as conn:
+    async with in_space(request, space, episode.space).transaction() as conn:
         return Accepted(await episodes.add(conn, episode))
 
 

@@ -1,21 +1,21 @@
-"""Probes, metrics, and how the pipeline is doing."""
+"""The operator's routes: probes, metrics, the spaces, and how the pipeline is doing."""
 
 from dataclasses import dataclass
 from datetime import date
 from typing import Annotated
 
-from fastapi import APIRouter, Body, HTTPException, Query, Response
+from fastapi import APIRouter, Body, Query, Response
 from pydantic import BaseModel, Field
 
-from rumen.api.fields import Ids, Limit, Name
-from rumen.api.inputs import Rumen, Watcher
+from rumen.api.fields import Ids, Limit
+from rumen.api.inputs import Watcher, WholeStore
 from rumen.api.status import Sample
 from rumen.db import dead_letters
 from rumen.db.dead_letters import Letter
 from rumen.engine.paid import ledger
 from rumen.errors import NotRunningError
-from rumen.ops.why import Step, trails
-from rumen.source.ids import resolve_id
+from rumen.ops import space_sizes
+from rumen.ops.space_sizes import SpaceSize
 from rumen.stream.monitor import metrics
 from rumen.stream.monitor.health import why_not_ready
 from rumen.stream.monitor.status import StageLag, Status
@@ -64,7 +64,7 @@ async def healthz() -> Probe:
 
 
 @router.get("/readyz", summary="Probe: the store answers and is migrated", openapi_extra=_NO_TOKEN)
-async def readyz(rumen: Rumen) -> Probe:
+async def readyz(rumen: WholeStore) -> Probe:
     # Anyone may ask, and the cause names the store's address.
     if await why_not_ready(rumen.settings):
         raise NotRunningError("The store is away or not migrated. `rumen status` says which.")
@@ -72,7 +72,7 @@ async def readyz(rumen: Rumen) -> Probe:
 
 
 @router.get("/metrics", summary="Health, lag and spend for Prometheus", response_class=Response)
-async def prometheus(rumen: Rumen) -> Response:
+async def prometheus(rumen: WholeStore) -> Response:
     return Response(await metrics.exposition(rumen.settings), media_type=metrics.CONTENT_TYPE)
 
 
@@ -98,7 +98,7 @@ async def lag_history(watch: Watcher) -> list[Sample]:
 
 
 @router.get("/spend", summary="Show model calls, tokens and dollars by UTC day and pass, with the caps")
-async def spend(rumen: Rumen, days: Annotated[int, Query(ge=1, le=366)] = 30) -> Spend:
+async def spend(rumen: WholeStore, days: Annotated[int, Query(ge=1, le=366)] = 30) -> Spend:
     settings = rumen.settings
     caps = Caps(settings.max_llm_calls_soft, settings.max_llm_calls_hard, float(settings.max_usd_per_day))
     async with rumen.transaction() as conn:
@@ -106,24 +106,21 @@ async def spend(rumen: Rumen, days: Annotated[int, Query(ge=1, le=366)] = 30) ->
         return Spend(today, caps, [Spent(**row) for row in await ledger.by_day_and_pass(conn, days)])
 
 
-@router.get("/why/{id}", summary="Show what each stage did with a row")
-async def why(rumen: Rumen, id: Name) -> list[Step]:
-    """Takes an id, or its first 8 digits."""
+@router.get("/spaces", summary="List the spaces, with what Rumen holds for each")
+async def list_spaces(rumen: WholeStore) -> list[SpaceSize]:
     async with rumen.transaction() as conn:
-        if steps := await trails(conn, [await resolve_id(conn, id)]):
-            return steps
-    raise HTTPException(404, "No stage has handled a row with this id.")
+        return await space_sizes.sizes(conn)
 
 
 @router.get("/failed", summary="List dead letters, and model work that has run out of attempts")
-async def failed(rumen: Rumen, limit: Limit = 20) -> list[Letter]:
+async def failed(rumen: WholeStore, limit: Limit = 20) -> list[Letter]:
     """Oldest first. `/status` counts them all."""
     async with rumen.transaction() as conn:
         return (await dead_letters.failures(conn))[:limit]
 
 
 @router.post("/failed/retry", summary="Have the workers try failed work again")
-async def retry(rumen: Rumen, ids: Annotated[Ids | None, Body(embed=True)] = None) -> Retried:
+async def retry(rumen: WholeStore, ids: Annotated[Ids | None, Body(embed=True)] = None) -> Retried:
     """All of it, or only `ids`."""
     async with rumen.transaction() as conn:
         return Retried(len(await dead_letters.retry(conn, ids)))

@@ -3,10 +3,10 @@
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Body, Depends, HTTPException, Query, Request
+from fastapi import APIRouter, Body, Depends, HTTPException, Query
 
 from rumen.api.fields import Limit, Text
-from rumen.api.inputs import Rumen
+from rumen.api.inputs import Asker, Rumen
 from rumen.errors import BadInputError
 from rumen.features.doctrine import review
 from rumen.features.doctrine.queries import Doctrine
@@ -22,10 +22,10 @@ OptionalText = Annotated[Text | None, Body(embed=True)]
 
 
 def _is_noted(
-    request: Request,
+    caller: Asker,
     log: Annotated[bool, Query(description="Count the doctrine as shown, for a ratify with no `version`.")] = True,
 ) -> bool:
-    return bool(log and request.state.may_write)
+    return bool(log and caller.may_write)
 
 
 Noted = Annotated[bool, Depends(_is_noted)]

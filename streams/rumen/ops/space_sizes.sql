@@ -1,0 +1,14 @@
+-- name: sizes
+SELECT space, sum(memories)::bigint AS memories, sum(turns)::bigint AS turns, sum(notes)::bigint AS notes,
+       sum(insights)::bigint AS insights, sum(tokens)::bigint AS tokens
+FROM (SELECT space, count(*) FILTER (WHERE kind = 'memory'), count(*) FILTER (WHERE kind = 'turn'),
+             count(*) FILTER (WHERE kind = 'note'), 0, 0
+      FROM rumen.documents GROUP BY space
+      UNION ALL SELECT space, 0, 0, 0, count(*), 0 FROM public.rumen_insights GROUP BY space
+      UNION ALL SELECT space, 0, 0, 0, 0, count(*) FROM rumen.tokens GROUP BY space
+     ) counted (space, memories, turns, notes, insights, tokens)
+GROUP BY space ORDER BY space
+
+-- name: any_beside_default
+-- The two ends of an index, where `<>` would read all of a store that has no other space.
+SELECT coalesce(min(space) <> 'default' OR max(space) <> 'default', false) FROM rumen.documents

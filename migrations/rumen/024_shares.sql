@@ -2,6 +2,17 @@
 ALTER TABLE rumen.tasks ADD space text NOT NULL DEFAULT 'default';
 ALTER TABLE rumen.tasks ALTER space DROP DEFAULT;
 
-ALTER TABLE rumen.spend ADD space text NOT NULL DEFAULT 'default', DROP CONSTRAINT spend_pkey,
-    ADD PRIMARY KEY (day, space, pass);
+-- With these the gate steps from one space to the next, and reads only the tasks that it changes.
+DROP INDEX rumen.tasks_best_first, rumen.tasks_by_state;
+CREATE INDEX tasks_best_first ON rumen.tasks (pass, live, space, priority DESC, created_at) WHERE state IN ('queued', 'parked');
+CREATE INDEX tasks_by_state ON rumen.tasks (state, pass, live, space, md5(reason));
+
+ALTER TABLE rumen.spend
+    -- Empty for the spaces that have been forgotten.
+    ADD space text NOT NULL DEFAULT 'default',
+    ADD bulk_calls integer NOT NULL DEFAULT 0,
+    ADD bulk_usd numeric NOT NULL DEFAULT 0,
+    -- As in the ledger, for the calls that were refused to this space alone.
+    ADD refused_usd jsonb NOT NULL DEFAULT '{}',
+    DROP CONSTRAINT spend_pkey, ADD PRIMARY KEY (day, space, pass);
 ALTER TABLE rumen.spend ALTER space DROP DEFAULT;

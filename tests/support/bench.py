@@ -11,6 +11,7 @@ from rumen.engine import sweep
 from rumen.engine.paid import gate
 from rumen.engine.paid.calls import run_call
 from rumen.engine.paid.spend_table import SpendTable
+from rumen.engine.paid.tasks import Rotation
 from rumen.engine.plugin import Context
 from rumen.models.embedders import open_embedder
 from rumen.models.gateway import open_gateway
@@ -32,6 +33,7 @@ class Bench:
 
         self.site = site
         self.spend = SpendTable({})
+        self.rotation = Rotation()
         self.gate_woken = False
         self.notified: list[tuple[Row, bool]] = []
         self.linked = set()
@@ -74,7 +76,7 @@ class Bench:
     async def admit(self):
         await scheduler.report(self.ctx, ready=True)
         self.gate_woken = False
-        return await gate.admit(self.ctx, self.spend, [None])
+        return await gate.admit(self.ctx, self.spend, self.rotation, [None])
 
     async def settle(self):
         """Follows every notice and makes every admitted call, until nothing is left."""

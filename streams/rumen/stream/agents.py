@@ -15,6 +15,7 @@ from rumen.db.pool import Store
 from rumen.engine.paid import gate
 from rumen.engine.paid.calls import run_call
 from rumen.engine.paid.spend_table import SpendTable
+from rumen.engine.paid.tasks import Rotation
 from rumen.engine.plugin import Context, Feed
 from rumen.registry import FEEDS
 from rumen.settings import Settings
@@ -102,6 +103,8 @@ def add_agents(
     spend = SpendTable(charges)
     charges.on_recover(spend.on_recover)
 
+    rotation = Rotation()
+
     async def route(feed: Feed, router: Router, changes: Sequence[Change | KeyedChange]) -> None:
         await handlers.route(await context, notifier, feed, router, changes)
 
@@ -117,7 +120,7 @@ def add_agents(
             if event.charge:
                 spend.add(event.charge)
         ticks = {event.incarnation for event in events if not event.charge}
-        await notifier.start_calls(await gate.admit(ctx, spend, ticks))
+        await notifier.start_calls(await gate.admit(ctx, spend, rotation, ticks))
 
     async def call(admitted: Sequence[Admitted]) -> None:
         await run_call(await context, admitted[0].call)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from uuid import UUID
 
 from rumen.db import dead_letters, publication, workers
@@ -9,10 +10,13 @@ from rumen.db.dead_letters import Letter
 from rumen.db.outcomes import Row
 from rumen.db.pool import PAST_A_LIMIT, TIME_OUTS
 from rumen.engine import replay, replay_steps, sweep
+from rumen.engine.paid import ledger
 from rumen.engine.plugin import Context, Feed
 from rumen.engine.replay_steps import FEED_STAGE, StepResult
 from rumen.logs import describe, logger
 from rumen.registry import FEEDS
+from rumen.source.ids import spaces_of
+from rumen.spaces import DEFAULT_SPACE
 from rumen.stream.capture.mapped_table import identify
 from rumen.stream.kafka.notices import Change, KeyedChange, Work
 from rumen.stream.kafka.producer import ROWS_PER_RECORD, KafkaNotifier
@@ -33,7 +37,7 @@ async def route(
     changes = [each for each in notices if isinstance(each, Change)]
     if keyed := [each for each in notices if isinstance(each, KeyedChange)]:
         changes += await identify(ctx, keyed)
-    lanes = router.are_live(changes)
+    lanes = await router.are_live(changes, partial(_contested_spaces, ctx, feed))
     for live in (True, False):
         chosen = [change for change, is_live in zip(changes, lanes, strict=True) if is_live == live]
         if rows := [Row(feed.name, row_id) for change in chosen if (row_id := change.subject(feed.subject))]:
@@ -43,6 +47,15 @@ async def route(
     if 0 < len(bulk) < _WELL_FILLED:
         # The rest of a burst gathers meanwhile. Fuller records make fewer queries and fuller model calls.
         await asyncio.sleep(_GATHER_SECONDS)
+
+
+async def _contested_spaces(ctx: Context, feed: Feed, changes: Sequence[Change]) -> list[str | None]:
+    ids = [change.subject(feed.subject) for change in changes]
+    async with ctx.store.transaction(live=True) as conn:
+        known = await spaces_of(conn, set(filter(None, ids)))
+        spaces = [known.get(row_id, DEFAULT_SPACE) if row_id else DEFAULT_SPACE for row_id in ids]
+        shares = await ledger.shares(conn, set(spaces))
+    return [space if shares[space].contested else None for space in spaces]
 
 
 async def _hasten_forgets(ctx: Context, feed: Feed, bulk: Sequence[Change]) -> None:

@@ -1,5 +1,6 @@
 """What has been spent, and the reservation that fences every paid request."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -7,6 +8,7 @@ from typing import Any
 
 from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
 from rumen.db.sql import load_sql
+from rumen.engine.paid.budget import Share
 from rumen.engine.totals import Totals
 
 _SQL = load_sql("engine/paid/ledger")
@@ -33,7 +35,16 @@ class Account:
 
 async def today(conn: Connection) -> LedgerDay:
     [row] = await fetch(conn, _SQL["today"])
-    return LedgerDay(spent=Totals(*(row.pop(name) for name in vars(Totals()))), **row)
+    return LedgerDay(spent=_take_totals(row), **row)
+
+
+async def shares(conn: Connection, spaces: Collection[str]) -> dict[str, Share]:
+    rows = await fetch(conn, _SQL["shares"], {"spaces": list(spaces)})
+    return {row.pop("space"): Share(spent=_take_totals(row), **row) for row in rows}
+
+
+def _take_totals(row: dict[str, Any]) -> Totals:
+    return Totals(*(row.pop(name) for name in vars(Totals())))
 
 
 async def raise_to(conn: Connection, seen: LedgerDay, least: Totals, *, reconciled: bool) -> None:
@@ -43,13 +54,16 @@ async def raise_to(conn: Connection, seen: LedgerDay, least: Totals, *, reconcil
     await conn.execute(_SQL["raise_to"], vars(least) | values)
 
 
-async def note_refusal(conn: Connection, lane: str, usd: Decimal) -> None:
-    await conn.execute(_SQL["note_refusal"], {"lane": lane, "usd": str(usd)})
+async def note_refusal(conn: Connection, lane: str, usd: Decimal, *, space: str | None) -> None:
+    """For one space that has spent something today, or else for all."""
+    statement = _SQL["note_refusal" if space is None else "note_refusal_of_space"]
+    await conn.execute(statement, {"lane": lane, "usd": str(usd), "space": space})
 
 
 async def reserve(conn: Connection, account: Account, charge: Totals, caps: Totals, *, in_worker: bool) -> date | None:
-    """Adds the charge to today's row and returns the day, unless it passes a cap or a worker finds it unreconciled."""
+    """Books the charge and returns the day, unless it passes a cap or a share, or a worker finds it unreconciled."""
     await conn.execute(_SQL["open_day"])
+    caps -= (await shares(conn, [account.space]))[account.space].held_back
     values = vars(charge) | {f"max_{name}": cap for name, cap in vars(caps).items()}
     days: list[date] = await fetch_column(conn, _SQL["reserve"], values | vars(account) | {"in_worker": in_worker})
     return days[0] if days else None
@@ -63,8 +77,14 @@ async def settle(
     await conn.execute(_SQL["settle"], values | vars(account) | vars(correction))
 
 
-async def by_day_and_pass(conn: Connection, days: int) -> list[dict[str, Any]]:
-    return await fetch(conn, _SQL["spend"], {"days": days})
+async def by_day_and_pass(conn: Connection, days: int, space: str | None = None) -> list[dict[str, Any]]:
+    """Of one space, or of the whole store."""
+    return await fetch(conn, _SQL["spend"], {"days": days, "space": space})
+
+
+async def by_day_space_and_pass(conn: Connection, days: int, space: str | None = None) -> list[dict[str, Any]]:
+    """`space` is None in the rows of spaces that have been forgotten."""
+    return await fetch(conn, _SQL["spend_by_space"], {"days": days, "space": space})
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,17 @@ SELECT day, incarnation, reconciled_in IS NOT DISTINCT FROM incarnation AS recon
        coalesce(usd, 0) AS usd, coalesce(bulk_usd, 0) AS bulk_usd
 FROM (SELECT @today AS day, @incarnation AS incarnation) today LEFT JOIN rumen.ledger USING (day)
 
+-- name: shares
+-- `min` and `max` each read one entry of an index.
+SELECT asked.space, own.*,
+       coalesce(asked.space <> ANY ((SELECT ARRAY[min(space), max(space)] FROM rumen.documents)::text[]), false) AS contested,
+       (SELECT coalesce(jsonb_object_agg(key, value), '{}') FROM rumen.spend, jsonb_each(refused_usd)
+        WHERE day = @today AND space = asked.space) AS refused_usd
+FROM unnest(%(spaces)s::text[]) asked (space), LATERAL (
+    SELECT coalesce(sum(calls), 0) AS calls, coalesce(sum(bulk_calls), 0) AS bulk_calls,
+           coalesce(sum(usd), 0) AS usd, coalesce(sum(bulk_usd), 0) AS bulk_usd
+    FROM rumen.spend WHERE day = @today AND space = asked.space) own
+
 -- name: raise_to
 INSERT INTO rumen.ledger AS old (day, calls, bulk_calls, usd, bulk_usd, reconciled_in)
 VALUES (%(day)s, %(calls)s, %(bulk_calls)s, %(usd)s, %(bulk_usd)s, %(reconciled_in)s)
@@ -22,8 +33,13 @@ SET calls = greatest(old.calls, excluded.calls), bulk_calls = greatest(old.bulk_
 UPDATE rumen.ledger SET refused_usd = refused_usd || jsonb_build_object(%(lane)s::text, %(usd)s::text)
 WHERE day = @today
 
+-- name: note_refusal_of_space
+UPDATE rumen.spend SET refused_usd = refused_usd || jsonb_build_object(%(lane)s::text, %(usd)s::text)
+WHERE day = @today AND space = %(space)s
+
 -- name: open_day
-INSERT INTO rumen.ledger (day) VALUES (@today) ON CONFLICT DO NOTHING
+-- Locks the row, so that the share which is read next stands until the commit.
+INSERT INTO rumen.ledger (day) VALUES (@today) ON CONFLICT (day) DO UPDATE SET calls = 0 WHERE false
 
 -- name: reserve
 -- A cap binds only what the charge adds to: live work is not stopped by the bulk share.
@@ -37,9 +53,11 @@ WITH reserved AS (
       AND (%(usd)s = 0 OR usd + %(usd)s <= %(max_usd)s)
       AND (%(bulk_usd)s = 0 OR bulk_usd + %(bulk_usd)s <= %(max_bulk_usd)s)
     RETURNING day)
-INSERT INTO rumen.spend AS old (day, space, pass, calls, usd)
-SELECT day, %(space)s, %(pass_name)s, %(calls)s, %(usd)s FROM reserved
-ON CONFLICT (day, space, pass) DO UPDATE SET calls = old.calls + excluded.calls, usd = old.usd + excluded.usd
+INSERT INTO rumen.spend AS old (day, space, pass, calls, bulk_calls, usd, bulk_usd)
+SELECT day, %(space)s, %(pass_name)s, %(calls)s, %(bulk_calls)s, %(usd)s, %(bulk_usd)s FROM reserved
+ON CONFLICT (day, space, pass) DO UPDATE
+SET calls = old.calls + excluded.calls, bulk_calls = old.bulk_calls + excluded.bulk_calls,
+    usd = old.usd + excluded.usd, bulk_usd = old.bulk_usd + excluded.bulk_usd
 RETURNING day
 
 -- name: settle
@@ -48,13 +66,21 @@ WITH settled AS (
         unreported_usd = unreported_usd + %(unreported_usd)s WHERE day = %(day)s
     RETURNING day)
 UPDATE rumen.spend s
-SET usd = usd + %(usd)s, input_tokens = input_tokens + %(input)s, output_tokens = output_tokens + %(output)s
+SET usd = usd + %(usd)s, bulk_usd = bulk_usd + %(bulk_usd)s,
+    input_tokens = input_tokens + %(input)s, output_tokens = output_tokens + %(output)s
 FROM settled WHERE s.day = settled.day AND space = %(space)s AND pass = %(pass_name)s
+
+-- fragment: asked_spend
+rumen.spend WHERE day > @today - %(days)s AND space = coalesce(%(space)s::text, space)
 
 -- name: spend
 SELECT day, pass, sum(calls) AS calls, sum(input_tokens)::bigint AS input_tokens,
        sum(output_tokens)::bigint AS output_tokens, round(sum(usd), 6) AS usd
-FROM rumen.spend WHERE day > @today - %(days)s GROUP BY day, pass ORDER BY day DESC, pass
+FROM @asked_spend GROUP BY day, pass ORDER BY day DESC, pass
+
+-- name: spend_by_space
+SELECT day, nullif(space, '') AS space, pass, calls, input_tokens, output_tokens, round(usd, 6) AS usd
+FROM @asked_spend ORDER BY day DESC, space, pass
 
 -- name: pauses
 SELECT role, reason, refused, until > now() AS active FROM rumen.pauses

@@ -62,8 +62,11 @@ class LedgerMeter:
                 if day := await ledger.reserve(conn, self._account, worst_case, caps.most, in_worker=ctx.in_worker):
                     return day
                 today = await ledger.today(conn)
-                if reason := budget.refusal(today.spent, worst_case, caps):
-                    await ledger.note_refusal(conn, str(Lane(self.pass_name, self.live)), worst_case.usd)
+                [share] = (await ledger.shares(conn, [self.space])).values()
+                if reason := budget.refusal(today.spent, worst_case, caps, share.held_back):
+                    # One space's large call must not stand for the others' small ones.
+                    alone = self.space if share.held_back.usd else None
+                    await ledger.note_refusal(conn, str(Lane(self.pass_name, self.live)), worst_case.usd, space=alone)
                     break
             await ctx.notifier.wake_gate(today.incarnation)
             await asyncio.sleep(_RECONCILE_POLL_SECONDS)

@@ -4,12 +4,14 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from uuid import UUID
 
-from rumen.db.connection import Connection, fetch_as, fetch_column
+from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
 from rumen.db.sql import load_sql
 
 _SQL = load_sql("engine/paid/tasks")
 # More than the gate admits at once, so that a lane that moves always has a queued task to show it.
 _QUEUED_AHEAD = 128
+# Of those with queued tasks, and of those with parked ones. More than the gate admits at once.
+_SPACES_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -35,10 +37,26 @@ class Task:
 
 @dataclass(frozen=True)
 class InFlight:
+    space: str
     live: bool
     calls: int
     unreserved: int
     """Of those calls, the ones that the ledger does not show yet."""
+
+
+class Rotation:
+    """Goes round the spaces that have waiting tasks, a few at a time, so that each has its turn however many wait."""
+
+    def __init__(self) -> None:
+        self._last: dict[Lane, dict[str, str]] = {}
+
+    async def next_spaces(self, conn: Connection, lane: Lane) -> dict[str, float]:
+        """Each with the priority of its best task. Those with queued tasks do not wait behind a parked backlog."""
+        last = self._last.setdefault(lane, {"queued": "", "parked": ""})
+        values = {"states": list(last), "after": list(last.values()), "most": _SPACES_AT_ONCE}
+        rows = await fetch(conn, _SQL["waiting_spaces"], vars(lane) | values)
+        last.update({row["state"]: row["space"] for row in rows})
+        return {row["space"]: row["priority"] for row in rows if row["priority"] is not None}
 
 
 async def enqueue(
@@ -65,7 +83,6 @@ async def any_due(conn: Connection, *, parked_too: bool) -> bool:
 
 
 async def waiting_lanes(conn: Connection) -> list[Lane]:
-    """Live lanes first."""
     return await fetch_as(conn, Lane, _SQL["waiting_lanes"])
 
 
@@ -73,33 +90,37 @@ async def in_flight(conn: Connection) -> list[InFlight]:
     return await fetch_as(conn, InFlight, _SQL["in_flight"])
 
 
-async def unpark(conn: Connection, lane: Lane) -> None:
-    """Queues the lane's best tasks only."""
-    await conn.execute(_SQL["unpark"], vars(lane) | {"most": _QUEUED_AHEAD})
+async def unpark(conn: Connection, lane: Lane, space: str) -> None:
+    """Queues the space's best tasks only."""
+    await conn.execute(_SQL["unpark"], vars(lane) | {"space": space, "most": _QUEUED_AHEAD})
 
 
 async def unpark_all(conn: Connection) -> None:
     await conn.execute(_SQL["end_back_offs"])
     for lane in await waiting_lanes(conn):
-        await unpark(conn, lane)
+        for space in await Rotation().next_spaces(conn, lane):
+            await unpark(conn, lane, space)
 
 
-async def admit(conn: Connection, lane: Lane, *, calls: int, per_call: int) -> list[UUID]:
-    """Groups the lane's best tasks into at most so many calls. Returns the calls' ids."""
-    return await fetch_column(conn, _SQL["admit"], vars(lane) | {"calls": calls, "per_call": per_call})
+async def admit(conn: Connection, lane: Lane, space: str, *, calls: int, per_call: int) -> list[UUID]:
+    """Groups the space's best tasks into at most so many calls. Returns the calls' ids."""
+    return await fetch_column(conn, _SQL["admit"], vars(lane) | {"space": space, "calls": calls, "per_call": per_call})
 
 
-async def any_queued(conn: Connection, lane: Lane) -> bool:
-    return bool((await fetch_column(conn, _SQL["any_queued"], vars(lane)))[0])
+async def any_queued(conn: Connection, lane: Lane, spaces: list[str]) -> bool:
+    return bool((await fetch_column(conn, _SQL["any_queued"], vars(lane) | {"spaces": spaces}))[0])
 
 
-async def update_reasons(conn: Connection, lane: Lane, reason: str) -> None:
-    """Gives the next few parked tasks the reason why their lane waits now."""
-    await conn.execute(_SQL["update_reasons"], vars(lane) | {"reason": reason, "most": _QUEUED_AHEAD})
+async def update_reasons(conn: Connection, lane: Lane, spaces: list[str], reason: str) -> None:
+    """Gives the next few parked tasks the reason why their spaces wait now."""
+    await conn.execute(_SQL["update_reasons"], vars(lane) | {"spaces": spaces, "reason": reason, "most": _QUEUED_AHEAD})
 
 
-async def park(conn: Connection, lane: Lane, reason: str, *, most: int, stay_live: bool) -> list[UUID]:
-    return await fetch_column(conn, _SQL["park"], vars(lane) | {"reason": reason, "most": most, "stay_live": stay_live})
+async def park(
+    conn: Connection, lane: Lane, spaces: list[str], reason: str, *, most: int, stay_live: bool
+) -> list[UUID]:
+    values = {"spaces": spaces, "reason": reason, "most": most, "stay_live": stay_live}
+    return await fetch_column(conn, _SQL["park"], vars(lane) | values)
 
 
 async def claim(conn: Connection, call: UUID, worker: UUID, lease_seconds: float) -> list[Task]:

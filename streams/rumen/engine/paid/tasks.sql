@@ -3,6 +3,12 @@
 (t.call IS NOT NULL AND (t.due_at < now() OR (t.state = 'running' AND NOT EXISTS (
     SELECT FROM @running_workers w WHERE w.id = t.worker))))
 
+-- fragment: in_lane
+(pass = %(pass_name)s AND live = %(live)s)
+
+-- fragment: is_due
+(state IN ('queued', 'parked') AND (state = 'queued' OR due_at <= now()))
+
 -- name: enqueue
 INSERT INTO rumen.tasks AS old (pass, live, state, reason, key, priority, space)
 SELECT %(pass_name)s, %(live)s, CASE WHEN %(parked)s = '' THEN 'queued' ELSE 'parked' END, %(parked)s,
@@ -27,26 +33,40 @@ SELECT EXISTS (SELECT FROM rumen.tasks WHERE state = 'queued')
     OR EXISTS (SELECT FROM rumen.tasks t WHERE @abandoned)
 
 -- name: waiting_lanes
--- Skips through the index from one pass to the next, and reads only the best task of each lane.
+-- Skips through the index from one pass to the next.
 WITH RECURSIVE passes AS (
     SELECT min(pass) AS pass FROM rumen.tasks
     UNION ALL SELECT (SELECT min(pass) FROM rumen.tasks WHERE pass > p.pass) FROM passes p WHERE pass IS NOT NULL)
-SELECT p.pass AS pass_name, l.live FROM passes p, (VALUES (true), (false)) l (live), LATERAL (
-    SELECT priority FROM rumen.tasks
-    WHERE pass = p.pass AND live = l.live AND state IN ('queued', 'parked') AND (state = 'queued' OR due_at <= now())
-    ORDER BY priority DESC LIMIT 1) best
-ORDER BY l.live DESC, priority DESC
+SELECT DISTINCT p.pass AS pass_name, l.live
+FROM passes p, (VALUES (true), (false)) l (live), (VALUES ('queued'), ('parked')) s (state), LATERAL (
+    SELECT FROM rumen.tasks WHERE state = s.state AND pass = p.pass AND live = l.live ORDER BY space LIMIT 1) first
+
+-- fragment: next_space
+-- Over `w (state, space)`. After the last space comes the first.
+coalesce((SELECT min(space) FROM rumen.tasks WHERE state = w.state AND @in_lane AND space > w.space),
+         (SELECT min(space) FROM rumen.tasks WHERE state = w.state AND @in_lane))
+
+-- name: waiting_spaces
+-- Skips through the index from one space to the next, and reads only the best task of each.
+WITH RECURSIVE walk AS (
+    SELECT state, 1 AS n, first AS space, first FROM (
+        SELECT state, @next_space AS first FROM unnest(%(states)s::text[], %(after)s::text[]) w (state, space) OFFSET 0) start
+    WHERE first IS NOT NULL
+    UNION ALL
+    SELECT state, n + 1, following.space, first FROM walk w, LATERAL (SELECT @next_space AS space OFFSET 0) following
+    WHERE n < %(most)s AND following.space <> first)
+SELECT state, space, (SELECT priority FROM rumen.tasks WHERE @in_lane AND space = walk.space AND @is_due
+                      ORDER BY priority DESC LIMIT 1) AS priority
+FROM walk ORDER BY n
 
 -- name: in_flight
-SELECT live, count(DISTINCT call) AS calls, count(DISTINCT call) FILTER (WHERE state = 'admitted') AS unreserved
-FROM rumen.tasks WHERE call IS NOT NULL GROUP BY live
+SELECT space, live, count(DISTINCT call) AS calls, count(DISTINCT call) FILTER (WHERE state = 'admitted') AS unreserved
+FROM rumen.tasks WHERE call IS NOT NULL GROUP BY space, live
 
 -- name: unpark
 UPDATE rumen.tasks SET state = 'queued' WHERE pass = %(pass_name)s AND key = ANY (ARRAY(
     SELECT key FROM (
-        SELECT key, state FROM rumen.tasks
-        WHERE pass = %(pass_name)s AND live = %(live)s
-          AND state IN ('queued', 'parked') AND (state = 'queued' OR due_at <= now())
+        SELECT key, state FROM rumen.tasks WHERE @in_lane AND space = %(space)s AND @is_due
         ORDER BY priority DESC, created_at LIMIT %(most)s) best
     WHERE state = 'parked')) AND call IS NULL
 
@@ -56,39 +76,40 @@ UPDATE rumen.tasks SET due_at = now() WHERE state = 'parked' AND due_at > now()
 -- name: admit
 -- A task whose reply could not be used goes alone, so that it cannot spoil its neighbours' reply again.
 WITH best AS (
-    SELECT key, space, attempts, priority, created_at FROM rumen.tasks
-    WHERE state = 'queued' AND pass = %(pass_name)s AND live = %(live)s
+    SELECT key, attempts, priority, created_at FROM rumen.tasks
+    WHERE state = 'queued' AND @in_lane AND space = %(space)s
     ORDER BY priority DESC, created_at LIMIT %(calls)s * %(per_call)s FOR UPDATE SKIP LOCKED),
 grouped AS (
-    SELECT key, space, CASE WHEN attempts > 1 THEN 1000000 + n ELSE n / %(per_call)s END AS batch
-    FROM (SELECT *, row_number() OVER (PARTITION BY space ORDER BY attempts > 1, priority DESC, created_at) - 1 AS n
-          FROM best) numbered),
+    SELECT key, CASE WHEN attempts > 1 THEN 1000000 + n ELSE n / %(per_call)s END AS batch
+    FROM (SELECT *, row_number() OVER (ORDER BY attempts > 1, priority DESC, created_at) - 1 AS n FROM best) numbered),
 calls AS MATERIALIZED (
-    SELECT batch, space, gen_random_uuid() AS call FROM grouped GROUP BY batch, space ORDER BY batch LIMIT %(calls)s),
+    SELECT batch, gen_random_uuid() AS call FROM grouped GROUP BY batch ORDER BY batch LIMIT %(calls)s),
 admitted AS (
     UPDATE rumen.tasks t SET state = 'admitted', call = calls.call, due_at = now() + interval '10 seconds'
-    FROM grouped JOIN calls USING (batch, space) WHERE t.pass = %(pass_name)s AND t.key = grouped.key)
+    FROM grouped JOIN calls USING (batch) WHERE t.pass = %(pass_name)s AND t.key = grouped.key)
 SELECT call FROM calls ORDER BY batch
 
 -- name: update_reasons
 -- Two ranges, because an index cannot serve `<>`.
 WITH outdated AS (
-    (SELECT key FROM rumen.tasks WHERE state = 'parked' AND pass = %(pass_name)s AND live = %(live)s
-       AND md5(reason) < md5(%(reason)s) AND due_at <= now() ORDER BY md5(reason) LIMIT %(most)s)
-    UNION ALL
-    (SELECT key FROM rumen.tasks WHERE state = 'parked' AND pass = %(pass_name)s AND live = %(live)s
-       AND md5(reason) > md5(%(reason)s) AND due_at <= now() ORDER BY md5(reason) LIMIT %(most)s))
+    SELECT key FROM unnest(%(spaces)s::text[]) asked (name), LATERAL (
+        (SELECT key FROM rumen.tasks WHERE state = 'parked' AND @in_lane AND space = name
+           AND md5(reason) < md5(%(reason)s) AND due_at <= now() ORDER BY md5(reason) LIMIT %(most)s)
+        UNION ALL
+        (SELECT key FROM rumen.tasks WHERE state = 'parked' AND @in_lane AND space = name
+           AND md5(reason) > md5(%(reason)s) AND due_at <= now() ORDER BY md5(reason) LIMIT %(most)s)) found
+    LIMIT 2 * %(most)s)
 UPDATE rumen.tasks SET reason = %(reason)s WHERE pass = %(pass_name)s AND key = ANY (ARRAY(
     SELECT key FROM rumen.tasks WHERE pass = %(pass_name)s AND key = ANY (ARRAY(SELECT key FROM outdated))
     FOR UPDATE SKIP LOCKED))
 
 -- name: any_queued
-SELECT EXISTS (SELECT FROM rumen.tasks WHERE state = 'queued' AND pass = %(pass_name)s AND live = %(live)s)
+SELECT EXISTS (SELECT FROM rumen.tasks WHERE state = 'queued' AND @in_lane AND space = ANY (%(spaces)s::text[]))
 
 -- name: park
 UPDATE rumen.tasks SET state = 'parked', reason = %(reason)s, due_at = now(), live = live AND %(stay_live)s
 WHERE pass = %(pass_name)s AND key = ANY (ARRAY(
-    SELECT key FROM rumen.tasks WHERE state = 'queued' AND pass = %(pass_name)s AND live = %(live)s
+    SELECT key FROM rumen.tasks WHERE state = 'queued' AND @in_lane AND space = ANY (%(spaces)s::text[])
     LIMIT %(most)s FOR UPDATE))
 RETURNING key
 

@@ -76,6 +76,7 @@ class Job:
 @dataclass(frozen=True)
 class Undrafted:
     id: UUID
+    space: str
     merit: float
     asked: bool
 

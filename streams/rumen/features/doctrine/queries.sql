@@ -65,7 +65,7 @@ WHERE id = %(id)s
 
 -- name: undrafted
 -- Best first. A draft stands for 30 days, however its cluster grows.
-SELECT id, cardinality(r.projects) + ln(cardinality(r.cluster_member_ids) + 1) AS merit,
+SELECT id, r.space, cardinality(r.projects) + ln(cardinality(r.cluster_member_ids) + 1) AS merit,
        t.state IS NOT NULL AS asked
 FROM public.doctrine_registry r LEFT JOIN rumen.doctrines d USING (id)
 LEFT JOIN rumen.tasks t ON t.pass = 'doctrine' AND t.key = r.id

@@ -20,6 +20,7 @@ from rumen.logs import logger
 from rumen.models.vectors import Vector
 from rumen.search import documents, vectors
 from rumen.settings import EmbedderName
+from rumen.spaces import batches_apart
 
 log = logger("doctrine")
 
@@ -162,15 +163,17 @@ def _stands_for(row: RegistryRow, group: Collection[UUID]) -> bool:
 
 
 async def _ask_for_drafts(ctx: Context, conn: Connection, job: Job) -> list[UUID]:
-    """Drafts that an earlier scan asked for, and that still wait, count against this one's cap."""
-    undrafted = await queries.undrafted(conn)
-    unasked = [each for each in undrafted if not each.asked]
-    room = max(0, ctx.settings.doctrine_max_llm_calls - (len(undrafted) - len(unasked)))
+    """The cap is for each space. Drafts that an earlier scan asked for, and that still wait, count against it."""
+    asking: dict[UUID, float] = {}
+    for undrafted in batches_apart(await queries.undrafted(conn), lambda each: each.space):
+        unasked = [each for each in undrafted if not each.asked]
+        room = max(0, ctx.settings.doctrine_max_llm_calls - (len(undrafted) - len(unasked)))
+        asking |= {each.id: each.merit for each in unasked[:room]}
+        if len(unasked) > room:
+            job.note = "llm_budget_exhausted_this_scan"
     parked = ctx.why_no_writer
     if parked:
         job.note = "no_api_key_phase_b_skipped"
-    elif len(unasked) > room:
-        job.note = "llm_budget_exhausted_this_scan"
-    if asking := {each.id: each.merit for each in unasked[:room]}:
+    if asking:
         await tasks.enqueue(conn, Lane(PAID_PASS, live=False), asking, parked=parked)
     return list(asking)

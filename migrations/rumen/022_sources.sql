@@ -19,7 +19,7 @@ CREATE TABLE rumen.source_keys (
     -- The table's file, and a hash of the row's text and space. When both differ, another row has taken the key.
     -- There is no file where the key is a UUID, which is the id itself.
     file       oid,
-    digest     text NOT NULL
+    digest     text
 );
 -- A key may be longer than an index entry.
 CREATE UNIQUE INDEX source_keys_key ON rumen.source_keys (md5(key::text));

@@ -7,11 +7,13 @@ import pytest
 from rumen.features.doctrine import review
 from rumen.features.questions import feature as questions
 from rumen.registry import DUTIES, PASSES
+from rumen.source import keys
 from rumen.source.mapping import Mapping
 from tests.support.api import Api
 from tests.support.mapped import add_notes, id_of, mapped_bench, shown
 from tests.support.notes import WEBHOOKS
 from tests.support.review import TABS, close_window, day
+from tests.support.searching import searching
 
 ALL_WRITES = {"RUMEN_WRITES": "stamp,promote,reinforce,links,insights"}
 ANN = {"RUMEN_SPACE": "ann"}
@@ -98,12 +100,14 @@ async def test_an_export_has_both_kinds_of_memory_and_importing_it_doubles_nothi
 async def test_the_api_gives_the_owners_keys(notes, bare):
     await add_series(notes, WEBHOOKS[:2])
     api = Api(bare)
-    keys = {str(id_of(bare, number)): {"id": number} for number in (1, 2)}
+    wanted = {str(id_of(bare, number)): {"id": number} for number in (1, 2)}
     [insight] = api.read("/insights")["insights"]
-    assert dict(zip(insight["source_memory_ids"], insight["source_keys"], strict=True)) == keys
-    assert {each["id"]: each["key"] for each in api.read("/memory/sources", id=list(keys))} == keys
+    assert dict(zip(insight["source_memory_ids"], insight["source_keys"], strict=True)) == wanted
+    assert {each["id"]: each["key"] for each in api.read("/memory/sources", id=list(wanted))} == wanted
     hits = api.search("webhook delivered twice")
-    assert {source: key for hit in hits for source, key in zip(hit["sources"], hit["source_keys"], strict=True)} == keys
+    assert {
+        source: key for hit in hits for source, key in zip(hit["sources"], hit["source_keys"], strict=True)
+    } == wanted
 
 
 @pytest.mark.parametrize("shape", ["name text", "id uuid PRIMARY KEY"])
@@ -130,3 +134,34 @@ async def test_tables_with_mnestras_names_are_left_alone_whatever_the_settings_a
     assert bench.insights() == []
     assert bare.value("SELECT writes FROM rumen.installation") == []
     assert bare.sql("SELECT kind FROM rumen.queue WHERE parked UNION SELECT stage FROM rumen.dead_letters") == []
+
+
+async def test_a_row_can_be_named_by_its_key_within_its_space(notes, bare):
+    await add_series(notes, WEBHOOKS[:1])
+    assert {step["id"] for step in bare.json("why", '{"id": 1}')} == {str(id_of(bare, 1))}
+    for key, space in [('{"id": 1}', "bob"), ('{"id": "1"}', "ann"), ('{"id": "\\u0000"}', "ann"), ("{id: 1}", "ann")]:
+        refused = bare.run("why", key, env={"RUMEN_SPACE": space})
+        assert (refused.returncode, "No row of this space has the key" in refused.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("embedder", ["local", "openai"])
+async def test_nothing_that_runs_for_one_change_or_on_a_short_timer_reads_the_whole_table(bare, model, embedder):
+    bare.sql("CREATE SEQUENCE reads")
+    env = model.env | model.openai_env | {"RUMEN_EMBEDDER": embedder}
+    async with mapped_bench(bare, env=env, project="left(nextval('reads')::text, 0)") as bench:
+        add_notes(bare, [""] * 1_000)
+        await bench.sweep()
+        bare.sql("ANALYZE; ALTER SEQUENCE reads RESTART")
+        for number in add_notes(bare, WEBHOOKS[:3]):
+            async with bench.ctx.store.transaction() as conn:
+                await keys.note(conn, [{"id": number}])
+            await bench.handle(id_of(bare, number))
+        await bench.settle()
+        assert len(await shown(bench)) == 1
+        async with searching(bench) as recall:
+            assert await recall.search("webhook delivered twice")
+        bare.sql("DELETE FROM notes WHERE id = 1001")
+        await bench.handle(id_of(bare, 1001))
+        for duty in (each for each in DUTIES if 0 < each.seconds_between < 600):
+            await bench.duty(duty.name)
+    assert bare.value("SELECT last_value FROM reads") < 1_000

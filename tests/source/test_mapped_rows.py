@@ -227,6 +227,7 @@ async def test_expressions_may_change_and_the_table_and_key_may_not(notes, bare)
     await installing(bare, replace(NOTES, space="'team'"))
     assert await shown(notes) == []
     await notes.sweep()
+    bare.sql("VACUUM FULL notes")
     assert (len(await shown(notes, "team")), len(notes.insights())) == (1, 1)
 
 

@@ -110,3 +110,32 @@ def test_a_worker_follows_expiry_a_truncate_and_a_table_made_again_and_a_purge_l
     bare.sql(f"DROP TABLE notes; {NOTES_TABLE}")
     bare.ok("detach", "--purge", "--yes")
     assert dump(bare) == before
+
+
+def test_no_value_in_another_column_stops_the_stream_of_a_partitioned_table(bare):
+    values = {
+        "timestamptz": ["infinity", "0044-03-15 12:00 BC", "200000-01-01"],
+        "timestamp": ["-infinity", "0044-03-15 12:00 BC", "200000-01-01"],
+        "date": ["infinity", "0044-03-15 BC", "200000-01-01"],
+        "timetz": ["24:00+15:59:59"],
+        "interval": ["-178000000 years"],
+        "numeric": ["NaN", "Infinity"],
+        "money": ["-1234.5"],
+        "timestamptz[]": ["{{infinity},{NULL}}"],
+        "json": [r'"\u0000"'],
+        "tsvector": ["a b"],
+        "halfvec": ["[1,2]"],
+        "sparsevec": ["{}/3"],
+        "point": ["(NaN,1)"],
+    }
+    columns = "".join(f', "{name}" {name}' for name in values)
+    table = f"""CREATE TABLE notes (id serial PRIMARY KEY, body text{columns}) PARTITION BY HASH (id);
+                CREATE TABLE part PARTITION OF notes FOR VALUES WITH (MODULUS 1, REMAINDER 0)"""
+    map_table(bare, table, Mapping("notes.toml", "public.notes", ["id"], "body"))
+    stream(bare)
+    odd = [(name, value) for name in values for value in values[name]]
+    for name, value in odd:
+        bare.sql(f'INSERT INTO notes ("{name}") VALUES (%s)', [value])
+    add_notes(bare, WEBHOOKS[:2])
+    cites(bare, [{"id": len(odd) + 1}, {"id": len(odd) + 2}])
+    assert len(records(bare, [Topics(bare.settings.namespace).source])) == len(odd) + 2

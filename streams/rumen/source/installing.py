@@ -50,6 +50,7 @@ async def install(conn: Connection, mapping: Mapping | None) -> None:
                 f"{mapping.table} has no column {unusable[0]} that is a UUID, an integer or text, as a key must be."
             )
         expressions = Jsonb({name: getattr(mapping, name) for name in EXPRESSIONS})
+        await conn.execute(_SQL["forget_digests"], {"expressions": expressions})
         await conn.execute(_SQL["record"], vars(mapping) | {"expressions": expressions})
         await migrate.close_to_web_roles(conn)
 

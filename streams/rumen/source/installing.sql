@@ -4,6 +4,11 @@ SELECT name, table_name AS table, key, expressions FROM rumen.source
 -- name: has_data
 SELECT EXISTS (SELECT FROM rumen.outcomes) OR EXISTS (SELECT FROM rumen.source_keys)
 
+-- name: forget_digests
+-- Other expressions give other digests, which the next sweep records.
+UPDATE rumen.source_keys SET digest = NULL
+WHERE file IS NOT NULL AND (SELECT expressions <> %(expressions)s FROM rumen.source)
+
 -- name: record
 INSERT INTO rumen.source (name, table_name, key, expressions) VALUES (%(name)s, %(table)s, %(key)s, %(expressions)s)
 ON CONFLICT (single) DO UPDATE
@@ -22,12 +27,13 @@ ORDER BY (SELECT array_position(indkey::int2[], a.attnum) FROM pg_index
           ORDER BY indisreplident DESC, indisprimary DESC LIMIT 1), a.attname
 
 -- name: create_functions
--- The settings make a row read alike in every session.
+-- The settings make a row read alike in every session, and keep one plan, which fits the table however it grows.
 CREATE OR REPLACE FUNCTION rumen.mapped_row(jsonb, text[] DEFAULT '{text,project,space,created_at,type,live}')
 RETURNS TABLE (id uuid, file oid, digest text, text text, project text, space text, created_at timestamptz, type text,
                live boolean, turns_at timestamptz, problem text)
 LANGUAGE plpgsql ROWS 1 COST 2000
-SET search_path FROM CURRENT SET timezone = 'UTC' SET datestyle = 'ISO, MDY' SET lock_timeout = '100ms' AS @{row};
+SET search_path FROM CURRENT SET timezone = 'UTC' SET datestyle = 'ISO, MDY' SET lock_timeout = '100ms'
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS @{row};
 
 CREATE OR REPLACE FUNCTION rumen.mapped_keys(jsonb, integer) RETURNS SETOF jsonb
 LANGUAGE plpgsql SET search_path FROM CURRENT AS @{keys};
@@ -89,7 +95,7 @@ CASE WHEN '@{name}' = ANY ($2) THEN (
 )::@{type} END AS @{name}
 
 -- name: turns_at
--- The second at which `live` changes, if that comes within two turns of the duty that looks ahead.
+-- The second at which `live` changes, if that comes before the sweep after next.
 (SELECT (SELECT min(rumen_at) FROM generate_series(now(), rumen_at, '1 second') rumen_at WHERE @turned)
  FROM (SELECT now() + interval '21 minutes' AS rumen_at) horizon WHERE @turned)
 
@@ -147,7 +153,7 @@ FROM (SELECT id FROM rumen.own_memories UNION ALL SELECT id FROM rumen.source_ke
          LATERAL (SELECT CASE WHEN r.problem IS NOT NULL THEN r.problem
                               WHEN known.space IS NULL THEN 'its `space` is NULL, blank or over @{longest_space} characters'
                               WHEN r.text IS NULL OR r.text !~ @not_blank THEN 'its `text` is NULL or blank' END AS problem) fault
-    WHERE k.id = held.id AND (k.file IS NULL OR k.file = r.file OR k.digest = r.digest)
+    WHERE k.id = held.id AND (k.file IS NULL OR k.file = r.file OR coalesce(k.digest = r.digest, true))
     OFFSET 0) memory
 
 -- fragment: not_blank

@@ -57,6 +57,6 @@ async def id_pages(conn: Connection) -> list[list[UUID]]:
 
 
 async def await_expiry(conn: Connection, ids: Collection[UUID]) -> None:
-    """Queues those that will soon expire, or come to life. A duty looks at the others again before their time."""
+    """Queues those that will soon expire, or come to life. The others are looked at again after each sweep."""
     for row in await fetch(conn, _SQL["turning"], {"ids": list(ids), "kind": EXPIRY}):
         await queue.put(conn, EXPIRY, row["ids"], "it is read again when its `live` changes", row["turns_at"])

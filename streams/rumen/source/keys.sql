@@ -1,8 +1,8 @@
 -- name: page
-SELECT key, k.id IS NULL OR k.file <> coalesce(pg_relation_filenode(mapped.oid), mapped.oid) AS is_new
+SELECT key, k.digest IS NULL OR k.file <> coalesce(pg_relation_filenode(mapped.oid), mapped.oid) AS is_new
 FROM (SELECT @named_table::oid AS oid FROM (SELECT table_name AS name FROM rumen.source) s) mapped,
      rumen.mapped_keys(%(after)s, %(limit)s) WITH ORDINALITY page (key, n)
-LEFT JOIN LATERAL (SELECT id, file FROM rumen.source_keys WHERE md5(key::text) = md5(page.key::text) OFFSET 0) k ON true
+LEFT JOIN LATERAL (SELECT digest, file FROM rumen.source_keys WHERE md5(key::text) = md5(page.key::text) OFFSET 0) k ON true
 ORDER BY n
 
 -- fragment: asked

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from uuid import UUID
 
+from rumen.db import workers
 from rumen.db.connection import Connection
 from rumen.engine.embed import index, retry_parked
 from rumen.engine.plugin import Context, Deferred, Duty, Feed, Pass, Redo
@@ -12,6 +13,8 @@ from rumen.features.memories.extract import extract
 from rumen.insights import routine
 from rumen.insights.relate import relate
 from rumen.source import installing, items, keys, sessions
+
+_FORESEE = "foresee expiry"
 
 
 async def handle(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
@@ -58,7 +61,8 @@ async def _foresee_expiry(ctx: Context) -> None:
 PASS = Pass(
     feeds=[Feed(items.FEED, handle, _unfinished, forgotten=items.forgotten, withdraw=_only_extract)],
     deferred=[Deferred("index", retry_parked), Deferred(keys.EXPIRY, _expire)],
-    duties=[Duty("count shapes", 30, routine.catch_up), Duty("foresee expiry", 600, _foresee_expiry)],
+    duties=[Duty("count shapes", 30, routine.catch_up), Duty(_FORESEE, 3_600, _foresee_expiry)],
+    on_sweep=lambda _, conn: workers.make_due(conn, _FORESEE),
     retention={"keys_of_deleted_rows": keys.PRUNE},
     redos=[
         Redo("extract", [items.FEED, sessions.FEED], partial(redo.plan, handle), redo.select),

@@ -132,7 +132,10 @@ def storage() -> Iterator[str]:
         yield f"## {title}"
         yield table(["Table", "Columns", "Note"], tables(folder))
     yield "## Topics"
-    yield "They carry ids and times, never text. `rumen` in each name is `RUMEN_NAMESPACE`."
+    yield (
+        "They carry ids and times, never text. `rumen` in each name is `RUMEN_NAMESPACE`. With a mapped table, "
+        "`rumen.source` carries its keys, and `rumen.public.memory_items` the ids of `rumen.own_memories`."
+    )
     rows = [
         (
             f"`{each.name}`",

@@ -101,10 +101,10 @@ async def test_the_api_gives_the_owners_keys(notes, bare):
     await add_series(notes, WEBHOOKS[:2])
     api = Api(bare)
     wanted = {str(id_of(bare, number)): {"id": number} for number in (1, 2)}
-    [insight] = api.read("/insights")["insights"]
+    [insight] = api.read("/insights", space="ann")["insights"]
     assert dict(zip(insight["source_memory_ids"], insight["source_keys"], strict=True)) == wanted
-    assert {each["id"]: each["key"] for each in api.read("/memory/sources", id=list(wanted))} == wanted
-    hits = api.search("webhook delivered twice")
+    assert {each["id"]: each["key"] for each in api.read("/memory/sources", id=list(wanted), space="ann")} == wanted
+    hits = api.search("webhook delivered twice", space="ann")
     assert {
         source: key for hit in hits for source, key in zip(hit["sources"], hit["source_keys"], strict=True)
     } == wanted

@@ -1,6 +1,8 @@
 """The features on a mapped store: those that work, and those that need Mnestra's tables and stay off."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +11,7 @@ from rumen.features.questions import feature as questions
 from rumen.registry import DUTIES, PASSES
 from rumen.source import keys
 from rumen.source.mapping import Mapping
+from tests.api.test_mcp import client
 from tests.support.api import Api
 from tests.support.mapped import add_notes, id_of, mapped_bench, shown
 from tests.support.notes import WEBHOOKS
@@ -108,6 +111,16 @@ async def test_the_api_gives_the_owners_keys(notes, bare):
     assert {
         source: key for hit in hits for source, key in zip(hit["sources"], hit["source_keys"], strict=True)
     } == wanted
+
+
+async def test_mcp_and_the_manuals_join_lead_back_to_the_owners_rows(notes, bare):
+    await add_series(notes, WEBHOOKS[:2])
+    async with client(bare.env) as session:
+        [insight] = (await session.call_tool("insights", {})).structured_content["result"]
+    assert sorted(key["id"] for key in insight["source_keys"]) == [1, 2]
+    manual = (Path(__file__).parents[2] / "docs/sources.md").read_text()
+    join = re.search(r"```sql\n(SELECT i\.insight_text.*?)```", manual, re.DOTALL)[1].replace("alice", "ann")
+    assert {row["body"] for row in bare.sql(join)} == set(WEBHOOKS[:2])
 
 
 @pytest.mark.parametrize("shape", ["name text", "id uuid PRIMARY KEY"])

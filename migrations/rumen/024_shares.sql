@@ -16,3 +16,19 @@ ALTER TABLE rumen.spend
     ADD refused_usd jsonb NOT NULL DEFAULT '{}',
     DROP CONSTRAINT spend_pkey, ADD PRIMARY KEY (day, space, pass);
 ALTER TABLE rumen.spend ALTER space DROP DEFAULT;
+
+-- The ids in a space that is being forgotten. They outlast the rows that tie them to it, so an interrupted run can go on.
+CREATE TABLE rumen.forgetting (
+    space text NOT NULL,
+    id    uuid NOT NULL,
+    PRIMARY KEY (space, id)
+);
+
+-- A hash of each of those ids, so that a late notice or a replay records nothing about it again.
+CREATE TABLE rumen.erased (
+    mark uuid PRIMARY KEY,
+    at   timestamptz NOT NULL DEFAULT now()
+);
+
+-- The owner's rows in forgotten spaces, each as a hash of its key and text. Rumen takes them for deleted.
+CREATE TABLE rumen.left_out (mark uuid PRIMARY KEY);

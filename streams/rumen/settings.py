@@ -125,7 +125,7 @@ class Settings(BaseModel):
     doctrine_window_seconds: int = Field(30, gt=0)
     """How long touched clusters are collected before they are scanned together."""
     doctrine_max_llm_calls: int = Field(10, ge=0, validation_alias="DOCTRINE_SCAN_MAX_LLM_CALLS")
-    """The most drafts that one doctrine scan asks the model for."""
+    """The most drafts that one doctrine scan asks the model for, in each space."""
     session_quiet_seconds: float = Field(120, ge=0)
     """How long an ended session must stay unchanged before it is handled and stamped."""
 

@@ -46,7 +46,8 @@ def test_a_request_acts_in_the_space_that_it_names_or_else_its_tokens(site, issu
     for token in (ana, jwt):
         assert [landing(token), landing(token, "ana", "ana")] == ["ana"] * 2
         assert [landing(token, "tom"), landing(token, body="default"), landing(token, "ana", "Ana")] == [403] * 3
-        assert api.get("/spaces", headers=bearer(token)).status_code == 403
+        for path in ("/spaces", "/spend?space=ana"):
+            assert api.get(path, headers=bearer(token)).status_code == 403
     assert landing(issuer.token(scope="rumen:write")) == 401
 
     reader = new_token(site, "ana", "--read-only")

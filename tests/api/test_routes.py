@@ -116,6 +116,8 @@ async def test_questions_doctrine_spend_and_failures(api, bench):
     spend = api.read("/spend")
     assert spend["caps"] == {"calls_soft": 100, "calls_hard": 500, "usd": 2}
     assert sum(row["calls"] for row in spend["spend"]) == site.value("SELECT calls FROM rumen.ledger") > 0
+    assert api.read("/spend", by_space=True)["spend"] == [row | {"space": "default"} for row in spend["spend"]]
+    assert api.read("/spend", space="another")["spend"] == []
 
     site.sql("INSERT INTO rumen.dead_letters SELECT gen_random_uuid(), NULL, 'route', 'x' FROM generate_series(1, 3)")
     first, *_ = api.read("/failed")

@@ -7,7 +7,7 @@ import typer
 
 from rumen.cli.output import AsJson, counted, print_json, print_table, report, say
 from rumen.cli.running import given_ids, on_store
-from rumen.cli.spaces import is_overlooking, point_elsewhere
+from rumen.cli.spaces import checked, is_overlooking, point_elsewhere, print_by_space
 from rumen.errors import BadInputError
 from rumen.text.ids import short_id
 
@@ -152,13 +152,17 @@ def why(ids: Ids, as_json: AsJson = False) -> None:
 @app.command(epilog="Example: rumen spend --days 7")
 def spend(
     days: Annotated[int, typer.Option(min=1, max=36_500, help="How many UTC days back.")] = 30,
+    by_space: Annotated[bool, typer.Option("--by-space", help="Give each space its own rows.")] = False,
+    space: Annotated[
+        str | None, typer.Option(metavar="S", callback=checked, help="Only this space. Default: the whole store.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show model calls, tokens and dollars by day and pass."""
     from rumen.engine.paid import ledger
 
-    report(
-        on_store(lambda conn: ledger.by_day_and_pass(conn, days)),
-        as_json=as_json,
-        empty="Nothing has been spent.",
-    )
+    rows = on_store(lambda conn: ledger.by_day_and_pass(conn, days, space, by_space=by_space))
+    if rows and by_space and not as_json:
+        print_by_space([row | {"space": row["space"] or "(forgotten spaces)"} for row in rows])
+    else:
+        report(rows, as_json=as_json, empty="Nothing has been spent.")

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rumen.cli.output import AsJson, Yes, counted, print_json, say, warn
+from rumen.cli.output import AsJson, Yes, confirm, counted, print_json, say, warn
 from rumen.cli.running import on_store
+from rumen.cli.spaces import choose, shown
 from rumen.errors import BadInputError, RumenError
 from rumen.text.limits import MAX_RECORD_CHARACTERS
 
@@ -153,15 +154,27 @@ def _read_stdin() -> str:
 
 @app.command(epilog="Example: rumen forget 1a2b3c4d")
 def forget(
-    memory_id: Annotated[str, typer.Argument(metavar="ID", help="A memory's id, or its first 8 digits.")],
+    memory_id: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="A memory's id, or its first 8 digits.")
+    ] = None,
     erase: Annotated[
         bool, typer.Option("--erase", help="Delete the row for good, and its text in the inbox and in its session.")
     ] = False,
+    space: Annotated[
+        str | None,
+        typer.Option(metavar="S", callback=choose, help="The memory's space. With no ID, forget this whole space."),
+    ] = None,
+    yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Forget one memory. The row is archived or erased, and whatever Rumen derived from it is withdrawn."""
+    """Forget one memory, or all that Rumen holds for a space. Whatever Rumen derived from it is withdrawn."""
     from rumen.source import forgetting
 
+    if memory_id is None:
+        if space is None:
+            raise BadInputError("Give a memory's id, or --space S to forget a whole space. RUMEN_SPACE does not count.")
+        _forget_space(space, yes=yes, as_json=as_json)
+        return
     if erase:
         _erase(memory_id, as_json=as_json)
         return
@@ -170,6 +183,26 @@ def forget(
         print_json(memory)
     else:
         say(f"Forgot {memory.id}." if memory.changed else f"{memory.id} was already forgotten.")
+
+
+def _forget_space(space: str, *, yes: bool, as_json: bool) -> None:
+    from rumen.ops.forget_space import forget_space
+    from rumen.settings import load_settings
+
+    confirm(f"Delete all that Rumen holds for the space {shown(space)}? This cannot be undone.", yes=yes)
+    done = on_store(lambda _: forget_space(load_settings(), space))
+    if as_json:
+        print_json(done)
+        return
+    if done.changed:
+        say(f"Forgot the space {shown(space)}. Memories erased: {done.erased}.")
+    else:
+        say(f"Rumen holds nothing for the space {shown(space)}. `rumen spaces` lists the spaces.")
+    if done.left:
+        say(
+            f"Rows left in the store's own tables: {done.left}. Delete them with the client that wrote them. "
+            "Rumen ignores each until its text changes."
+        )
 
 
 def _erase(memory_id: str, *, as_json: bool) -> None:

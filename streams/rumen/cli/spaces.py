@@ -16,7 +16,7 @@ app = typer.Typer()
 
 # The other commands work on the whole store.
 _IN_A_SPACE = (
-    *("import", "export", "remember", "forget", "insights", "dismiss", "related", "why"),
+    *("import", "export", "remember", "insights", "dismiss", "related", "why"),
     *("search", "vault", "brief", "questions", "answer", "doctrine", "mcp"),
 )
 _ELSEWHERE = (
@@ -36,18 +36,19 @@ def checked(name: str | None) -> str | None:
         raise typer.BadParameter(f"it {error}.") from None
 
 
-def _choose(ctx: typer.Context, name: str | None) -> None:
+def choose(ctx: typer.Context, name: str | None) -> str | None:
     """Sets the variable, so that the settings have the space wherever the command loads them."""
     if space := checked(name):
         before = os.environ.get("RUMEN_SPACE")
         os.environ["RUMEN_SPACE"] = space
         ctx.call_on_close(lambda: os.environ.update(RUMEN_SPACE=before) if before else os.environ.pop("RUMEN_SPACE"))
+    return space
 
 
 def offer_space_option(commands: Mapping[str, Any]) -> None:
     """Adds `--space` to each command that acts in a space, unless it has its own."""
     meaning = "The space to act in. Default: RUMEN_SPACE, or else `default`."
-    option = typer.Option(None, metavar="S", help=meaning, callback=_choose, expose_value=False)
+    option = typer.Option(None, metavar="S", help=meaning, callback=choose, expose_value=False)
     bearer = typer.Typer(add_completion=False)
 
     @bearer.command()

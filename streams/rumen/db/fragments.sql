@@ -23,3 +23,7 @@
 -- fragment: named_table
 -- Over a `name` that is `schema.table`, unquoted: the table, or NULL if there is none.
 to_regclass(quote_ident(split_part(name, '.', 1)) || '.' || quote_ident(split_part(name, '.', 2)))
+
+-- fragment: was_erased
+-- The id `asked.id` was in a space that has been forgotten.
+EXISTS (SELECT FROM rumen.erased WHERE mark = md5(asked.id::text)::uuid OFFSET 0)

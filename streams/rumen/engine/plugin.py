@@ -285,6 +285,8 @@ class Pass:
     """Its tables in `public`, which the original Rumen may have made already."""
     purge: str = ""
     """SQL that takes back what it wrote outside the schema `rumen`, and reports each count with RAISE INFO."""
+    close_sources: str = ""
+    """SQL that stops any of `%(ids)s` from being read again, when their space is forgotten. Deleting comes later."""
     retention: Mapping[str, str] = field(default_factory=dict)
     """Named statements that delete old rows. Each is repeated until it deletes fewer than `%(limit)s`."""
     on_related: (

@@ -6,6 +6,9 @@ DELETE FROM rumen.outcomes o WHERE (id, stage) IN (
 RETURNING id, NOT EXISTS (SELECT FROM rumen.outcomes other WHERE other.id = o.id AND other.hash <> 'gone')
           AND NOT EXISTS (SELECT FROM @memories m WHERE m.id = o.id) AS expired
 
+-- name: marks_of_erased_rows
+DELETE FROM rumen.erased WHERE mark IN (SELECT mark FROM rumen.erased WHERE at < now() - interval '30 days' LIMIT %(limit)s)
+
 -- name: rules_of_removed_documents
 DELETE FROM rumen.judged WHERE id IN (
     SELECT id FROM rumen.judged j WHERE NOT EXISTS (SELECT FROM rumen.documents d WHERE d.id = j.id)

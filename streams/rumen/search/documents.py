@@ -128,6 +128,11 @@ async def read(conn: Connection, ids: Collection[UUID]) -> list[Document]:
     return await fetch_as(conn, Document, _SQL["read"], {"ids": list(ids)})
 
 
+async def sources_in(conn: Connection, space: str, among: Collection[UUID] | None = None) -> list[UUID]:
+    """The space's documents, less those that are derived from others."""
+    return await fetch_column(conn, _SQL["sources_in"], {"space": space, "ids": None if among is None else list(among)})
+
+
 async def hashes(conn: Connection, ids: Collection[UUID]) -> dict[UUID, str]:
     return {row["id"]: row["hash"] for row in await fetch(conn, _SQL["hashes"], {"ids": list(ids)})}
 

@@ -42,6 +42,11 @@ SELECT q.space, found.* FROM unnest(%(spaces)s::text[], %(terms)b::text[]) q (sp
 SELECT id, kind, hash, project, created_at, text, category, source_type, session, space
 FROM rumen.documents WHERE id = ANY (%(ids)s) ORDER BY created_at, arrival
 
+-- name: sources_in
+SELECT id FROM rumen.documents
+WHERE space = %(space)s AND sources IS NULL AND kind <> 'fact' AND (%(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s))
+ORDER BY created_at, arrival
+
 -- name: hashes
 SELECT id, hash, routine IS TRUE AS routine FROM rumen.documents WHERE id = ANY (%(ids)s)
 

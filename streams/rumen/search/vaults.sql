@@ -5,6 +5,9 @@ ON CONFLICT (id) DO UPDATE SET project = excluded.project, inode = excluded.inod
 -- name: remove
 DELETE FROM rumen.vaults WHERE id = %(id)s
 
+-- name: close
+DELETE FROM rumen.vaults WHERE id = ANY (%(ids)s)
+
 -- name: all
 SELECT *, project = ANY (@excluded_projects) AS excluded FROM rumen.vaults ORDER BY path
 

@@ -21,7 +21,18 @@
                    WHEN project = ANY (@excluded_projects) THEN 'excluded'
                    WHEN created_at < (SELECT since FROM rumen.installation) THEN 'early'
                    ELSE 'open' END AS state
-       FROM rumen.memories() stored) item)
+       FROM rumen.memories() stored
+       WHERE @none_left_out OR NOT EXISTS (SELECT FROM rumen.left_out WHERE mark = @memory_mark OFFSET 0)) item)
+
+-- fragment: none_left_out
+(SELECT NOT EXISTS (SELECT FROM rumen.left_out))
+
+-- fragment: memory_mark
+-- What names the owner's row `stored` in rumen.left_out, until its text changes. A mapped row that is there has no id.
+md5(stored.id || rumen.text_version(stored.content, stored.space))::uuid
+
+-- fragment: session_mark
+md5(concat(session.id, session.summary))::uuid
 
 -- fragment: recall_boost
 -- Of a document `d`.
@@ -56,7 +67,8 @@
                       WHEN coalesce(messages_count, 0) < 3 THEN 'short'
                       WHEN summary IS NULL OR summary = '' THEN 'blank'
                       ELSE 'open' END AS state
-          FROM public.memory_sessions) session)
+          FROM public.memory_sessions) session
+ WHERE @none_left_out OR NOT EXISTS (SELECT FROM rumen.left_out WHERE mark = @session_mark OFFSET 0))
 
 -- fragment: is_memory
 -- Over a document `d`: it is the text of a row of memory_items.

@@ -8,6 +8,7 @@ FROM asked, LATERAL (
            bool_or(@finished) AS finished
     FROM rumen.outcomes o WHERE o.id = asked.id AND o.hash = asked.hash) seen
 WHERE seen.finished IS NOT TRUE
+  AND NOT (asked.hash = %(gone)s AND @was_erased AND NOT EXISTS (SELECT FROM rumen.outcomes WHERE id = asked.id OFFSET 0))
 ORDER BY asked.n
 
 -- name: all_unfinished

@@ -29,6 +29,7 @@ FROM (SELECT key FROM @asked
       WHERE NOT EXISTS (SELECT FROM rumen.source_keys WHERE md5(key::text) = md5(asked.key::text) OFFSET 0)
       ORDER BY n OFFSET 0) new, rumen.mapped_row(new.key) r
 WHERE r.id IS NOT NULL AND NOT EXISTS (SELECT FROM rumen.own_memories WHERE id = r.id OFFSET 0)
+  AND NOT EXISTS (SELECT FROM rumen.left_out WHERE mark = md5(new.key::text || r.digest)::uuid OFFSET 0)
 ON CONFLICT DO NOTHING
 
 -- name: ids

@@ -16,6 +16,7 @@ from rumen.engine.paid import ledger
 from rumen.errors import NotRunningError
 from rumen.ops import space_sizes
 from rumen.ops.space_sizes import SpaceSize
+from rumen.spaces import Space
 from rumen.stream.monitor import metrics
 from rumen.stream.monitor.health import why_not_ready
 from rumen.stream.monitor.status import StageLag, Status
@@ -39,6 +40,10 @@ class Spent(BaseModel):
     usd: float
 
 
+class SpentInSpace(Spent):
+    space: str | None = Field(description="Null for the spaces that have been forgotten.")
+
+
 @dataclass(frozen=True)
 class Caps:
     calls_soft: int
@@ -50,7 +55,7 @@ class Caps:
 class Spend:
     today: date
     caps: Caps
-    spend: list[Spent]
+    spend: list[SpentInSpace | Spent]
 
 
 @dataclass(frozen=True)
@@ -98,12 +103,18 @@ async def lag_history(watch: Watcher) -> list[Sample]:
 
 
 @router.get("/spend", summary="Show model calls, tokens and dollars by UTC day and pass, with the caps")
-async def spend(rumen: WholeStore, days: Annotated[int, Query(ge=1, le=366)] = 30) -> Spend:
+async def spend(
+    rumen: WholeStore,
+    days: Annotated[int, Query(ge=1, le=366)] = 30,
+    by_space: Annotated[bool, Query(description="Give each space its own rows.")] = False,
+    space: Annotated[Space | None, Query(description="Only this space. Default: the whole store.")] = None,
+) -> Spend:
     settings = rumen.settings
     caps = Caps(settings.max_llm_calls_soft, settings.max_llm_calls_hard, float(settings.max_usd_per_day))
     async with rumen.transaction() as conn:
         today = (await ledger.today(conn)).day
-        return Spend(today, caps, [Spent(**row) for row in await ledger.by_day_and_pass(conn, days)])
+        rows = await ledger.by_day_and_pass(conn, days, space, by_space=by_space)
+    return Spend(today, caps, [(SpentInSpace if by_space else Spent)(**row) for row in rows])
 
 
 @router.get("/spaces", summary="List the spaces, with what Rumen holds for each")

@@ -77,14 +77,14 @@ async def settle(
     await conn.execute(_SQL["settle"], values | vars(account) | vars(correction))
 
 
-async def by_day_and_pass(conn: Connection, days: int, space: str | None = None) -> list[dict[str, Any]]:
-    """Of one space, or of the whole store."""
-    return await fetch(conn, _SQL["spend"], {"days": days, "space": space})
+async def drop_name(conn: Connection, space: str) -> int:
+    """Adds the space's spend to that of the other forgotten ones. Returns how many rows had its name."""
+    return (await conn.execute(_SQL["drop_name"], {"space": space})).rowcount
 
 
-async def by_day_space_and_pass(conn: Connection, days: int, space: str | None = None) -> list[dict[str, Any]]:
-    """`space` is None in the rows of spaces that have been forgotten."""
-    return await fetch(conn, _SQL["spend_by_space"], {"days": days, "space": space})
+async def by_day_and_pass(conn: Connection, days: int, space: str | None, *, by_space: bool) -> list[dict[str, Any]]:
+    """Of one space, or of all. With `by_space` each row has its `space`, which is None for the forgotten ones."""
+    return await fetch(conn, _SQL["spend_by_space" if by_space else "spend"], {"days": days, "space": space})
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,18 @@ WITH settled AS (
 UPDATE rumen.spend s
 SET usd = usd + %(usd)s, bulk_usd = bulk_usd + %(bulk_usd)s,
     input_tokens = input_tokens + %(input)s, output_tokens = output_tokens + %(output)s
-FROM settled WHERE s.day = settled.day AND space = %(space)s AND pass = %(pass_name)s
+FROM settled WHERE s.day = settled.day AND pass = %(pass_name)s
+  -- The space may have been forgotten during the request.
+  AND space = coalesce((SELECT space FROM rumen.spend WHERE (day, space, pass) = (%(day)s, %(space)s, %(pass_name)s)), '')
+
+-- name: drop_name
+WITH dropped AS (DELETE FROM rumen.spend WHERE space = %(space)s RETURNING *)
+INSERT INTO rumen.spend AS old (day, space, pass, calls, bulk_calls, input_tokens, output_tokens, usd, bulk_usd)
+SELECT day, '', pass, calls, bulk_calls, input_tokens, output_tokens, usd, bulk_usd FROM dropped
+ON CONFLICT (day, space, pass) DO UPDATE
+SET calls = old.calls + excluded.calls, bulk_calls = old.bulk_calls + excluded.bulk_calls,
+    input_tokens = old.input_tokens + excluded.input_tokens, output_tokens = old.output_tokens + excluded.output_tokens,
+    usd = old.usd + excluded.usd, bulk_usd = old.bulk_usd + excluded.bulk_usd
 
 -- fragment: asked_spend
 rumen.spend WHERE day > @today - %(days)s AND space = coalesce(%(space)s::text, space)

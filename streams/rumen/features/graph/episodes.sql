@@ -15,6 +15,9 @@ SELECT id FROM rumen.episodes WHERE id = %(id)s AND space = @space AND fingerpri
 -- name: forget
 UPDATE rumen.episodes SET messages = NULL WHERE id = %(id)s AND space = @space RETURNING id
 
+-- name: close
+UPDATE rumen.episodes SET messages = NULL WHERE id = ANY (%(ids)s) AND messages IS NOT NULL
+
 -- name: progress
 SELECT e.id AS episode_id, e.project, e.received_at, e.size AS messages,
        CASE WHEN e.state <> 'open' THEN e.state

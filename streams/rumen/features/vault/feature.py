@@ -7,6 +7,7 @@ from contextlib import aclosing
 from pathlib import Path
 from uuid import UUID
 
+from rumen.db.sql import load_sql
 from rumen.engine.plugin import Context, Duty, Pass
 from rumen.features.vault.files import list_notes
 from rumen.search import vaults
@@ -83,4 +84,6 @@ async def _read_again(ctx: Context, exposed: Sequence[UUID]) -> int:
     return 0
 
 
-PASS = Pass(duties=[Duty("watch vaults", 0, watch)], on_remask=_read_again)
+PASS = Pass(
+    duties=[Duty("watch vaults", 0, watch)], on_remask=_read_again, close_sources=load_sql("search/vaults")["close"]
+)

@@ -24,6 +24,7 @@ _MODULES = (
     "engine.rule_versions",
     "engine.replay",
     "engine.remask",
+    "insights.reweigh",
 )
 
 PASSES: tuple[Pass, ...] = tuple(import_module(f"rumen.{name}").PASS for name in _MODULES)

@@ -34,6 +34,11 @@ async def pages(ctx: Context, statement: str, size: int) -> AsyncIterator[Sequen
         yield page
 
 
+async def never_again(ctx: Context, duty: str) -> None:
+    async with ctx.store.transaction() as conn:
+        await conn.execute(_SQL["finish"], {"name": duty})
+
+
 def _exposed(texts: Sequence[Mapping[str, Any]]) -> list[UUID]:
     return [each["id"] for each in texts if redact(each["text"]) != each["text"]]
 
@@ -49,8 +54,7 @@ async def _remask(ctx: Context) -> None:
                 again = await outcomes.clear(conn, ids)
             await ctx.notifier.notify(again, live=False)
     count = len(exposed) + sum([await each.on_remask(ctx, exposed) for each in ctx.passes if each.on_remask])
-    async with ctx.store.transaction() as conn:
-        await conn.execute(_SQL["finish"], {"name": NAME})
+    await never_again(ctx, NAME)
     if count:
         log.info("masked again", texts=count)
 

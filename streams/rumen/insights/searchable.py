@@ -16,8 +16,7 @@ from rumen.engine.paid.spending import NoVectorsError
 from rumen.engine.plugin import Context, Deferred, Duty, Pass
 from rumen.insights.rules.extractive import quotations
 from rumen.search import documents, vectors
-from rumen.search.bm25 import document_weights
-from rumen.search.entries import entry_for
+from rumen.search.entries import copy_key, entry_for
 from rumen.search.types import Document, Entry
 from rumen.text.redaction import redact
 
@@ -46,15 +45,15 @@ def substance(document: Document) -> Document:
     return replace(document, text=". ".join(quoted)) if quoted else document
 
 
-def _entry(document: Document) -> Entry:
-    return replace(entry_for(document), weights=document_weights(substance(document).text))
+def entry_by_substance(document: Document) -> Entry:
+    return replace(entry_for(substance(document)), document=document, copy_key=copy_key(document.text))
 
 
 async def _index(conn: Connection, found: Sequence[Derived]) -> None:
     """By keywords only: a vector would delay the commit. Their terms are not counted, so nothing else is locked."""
     if reworded := [each for each in found if each.reworded]:
         entries = [
-            _entry(
+            entry_by_substance(
                 Document(
                     each.id, each.kind, each.hash, each.project, each.created_at, redact(each.text), space=each.space
                 )

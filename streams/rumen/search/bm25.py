@@ -1,6 +1,6 @@
 """BM25 as two sparse vectors, whose inner product is the score.
 
-Document weights are stored, so a change to them or to `terms` needs a new generation of the index.
+Document weights are stored, so a change to them needs a new `RULES_VERSION` in `text/terms.py`.
 """
 
 import hashlib
@@ -11,6 +11,7 @@ from functools import lru_cache
 
 from rumen.search.types import TERM_SPACE
 from rumen.text.sentences import title_of
+from rumen.text.stems import stems
 from rumen.text.terms import is_weak, terms
 
 MOST_TERMS = 16_000
@@ -33,14 +34,32 @@ def document_weights(text: str) -> dict[int, float]:
     return saturated(Counter(terms(text)), terms(title_of(text)))
 
 
+def stem_weights(text: str) -> dict[int, float]:
+    """The same for the stems of a text that is not English, which it holds beside its terms."""
+    found = Counter(stems(text))
+    # Stems repeat the text's words, and do not make it longer.
+    return _weights(found, len(terms(text))) if found else {}
+
+
 def saturated(counts: Counter[str], stressed: Iterable[str]) -> dict[int, float]:
     """The `stressed` terms count once more, without making the text longer."""
-    damping = _K1 * (1 - _B + _B * counts.total() / _PIVOT_TERMS)
+    length = counts.total()
     counts.update(stressed)
-    return {
-        term_number(term): (_WEAK_WEIGHT if is_weak(term) else 1) * count * (_K1 + 1) / (count + damping)
-        for term, count in counts.most_common(MOST_TERMS)
-    }
+    return _weights(counts, length)
+
+
+def _weights(counts: Counter[str], length: int) -> dict[int, float]:
+    damping = _K1 * (1 - _B + _B * length / _PIVOT_TERMS)
+    weights = {}
+    for term, count in counts.most_common(MOST_TERMS):
+        number, worth = _number_and_worth(term)
+        weights[number] = worth * count * (_K1 + 1) / (count + damping)
+    return weights
+
+
+@lru_cache(maxsize=20_000)
+def _number_and_worth(term: str) -> tuple[int, float]:
+    return term_number(term), _WEAK_WEIGHT if is_weak(term) else 1
 
 
 def query_weights(weights: Mapping[int, float], frequencies: Mapping[int, int], documents: int) -> dict[int, float]:

@@ -4,9 +4,11 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 import orjson
+from pgvector import SparseVector
 
 from rumen.db import queue
 from rumen.db.connection import Connection, columns, fetch, fetch_as, fetch_column
@@ -39,27 +41,39 @@ def sparse_literal(weights: Weights) -> str:
     return f"{body}/{TERM_SPACE}"
 
 
+def weights_from(packed: bytes) -> Weights:
+    sparse = SparseVector.from_binary(packed)
+    # pgvector's Python side counts dimensions from 0, and its SQL side from 1.
+    return {index + 1: value for index, value in zip(sparse.indices(), sparse.values(), strict=True)}
+
+
 async def replace(conn: Connection, ids: Collection[UUID], entries: Sequence[Entry]) -> IndexChange:
     """Removes the documents with these ids, then adds the entries."""
     removed = await fetch(conn, _SQL["remove"], {"ids": list(ids)})
+    former = {row["id"]: row for row in removed}
+    added = await _add(conn, entries, former) if entries else set()
+    copies = {entry.document.id: entry for entry in entries if entry.document.id not in added}
+    counts = recount(removed, [entry for entry in entries if entry.document.id in added])
+    return IndexChange(list(former), set(copies), await _originals(conn, copies) if copies else {}, *counts)
+
+
+def recount(
+    removed: Iterable[Mapping[str, Any]], added: Iterable[Entry]
+) -> tuple[Mapping[str, Counter[int]], Mapping[str, dict[int, int]]]:
+    """The `frequencies` and `projects` of an `IndexChange`. Each removed row gives its space, kind and terms."""
     frequencies: defaultdict[str, Counter[int]] = defaultdict(Counter)
     for row in removed:
         if row["kind"] not in _UNCOUNTED:
             frequencies[row["space"]].subtract([_ALL_DOCUMENTS, *row["terms"]])
-    former = {row["id"]: row for row in removed}
-    added = await _add(conn, entries, former) if entries else set()
-    copies = {entry.document.id: entry for entry in entries if entry.document.id not in added}
     projects: defaultdict[str, dict[int, int]] = defaultdict(dict)
-    for entry in entries:
-        if entry.document.id in added and entry.document.kind not in _UNCOUNTED:
+    for entry in added:
+        if entry.document.kind not in _UNCOUNTED:
             frequencies[entry.document.space].update([_ALL_DOCUMENTS, *entry.terms])
             project, used = _project_number(entry.document.project), projects[entry.document.space]
             used |= {
                 term: project if used.get(term, project) == project else _SEVERAL_PROJECTS for term in entry.weights
             }
-    return IndexChange(
-        list(former), set(copies), await _originals(conn, copies) if copies else {}, frequencies, projects
-    )
+    return frequencies, projects
 
 
 def _project_number(project: str) -> int:

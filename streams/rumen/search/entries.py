@@ -1,9 +1,10 @@
 """Turns a redacted document into what the index stores for it."""
 
 import hashlib
+from itertools import islice
 from uuid import UUID
 
-from rumen.search.bm25 import document_weights
+from rumen.search.bm25 import MOST_TERMS, document_weights, stem_weights
 from rumen.search.types import Document, Entry
 
 
@@ -12,4 +13,6 @@ def copy_key(text: str) -> UUID:
 
 
 def entry_for(document: Document) -> Entry:
-    return Entry(document, copy_key(document.text), document_weights(document.text))
+    weights, stems = document_weights(document.text), stem_weights(document.text)
+    weights.update(islice(stems.items(), MOST_TERMS - len(weights)))
+    return Entry(document, copy_key(document.text), weights, has_stems=bool(stems))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from rumen.db.connection import Connection
-from rumen.search import documents, queries
+from rumen.search import inflections, queries
 from rumen.search.bm25 import document_weights, query_weights
 from rumen.search.hybrid import entry_terms
 from rumen.search.queries import QueryPlan, Scope
@@ -41,9 +41,10 @@ async def find(
     conn: Connection, request: SearchRequest, meaning: Meaning, scope: Scope, *, is_small: bool
 ) -> list[SearchMatch]:
     counted = document_weights(request.text)
-    statistics = (await documents.statistics(conn, [(request.space, counted)]))[request.space]
-    frequencies, total = statistics.counts, statistics.documents
+    forms = await inflections.look_up(conn, request.space, request.text, counted)
+    frequencies, total = forms.statistics.counts, forms.statistics.documents
     weights = dict(sorted(query_weights(counted, frequencies, total).items(), key=lambda term: -term[1])[:_MOST_TERMS])
+    widened = forms.widened(weights)
     await queries.prefer_indexes(conn)
     filtered = bool(scope.projects or scope.as_of or len(scope.kinds) == 1)
     most = _EXACT_BELOW_FILTERED if filtered else _EXACT_BELOW
@@ -51,7 +52,7 @@ async def find(
     exact = reach < most or is_small
     # Only the postings in scope cost anything. Derived documents are not counted, so any term may lead to one.
     postings = _POSTINGS * total // max(reach, 1) if exact else _POSTINGS
-    entries = entry_terms(weights, frequencies, postings) + [term for term in weights if not frequencies.get(term)]
-    plan = QueryPlan(weights, entries, _MOST_POSTINGS, meaning.vector, exact, max(_PER_ARM, request.limit * 2))
-    found = await queries.candidates(conn, meaning.embedder, scope, plan)
+    entries = entry_terms(widened, frequencies, postings) + [term for term in weights if not frequencies.get(term)]
+    plan = QueryPlan(widened, entries, _MOST_POSTINGS, meaning.vector, exact, max(_PER_ARM, request.limit * 2))
+    found = [forms.as_asked(each, widened) for each in await queries.candidates(conn, meaning.embedder, scope, plan)]
     return matches(Asked(request.text, weights, reach if exact else total), found)

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 import orjson
-from pgvector import HalfVector, SparseVector
+from pgvector import HalfVector
 
 from rumen.db.connection import Connection, columns, fetch, fetch_column
 from rumen.db.literals import Vector
 from rumen.db.sql import load_sql
-from rumen.search.documents import integers_literal, sparse_literal
+from rumen.search.documents import integers_literal, sparse_literal, weights_from
 from rumen.search.types import Weights
 from rumen.search.vectors import on_table_of
 from rumen.settings import EmbedderName
@@ -106,7 +106,7 @@ async def probes(conn: Connection, embedder: EmbedderName, ids: Collection[UUID]
             row["project"],
             row["routine"],
             Place(row["created_at"], row["arrival"]),
-            _weights(row["weights"]),
+            weights_from(row["weights"]),
             row["vector"],
         )
         for row in await _with_vectors(conn, "probes", embedder, ids)
@@ -116,12 +116,6 @@ async def probes(conn: Connection, embedder: EmbedderName, ids: Collection[UUID]
 async def _with_vectors(conn: Connection, name: str, embedder: EmbedderName, ids: Collection[UUID]) -> list[Any]:
     values = {"ids": list(ids), "vectors": embedder != "none"}
     return await (await conn.execute(on_table_of(embedder, _SQL[name]), values, binary=True)).fetchall()
-
-
-def _weights(packed: bytes) -> Weights:
-    sparse = SparseVector.from_binary(packed)
-    # pgvector's Python side counts dimensions from 0, and its SQL side from 1.
-    return {index + 1: value for index, value in zip(sparse.indices(), sparse.values(), strict=True)}
 
 
 async def find(

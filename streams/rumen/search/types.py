@@ -8,6 +8,8 @@ from uuid import UUID
 
 TERM_SPACE = 1_000_000_000
 """The most dimensions that a sparsevec may have."""
+HAS_STEMS = TERM_SPACE
+"""A term with no weight. Its count tells a query whether the space has any text that is not English."""
 Weights = Mapping[int, float]
 
 
@@ -39,10 +41,11 @@ class Entry:
     shapes: frozenset[int] = frozenset()
     """Of a memory's lines. They are counted and found as terms are, but weigh nothing."""
     routine: bool = False
+    has_stems: bool = False
 
     @property
     def terms(self) -> set[int]:
-        return self.weights.keys() | self.shapes
+        return self.weights.keys() | self.shapes | ({HAS_STEMS} if self.has_stems else set())
 
 
 @dataclass(frozen=True)

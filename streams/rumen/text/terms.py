@@ -11,6 +11,9 @@ import Stemmer
 from rumen.text.redaction import REDACTED
 from rumen.text.vocabulary import COMMON_WORDS, STOP_WORDS
 
+RULES_VERSION = 2
+"""Raise it with any change to the terms, stems or weights of a text. Workers then weigh the index again."""
+
 _LONGEST_WORD = 100
 """Characters. What follows is cut, which bounds the cache of words."""
 

@@ -1,5 +1,6 @@
 """The passes on a real Postgres, driven by hand instead of by Kafka, so that a test can order each step."""
 
+import json
 from contextlib import asynccontextmanager
 from functools import cache
 from uuid import uuid4
@@ -38,6 +39,7 @@ class Bench:
         self.notified: list[tuple[Row, bool]] = []
         self.linked = set()
         self.steps = []
+        self.published = []
         self.ctx = Context(settings, store, self, PASSES, open_gateway(settings), cache(embedder), uuid4())
 
     async def notify(self, rows, *, live):
@@ -58,6 +60,9 @@ class Bench:
 
     def report_spend(self, charge):
         self.spend.add(charge)
+
+    async def publish(self, events):
+        self.published += [json.loads(event) for _, event in events]
 
     def next_day(self):
         self.site.sql("UPDATE rumen.ledger SET day = day - 1; UPDATE rumen.spend SET day = day - 1")

@@ -30,7 +30,7 @@ class Following:
 
     async def after(
         self, revision: int, rumen: Services, project: str | None, authorization: bytes
-    ) -> AsyncIterator[Insight]:
+    ) -> AsyncIterator[Insight | listing.Withdrawal]:
         """Ends when its time is up, its token is revoked, the server stops or the store goes away.
 
         It follows the space of `rumen`. A slow follower delays no other.

@@ -140,7 +140,8 @@ class _Show:
                 changed = await insights.latest_revisions(conn, self._shown_to)
             for space, latest in changed.items():
                 async for insight in listing.changes(store.within(space).transaction, self._shown_to, latest):
-                    await self._show(store, insight)
+                    if isinstance(insight, Insight):
+                        await self._show(store, insight)
             self._shown_to = max(changed.values(), default=self._shown_to)
 
     async def _show(self, store: Store, insight: Insight) -> None:

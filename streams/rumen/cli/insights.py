@@ -59,11 +59,9 @@ def insights(
             if await is_overlooking(conn):
                 point_elsewhere(on_stderr=as_json)
         if follow:
-            async for insight in listing.follow(
-                lambda: nullcontext(conn), revision, project=project, category=category
-            ):
-                if kind in (None, insight.kind):
-                    show(insight)
+            async for each in listing.follow(lambda: nullcontext(conn), revision, project=project, category=category):
+                if isinstance(each, queries.Insight) and kind in (None, each.kind):
+                    show(each)
         elif len(found) == most and limit is None:
             say(f"These are the newest {most}. Use --limit for more.")
 

@@ -47,6 +47,7 @@ class Store:
         # A list, so that every view learns it from the first that asks.
         self._servers: list[Server] = []
         self._after_commit: dict[Connection, list[Callable[[], None]]] = {}
+        self._live: dict[Connection, bool] = {}
         self._begin = (
             "BEGIN ISOLATION LEVEL READ COMMITTED;"
             f"SET LOCAL statement_timeout = {settings.db_query_timeout_ms};"
@@ -80,6 +81,7 @@ class Store:
                 await self._pools[live].check()
                 conn = await exits.enter_async_context(self._begun(durable, live))
             callbacks = self._after_commit[conn] = []
+            self._live[conn] = live
             try:
                 yield conn
             except psycopg.errors.FeatureNotSupported as error:
@@ -88,9 +90,13 @@ class Store:
                 # The rollback drops the kept plans, so a second try works.
                 raise psycopg.OperationalError("a column of the store has just changed its type") from error
             finally:
-                del self._after_commit[conn]
+                del self._after_commit[conn], self._live[conn]
         for callback in callbacks:
             callback()
+
+    def is_live(self, conn: Connection) -> bool:
+        """As its open `transaction` was asked for."""
+        return self._live[conn]
 
     def after_commit(self, conn: Connection, callback: Callable[[], None]) -> None:
         """`conn` is that of an open `transaction`. A rollback drops the callback."""

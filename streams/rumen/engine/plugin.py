@@ -1,5 +1,6 @@
 """What a pass is, and what it is given to work with."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeVar
@@ -62,6 +63,9 @@ class Notifier(Protocol):
     def report_spend(self, charge: Charge) -> None:
         """Sends a spend event in the background."""
 
+    async def publish(self, events: Sequence[tuple[UUID, bytes]]) -> None:
+        """Takes each CloudEvent with its subject, and returns once the events topic has them all."""
+
 
 @dataclass(frozen=True)
 class Context:
@@ -73,6 +77,8 @@ class Context:
     embedders: Callable[[EmbedderName], "Embedder | None"]
     worker_id: UUID
     in_worker: bool = True
+    events_recorded: asyncio.Event = field(default_factory=asyncio.Event)
+    """Wakes this worker's publisher of events."""
 
     @property
     def why_no_writer(self) -> str:
@@ -97,6 +103,9 @@ class _NoNotifier:
     async def wake_gate(self, incarnation: str | None = None) -> None: ...
 
     def report_spend(self, charge: Charge) -> None: ...
+
+    async def publish(self, events: Sequence[tuple[UUID, bytes]]) -> None:
+        raise NotImplementedError("only a worker publishes")
 
 
 def outside_worker(settings: Settings, store: Store, embedders: Callable[[EmbedderName], "Embedder | None"]) -> Context:
@@ -295,6 +304,8 @@ class Pass:
     """Takes each signal's earlier neighbours, best first."""
     on_surfaced: Callable[[Context, Connection, Sequence[UUID]], Awaitable[None]] | None = None
     """Takes the ids of insights that were written or changed."""
+    on_drafted: Callable[[Context, Connection, Sequence[UUID]], Awaitable[None]] | None = None
+    """Takes the ids of doctrine that the model has drafted."""
     on_sweep: Callable[[Context, Connection], Awaitable[None]] | None = None
     """Sends again the events that Kafka may have lost. It and `on_expired` run without the lock."""
     on_expired: Callable[[Connection, Sequence[UUID]], Awaitable[None]] | None = None

@@ -17,3 +17,10 @@ EXISTS (SELECT FROM rumen.dismissed WHERE id IN (i.id, (SELECT like_id FROM rume
 -- Over an insight `i`: it belongs in the briefing.
 (NOT i.acted_upon AND NOT @is_dismissed
  AND NOT EXISTS (SELECT FROM rumen.patterns WHERE id = i.id AND kind = 'duplicate'))
+
+-- fragment: next_revision
+-- A revision is a time in microseconds. From a plain count, one space could tell how busy the others are.
+setval('rumen.revisions', greatest(nextval('rumen.revisions'), (1e6 * extract(epoch FROM clock_timestamp()))::bigint))
+
+-- fragment: withdrawals
+(SELECT subject AS id, space, revision FROM rumen.events WHERE type = 'rumen.insight.withdrawn') withdrawal

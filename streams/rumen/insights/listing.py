@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 from uuid import UUID
@@ -20,6 +21,12 @@ _FOLLOW_BATCH = 100
 
 Mark = Literal["unseen", "seen", "dismissed"]
 NOT_DISMISSED: tuple[Mark, ...] = ("unseen", "seen")
+
+
+@dataclass(frozen=True)
+class Withdrawal:
+    id: UUID
+    revision: int
 
 
 async def page(
@@ -43,8 +50,8 @@ async def follow(
     project: str | None = None,
     category: str | None = None,
     poll: Callable[[], Awaitable[int | None]] | None = None,
-) -> AsyncIterator[Insight]:
-    """Each insight that is not dismissed, as it is written or changed after this revision.
+) -> AsyncIterator[Insight | Withdrawal]:
+    """Each insight that is not dismissed, as it is written or changed after this revision, and every withdrawal.
 
     It polls, since a pooler cannot LISTEN. A shared `poll` gives the latest revision, or None to end.
     """
@@ -67,12 +74,16 @@ async def changes(
     *,
     project: str | None = None,
     category: str | None = None,
-) -> AsyncIterator[Insight]:
+) -> AsyncIterator[Insight | Withdrawal]:
     """What `follow` gives between two revisions."""
     while revision < latest:
         async with connect() as conn:
             rows = await fetch(conn, _SQL["changed"], {"after": revision, "limit": _FOLLOW_BATCH})
-            found = await insights.newest(conn, ids=[row["id"] for row in rows], project=project, category=category)
+            written = [row["id"] for row in rows if not row["withdrawn"]]
+            found: list[Insight | Withdrawal] = [
+                *await insights.newest(conn, ids=written, project=project, category=category),
+                *(Withdrawal(row["id"], row["revision"]) for row in rows if row["withdrawn"]),
+            ]
         revision = min(rows[-1]["revision"], latest) if rows else latest
         for insight in sorted(found, key=lambda each: each.revision):
             # One that has changed again meanwhile comes in its turn.

@@ -11,7 +11,10 @@ WHERE @insight_is_intact
 ORDER BY created_at DESC, id LIMIT %(limit)s
 
 -- name: changed
-SELECT id, revision FROM rumen.patterns i WHERE space = @space AND revision > %(after)s AND NOT @is_dismissed
+(SELECT id, revision, false AS withdrawn FROM rumen.patterns i
+ WHERE space = @space AND revision > %(after)s AND NOT @is_dismissed ORDER BY revision LIMIT %(limit)s)
+UNION ALL
+(SELECT id, revision, true FROM @withdrawals WHERE space = @space AND revision > %(after)s ORDER BY revision LIMIT %(limit)s)
 ORDER BY revision LIMIT %(limit)s
 
 -- name: mark

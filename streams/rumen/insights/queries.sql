@@ -27,9 +27,7 @@ updated AS (
     SET source_memory_ids = d.source_memory_ids, projects = d.projects, confidence = d.confidence,
         insight_text = coalesce(d.text, i.insight_text)
     FROM draft d WHERE i.id = d.id)
--- A revision is a time in microseconds. From a plain count, one space could tell how busy the others are.
-UPDATE rumen.patterns p SET method = d.method, kind = d.kind, revision = setval('rumen.revisions',
-    greatest(nextval('rumen.revisions'), (1e6 * extract(epoch FROM clock_timestamp()))::bigint))
+UPDATE rumen.patterns p SET method = d.method, kind = d.kind, revision = @next_revision
 FROM draft d WHERE p.id = d.id
 
 -- name: idle_job
@@ -59,10 +57,13 @@ WHERE @insight_is_intact
 ORDER BY i.created_at DESC, i.id LIMIT %(limit)s
 
 -- name: latest_revision
-SELECT coalesce(max(revision), 0) FROM rumen.patterns WHERE space = @space
+SELECT greatest(0, (SELECT max(revision) FROM rumen.patterns WHERE space = @space),
+                (SELECT max(revision) FROM @withdrawals WHERE space = @space))
 
 -- name: latest_revisions
-SELECT space, max(revision) AS revision FROM rumen.patterns WHERE revision > %(after)s GROUP BY space
+SELECT space, max(revision) AS revision
+FROM (SELECT space, revision FROM rumen.patterns UNION ALL SELECT space, revision FROM @withdrawals) changed
+WHERE revision > %(after)s GROUP BY space
 
 -- name: texts
 SELECT id, insight_text FROM public.rumen_insights i WHERE id = ANY (%(ids)s) AND @insight_is_intact

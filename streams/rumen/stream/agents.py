@@ -26,7 +26,7 @@ from rumen.stream.doctrine_window import DoctrineWindow
 from rumen.stream.faust_fixes import App, Tables
 from rumen.stream.kafka.admin import address
 from rumen.stream.kafka.notices import Admitted, BudgetEvent, Change, KeyedChange, LinksChanged, Work
-from rumen.stream.kafka.producer import KafkaNotifier
+from rumen.stream.kafka.producer import Headers, KafkaNotifier
 from rumen.stream.kafka.topics import Topic, Topics
 from rumen.stream.router import Router
 
@@ -69,10 +69,12 @@ def create_app(settings: Settings) -> AppT:
 
 
 def create_notifier(app: AppT, topics: Topics) -> KafkaNotifier:
-    async def produce(topic: str, value: bytes, partition: int, at_ms: int) -> Awaitable[object]:
+    async def produce(
+        topic: str, value: bytes, partition: int, at_ms: int, key: bytes | None, headers: Headers
+    ) -> Awaitable[object]:
         try:
             # Faust truncates seconds to milliseconds.
-            return await app.producer.send(topic, None, value, partition, (at_ms + 0.5) / 1000, None)
+            return await app.producer.send(topic, key, value, partition, (at_ms + 0.5) / 1000, headers)
         except ProducerSendError as error:
             raise KafkaError(str(error)) from error
 

@@ -81,8 +81,8 @@ export async function watch(element, stands, fallen) {
   }
 }
 
-/** Calls `receive` with each insight after a revision. `EventSource` cannot send a header. */
-export async function follow(query, revision, signal, { receive, connected }) {
+/** Calls `receive` with each insight after a revision, and `remove` with the id of each withdrawn. `EventSource` cannot send a header. */
+export async function follow(query, revision, signal, { receive, remove, connected }) {
   while (!signal.aborted) {
     const hiding = new AbortController();
     const either = AbortSignal.any([signal, hiding.signal]);
@@ -90,9 +90,10 @@ export async function follow(query, revision, signal, { receive, connected }) {
     try {
       const response = await request("insights/stream", { query, signal: either, headers: { "Last-Event-ID": revision } });
       connected(true);
-      for await (const insight of events(response)) {
-        revision = insight.revision;
-        receive(insight);
+      for await (const [name, data] of events(response)) {
+        revision = data.revision;
+        if (name === "withdrawn") remove(data.id);
+        else receive(data);
       }
     } catch {
       connected(false);
@@ -105,10 +106,13 @@ export async function follow(query, revision, signal, { receive, connected }) {
 
 async function* events(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = "";
+  let [unfinished, name] = ["", ""];
   for (let chunk; !(chunk = await reader.read()).done; ) {
     const lines = (unfinished + chunk.value).split("\n");
     unfinished = lines.pop();
-    for (const line of lines) if (line.startsWith("data: ")) yield JSON.parse(line.slice(6));
+    for (const line of lines) {
+      if (line.startsWith("event: ")) name = line.slice(7);
+      if (line.startsWith("data: ")) yield [name, JSON.parse(line.slice(6))];
+    }
   }
 }

@@ -34,7 +34,15 @@ export function feed(params, signal, changed) {
     return card;
   }
 
-  /** The stream says nothing of a withdrawal, nor of a change to a dismissed insight. Forgotten words must go. */
+  function remove(id) {
+    if (!cards.has(id)) return;
+    cards.get(id).remove();
+    cards.delete(id);
+    if (!cards.size && !foot.hasChildNodes()) fill(list, nothing(filter));
+    changed();
+  }
+
+  /** The stream says nothing until a worker has acted, nor of a change to a dismissed insight. Forgotten words must go. */
   async function recheck(held, current) {
     const { insights } = await get("insights", { id: held.map(([id]) => id) }, current);
     for (const [id, card] of held) {
@@ -42,12 +50,10 @@ export function feed(params, signal, changed) {
       if (cards.get(id) !== card || insight?.revision === drawn.revision) continue;
       if (insight) {
         draw(insight, drawn.isDismissed).hidden = card.hidden;
+        changed();
       } else {
-        card.remove();
-        cards.delete(id);
-        if (!cards.size && !foot.hasChildNodes()) fill(list, nothing(filter));
+        remove(id);
       }
-      changed();
     }
   }
 
@@ -97,7 +103,7 @@ export function feed(params, signal, changed) {
       fill(list, !page.insights.length && nothing(filter));
       append(page);
       const connected = (isLive) => current.aborted || fill(live, isLive ? "Live" : "Reconnecting").classList.toggle("bad", !isLive);
-      follow({ project: filter.project }, page.revision, current, { receive, connected });
+      follow({ project: filter.project }, page.revision, current, { receive, remove, connected });
     });
   }
 

@@ -76,11 +76,15 @@ async def follow_insights(
     revision: Annotated[int, Depends(_start)],
     project: Name | None = None,
 ) -> AsyncIterator[ServerSentEvent]:
-    """An `insight` event for each that is written or changed. It ends after 5 minutes: resume with `Last-Event-ID`."""
+    """An `insight` event for each that is written or changed, and a `withdrawn` event for each that goes.
+
+    It ends after 5 minutes: resume with `Last-Event-ID`.
+    """
     yield ServerSentEvent(id=str(revision), retry=1000)
     authorization = dict(request.scope["headers"])[b"authorization"]
     async for insight in following.after(revision, rumen, project or None, authorization):
-        yield ServerSentEvent(event="insight", id=str(insight.revision), data=insight)
+        name = "insight" if isinstance(insight, Insight) else "withdrawn"
+        yield ServerSentEvent(event=name, id=str(insight.revision), data=insight)
 
 
 @router.get("/projects", summary="List the projects that have insights, the busiest first")

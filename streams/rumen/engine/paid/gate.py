@@ -130,7 +130,7 @@ async def _park(ctx: Context, lane: Lane, spaces: list[str], work: PaidWork, rea
         await tasks.update_reasons(conn, lane, spaces, reason)
         if not await tasks.any_queued(conn, lane, spaces):
             return
-    async with ctx.store.transaction() as conn:
+    async with ctx.store.transaction(live=lane.live) as conn:
         await work.lock(conn)
         # Work that has a stand-in result meanwhile comes back as an upgrade, on the bulk share.
         keys = await tasks.park(conn, lane, spaces, reason, most=_PARKED_AT_ONCE, stay_live=work.on_parked is None)

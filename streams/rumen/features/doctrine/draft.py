@@ -89,6 +89,8 @@ async def _record(
     if verdict.text:
         await queries.write_text(conn, row.id, verdict.text, [each.id for each in shown], outgrown=outgrown)
         await queries.set_status(conn, row.id, "drafted", by_model=True)
+        for hook in filter(None, (each.on_drafted for each in ctx.passes)):
+            await hook(ctx, conn, [row.id])
     elif not verdict.parts or row.is_part:
         reason = "incoherent-cluster-unresolved" if verdict.parts else "recipe-level"
         await queries.set_status(conn, row.id, "rejected", reason, by_model=True)

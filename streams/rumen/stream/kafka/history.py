@@ -102,5 +102,7 @@ async def open_outbox(settings: Settings) -> AsyncIterator[KafkaNotifier]:
     async with started(settings, AIOKafkaProducer, acks="all") as producer:
         yield KafkaNotifier(
             Topics(settings.namespace),
-            lambda topic, value, partition, at_ms: producer.send(topic, value, partition=partition, timestamp_ms=at_ms),
+            lambda topic, value, partition, at_ms, key, headers: producer.send(
+                topic, value, partition=partition, timestamp_ms=at_ms, key=key, headers=headers
+            ),
         )

@@ -50,6 +50,7 @@ async def read_offsets(settings: Settings, seconds: float, *, heads: bool = True
             )
             # Topics that carry no work for the group have a dash in their names, or start with an underscore.
             ours = [topic for topic in described if topic["topic"].startswith(f"{settings.namespace}.")]
+            ours = [topic for topic in ours if topic["topic"] != topics.events.name]
             partitions = [TopicPartition(one["topic"], each["partition"]) for one in ours for each in one["partitions"]]
             unread = await _unread(settings, topics, partitions, commits, heads)
     return Offsets(unread, {topic["topic"] for topic in described if topic["partitions"]})

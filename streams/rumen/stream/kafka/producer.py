@@ -23,9 +23,12 @@ MEMORIES_PER_RECORD = 2_000
 _DELIVERY_SECONDS = 30
 # Handling an event that nobody waits for would take the event loop from the insight that caused it.
 _LINGER_SECONDS = 0.05
+# The structured mode of CloudEvents' Kafka binding.
+_CLOUD_EVENT = [("content-type", b"application/cloudevents+json; charset=UTF-8")]
 
-Produce = Callable[[str, bytes, int, int], Awaitable[Awaitable[object]]]
-"""Takes a topic, a value, a partition and a time in ms; enqueues; and returns the delivery to wait for."""
+Headers = list[tuple[str, bytes]]
+Produce = Callable[[str, bytes, int, int, bytes | None, Headers], Awaitable[Awaitable[object]]]
+"""Takes a topic, a value, a partition, a time in ms, a key and headers; enqueues; and returns the delivery."""
 
 
 class KafkaNotifier:
@@ -89,6 +92,12 @@ class KafkaNotifier:
     async def start_calls(self, calls: Sequence[UUID]) -> None:
         await self.send(self._topics.calls, (Admitted(call=call) for call in calls))
 
+    async def publish(self, events: Sequence[tuple[UUID, bytes]]) -> None:
+        topic, now_ms = self._topics.events.name, round(time.time() * 1000)
+        await _delivered(
+            [await self._produce(topic, event, 0, now_ms, str(key).encode(), _CLOUD_EVENT) for key, event in events]
+        )
+
     async def send(self, topic: Topic, notices: Iterable[BaseModel]) -> None:
         deliveries = []
         for notice in notices:
@@ -96,6 +105,10 @@ class KafkaNotifier:
             self._last_ms = max(self._last_ms + 1, round(time.time() * 1000))
             partition = next(self._turn) % topic.partitions
             value = notice.model_dump_json().encode()
-            deliveries.append(await self._produce(topic.name, value, partition, self._last_ms))
-        if deliveries:
-            await asyncio.wait_for(asyncio.gather(*deliveries), _DELIVERY_SECONDS)
+            deliveries.append(await self._produce(topic.name, value, partition, self._last_ms, None, []))
+        await _delivered(deliveries)
+
+
+async def _delivered(deliveries: Sequence[Awaitable[object]]) -> None:
+    if deliveries:
+        await asyncio.wait_for(asyncio.gather(*deliveries), _DELIVERY_SECONDS)

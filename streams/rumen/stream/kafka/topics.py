@@ -83,6 +83,11 @@ class Topics:
         return Topic(f"{self.namespace}.calls", PARTITIONS, _kept_for(7 * _DAY_MS))
 
     @property
+    def events(self) -> Topic:
+        """CloudEvents for outside readers. No worker reads it."""
+        return Topic(f"{self.namespace}.events", config=_kept_for(7 * _DAY_MS))
+
+    @property
     def heartbeat(self) -> Topic:
         return Topic(f"{self.namespace}.{HEARTBEAT_TABLE}")
 
@@ -98,6 +103,7 @@ class Topics:
             self.budget,
             self.doctrine,
             self.calls,
+            self.events,
             self.heartbeat,
             Topic(f"__debezium-heartbeat.{self.namespace}"),
             self.changelog("budget"),

@@ -1,0 +1,34 @@
+-- What has happened to insights, questions and doctrine, recorded with the change itself. It holds no text.
+CREATE TABLE rumen.events (
+    id        uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    -- From rumen.revisions, so it rises in commit order.
+    revision  bigint NOT NULL,
+    type      text NOT NULL,
+    subject   uuid NOT NULL,
+    space     text NOT NULL,
+    -- False for bulk work, such as a backfill or a redo.
+    live      boolean NOT NULL,
+    at        timestamptz NOT NULL DEFAULT clock_timestamp(),
+    published boolean NOT NULL DEFAULT false
+);
+CREATE INDEX events_unpublished ON rumen.events (revision) WHERE NOT published;
+CREATE INDEX events_unpublished_subject ON rumen.events (subject, revision) WHERE NOT published;
+CREATE INDEX events_withdrawn ON rumen.events (revision) WHERE type = 'rumen.insight.withdrawn';
+CREATE INDEX events_withdrawn_space ON rumen.events (space, revision) WHERE type = 'rumen.insight.withdrawn';
+
+-- The insights that readers know of, each with a hash of the state that its last event told of.
+CREATE TABLE rumen.announced (
+    id     uuid PRIMARY KEY,
+    space  text NOT NULL,
+    digest text NOT NULL
+);
+
+CREATE FUNCTION rumen.insight_digest(text text, sources uuid[], projects text[], confidence numeric, method text, kind text)
+RETURNS text LANGUAGE sql STABLE AS $$ SELECT md5(ROW(text, sources, projects, confidence, method, kind)::text) $$;
+
+-- What is there already is not announced as new.
+INSERT INTO rumen.announced
+SELECT id, i.space, rumen.insight_digest(insight_text, source_memory_ids, projects, confidence, p.method, p.kind)
+FROM rumen_insights i JOIN rumen.patterns p USING (id);
+ALTER TABLE rumen.questions ADD announced boolean NOT NULL DEFAULT true;
+ALTER TABLE rumen.questions ALTER announced SET DEFAULT false;

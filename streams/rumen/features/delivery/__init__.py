@@ -1,0 +1,1 @@
+"""What Rumen sends out by itself: events on a topic, and webhooks."""

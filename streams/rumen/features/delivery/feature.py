@@ -1,0 +1,43 @@
+"""Records what happens to insights, questions and doctrine, and publishes it."""
+
+import asyncio
+from contextlib import suppress
+from functools import partial
+
+from rumen.engine.plugin import Context, Duty, Pass
+from rumen.features.delivery import events
+
+_EVENTS_PER_COMMIT = 500
+# How often a worker looks for the events of one that died, or of a command.
+_LOOK_SECONDS = 2
+# Publishing at once would take the event loop from the insight's other readers and hooks.
+_LINGER_SECONDS = 0.05
+
+
+async def publish(ctx: Context) -> None:
+    """Goes on until no event is left. They stay locked until the broker has them, so a crash only repeats some."""
+    while True:
+        # Live, so that a backfill cannot keep it waiting for a connection.
+        async with ctx.store.transaction(durable=False, live=True) as conn:
+            if not (taken := await events.take(conn, _EVENTS_PER_COMMIT)):
+                return
+            namespace = ctx.settings.namespace
+            await ctx.notifier.publish([(each.subject, events.as_cloud_event(each, namespace)) for each in taken])
+
+
+async def _keep_publishing(ctx: Context) -> None:
+    while True:
+        ctx.events_recorded.clear()
+        await publish(ctx)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(ctx.events_recorded.wait(), _LOOK_SECONDS)
+        await asyncio.sleep(_LINGER_SECONDS)
+
+
+PASS = Pass(
+    duties=[Duty("publish events", 0, _keep_publishing)],
+    on_surfaced=partial(events.record, "surfaced"),
+    on_withdrawn=partial(events.record, "withdrawn"),
+    on_drafted=partial(events.record, "drafted"),
+    retention={"published_events": events.PRUNE},
+)

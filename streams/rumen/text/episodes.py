@@ -8,13 +8,11 @@ from uuid import UUID, uuid4, uuid5
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from rumen.text.chat_messages import TOOL_ROLES, plain_message
 from rumen.text.dates import parse_date
-from rumen.text.patterns import word_set
+from rumen.text.limits import MAX_EPISODE_CHARACTERS, MAX_MESSAGE_CHARACTERS, MAX_MESSAGES
 from rumen.text.records import storable_text
 
-MAX_MESSAGES = 2_000
-MAX_MESSAGE_CHARACTERS = 64_000
-MAX_EPISODE_CHARACTERS = 1_000_000
 MAX_NAME_CHARACTERS = 200
 
 _DERIVED_IDS = UUID("b0c3e6d2-41f7-4c58-a7a9-5e0d8f2b6c14")
@@ -35,16 +33,14 @@ def _moment(value: object) -> datetime:
 
 
 _Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_CHARACTERS), BeforeValidator(_name)]
-_Text = Annotated[str, Field(max_length=MAX_MESSAGE_CHARACTERS), BeforeValidator(storable_text)]
+_Text = Annotated[
+    str,
+    Field(max_length=MAX_MESSAGE_CHARACTERS),
+    BeforeValidator(storable_text, json_schema_input_type=str | list[str | dict[str, Any]] | None),
+]
 _Moment = Annotated[datetime, BeforeValidator(_moment)]
 _DATE_NAMES = ("at", "timestamp", "created_at")
-# What OpenAI's and Anthropic's clients keep beside a message. None of it says who spoke, when, or in which words.
-_OF_CHAT_CLIENTS = word_set(
-    """
-    tool_calls tool_call_id function_call annotations audio refusal reasoning reasoning_content cache_control type
-    status model stop_reason stop_sequence usage
-    """
-)
+_SEND_THE_REST = "send it as several episodes, each with an id of its own"
 
 
 class _Given(BaseModel):
@@ -59,14 +55,22 @@ class _Given(BaseModel):
     def _one_name_each(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
+        if cls is Message:
+            given = _without_long_output(plain_message(given))
         # Chat libraries write null for each field that they do not use.
         fields = {name: value for name, value in given.items() if value is not None or name == "project"}
-        if cls is Message:
-            unused = {"role", "name"} if "speaker" in fields else set() if fields.get("name") else {"name"}
-            fields = {name: fields[name] for name in fields if name not in unused and name not in _OF_CHAT_CLIENTS}
+        if isinstance(messages := fields.get("messages"), list) and len(messages) > MAX_MESSAGES:
+            raise ValueError(f"may hold at most {MAX_MESSAGES} messages: {_SEND_THE_REST}")
         _keep_first(fields, ("text", "content"), storable_text)
         _keep_first(fields, _DATE_NAMES, _moment)
         return fields
+
+
+def _without_long_output(fields: dict[str, Any]) -> dict[str, Any]:
+    """A tool's output has no limit, since it is not stored. Shorter ones identify an episode that 0.2.0 stored."""
+    if fields.get("speaker", fields.get("role")) not in TOOL_ROLES:
+        return fields
+    return fields | {name: "" for name in ("text", "content") if len(str(fields.get(name))) > MAX_MESSAGE_CHARACTERS}
 
 
 def _keep_first(fields: dict[str, Any], names: Sequence[str], read: Callable[[object], object]) -> None:
@@ -79,7 +83,7 @@ class Message(_Given):
     speaker: _Name = Field(validation_alias=AliasChoices("speaker", "role"))
     """Also accepted as `role`."""
     text: _Text = Field(validation_alias=AliasChoices("text", "content"))
-    """Also accepted as `content`."""
+    """Also accepted as `content`. Of OpenAI's or Anthropic's content blocks, only the words are kept."""
     id: _Name | None = None
     """The caller's own id, which search results repeat as `message_id`."""
     name: _Name | None = None
@@ -89,29 +93,33 @@ class Message(_Given):
     timestamp: _Moment | None = Field(None, validation_alias=AliasChoices("timestamp", "created_at"))
     """Stands in for `at`. Also accepted as `created_at`."""
 
+    @property
+    def words(self) -> str:
+        return "" if self.speaker in TOOL_ROLES else self.text
+
 
 class Episode(_Given):
     project: _Name = "global"
     messages: list[Message] = Field(min_length=1, max_length=MAX_MESSAGES)
     id: _Name | None = None
-    """Makes the request safe to repeat. Text counts within the project. In `default`, a UUID is kept as the id."""
+    """Lets it be sent again, and grow. Text counts within the project. In `default`, a UUID is kept as the id."""
     at: _Moment | None = Field(None, validation_alias=AliasChoices(*_DATE_NAMES))
     """The date of the first message, if that has none. Also accepted as `timestamp` or `created_at`."""
 
     @property
     def characters(self) -> int:
-        return sum(len(message.text) for message in self.messages)
+        return sum(len(message.words) for message in self.messages)
 
     @model_validator(mode="after")
     def _within_limit(self) -> Self:
         if self.characters > MAX_EPISODE_CHARACTERS:
-            raise ValueError(f"holds over {MAX_EPISODE_CHARACTERS:,} characters: send it as several episodes")
+            raise ValueError(f"holds over {MAX_EPISODE_CHARACTERS:,} characters: {_SEND_THE_REST}")
         return self
 
     def said(self) -> list[dict[str, Any]]:
-        """The messages, each with its speaker in `speaker` and its date in `at`."""
+        """The messages, each with its speaker in `speaker`, its words in `text` and its date in `at`."""
         said = [
-            vars(each) | {"speaker": each.name or each.speaker, "at": each.at or each.timestamp}
+            vars(each) | {"speaker": each.name or each.speaker, "text": each.words, "at": each.at or each.timestamp}
             for each in self.messages
         ]
         said[0]["at"] = said[0]["at"] or self.at

@@ -1,4 +1,4 @@
-"""How large a memory, a search or a document may be."""
+"""How large a memory, an episode, a search or a document may be."""
 
 # Some 40,000 words: far more than people write, and little enough that one row delays no other.
 MAX_MEMORY_BYTES = 256 * 1024
@@ -7,5 +7,9 @@ MAX_RECORD_CHARACTERS = 4_000_000
 # A pasted error with its trace. The local embedder reads about half as much.
 MAX_QUERY_CHARACTERS = 2_000
 MAX_SEARCH_HITS = 100
+# Of one episode.
+MAX_MESSAGES = 2_000
+MAX_MESSAGE_CHARACTERS = 64_000
+MAX_EPISODE_CHARACTERS = 1_000_000
 # Lists and objects within each other, in JSON or YAML. A parser's cost grows with the square of this.
 MAX_NESTING = 64

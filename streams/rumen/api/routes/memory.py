@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from rumen.api.fields import MAX_LISTED, Ids, Limit, Moment, Name, Text, Words
 from rumen.api.inputs import SPACE_HELP, Asker, QueriedSpace, Rumen, in_space
 from rumen.features.graph import episodes
-from rumen.features.graph.episodes import Progress
+from rumen.features.graph.episodes import Accepted, Progress
 from rumen.search import graph_queries, queries
 from rumen.search.graph_queries import Neighbourhood
 from rumen.search.hits import Hit
@@ -30,11 +30,6 @@ _NO_EPISODE = "No episode has this id. `POST /memory/ingest` returns the id to u
 @dataclass(frozen=True)
 class Results:
     results: list[Hit]
-
-
-@dataclass(frozen=True)
-class Accepted:
-    episode_id: UUID
 
 
 @dataclass(frozen=True)
@@ -121,9 +116,9 @@ async def remember(request: Request, memory: Memory, response: Response, space: 
 
 @router.post("/ingest", status_code=202, summary="Add a conversation")
 async def ingest(request: Request, episode: EpisodeInSpace, space: QueriedSpace = None) -> Accepted:
-    """Answers once it is durable. A repeat with the same `id` adds nothing; other content under that id gets 409."""
+    """Answers once it is durable. A repeat with the same `id` adds only new messages; other earlier ones get 409."""
     async with in_space(request, space, episode.space).transaction() as conn:
-        return Accepted(await episodes.add(conn, episode))
+        return await episodes.accept(conn, episode)
 
 
 @router.get("/episodes/{id}", summary="Show how far a conversation has been processed")

@@ -10,6 +10,7 @@ from uuid import UUID, uuid5
 
 import orjson
 
+from rumen.db import outcomes
 from rumen.db.connection import Connection, caller_space, columns, fetch_as, fetch_column
 from rumen.db.pool import lock_rows
 from rumen.db.sql import load_sql
@@ -35,11 +36,12 @@ class EpisodeConflictError(ConflictError):
 
 @dataclass(frozen=True)
 class Pending:
-    """An episode with work outstanding. Its content never changes, so its state is its version."""
+    """An episode with work outstanding. Its state is its version, and growing clears its outcomes."""
 
     id: UUID
     state: State
     size: int
+    """As `characters`, less what was indexed before it grew."""
     characters: int
     ingested: bool
 
@@ -53,6 +55,27 @@ class Stored:
     received_at: datetime
     messages: list[dict[str, Any]] | None
     """None unless it is open."""
+    arrivals: dict[str, str]
+    """When each later send arrived, by the position of its first new message."""
+
+
+@dataclass(frozen=True)
+class Content:
+    project: str
+    fingerprint: str
+    size: int
+    characters: int
+    messages: list[dict[str, Any]] | None
+    """None once it is forgotten."""
+
+
+@dataclass(frozen=True)
+class Accepted:
+    episode_id: UUID
+    added: int
+    """How many of the messages were new."""
+    forgotten: bool = False
+    """The episode has been forgotten, so it takes no messages."""
 
 
 @dataclass(frozen=True)
@@ -83,51 +106,95 @@ class Progress:
 
 
 async def add(conn: Connection, episode: Episode) -> UUID:
-    """Stores it redacted. A repeat adds nothing; other content under its id raises `EpisodeConflictError`."""
+    return (await accept(conn, episode)).episode_id
+
+
+async def accept(conn: Connection, episode: Episode) -> Accepted:
+    """Stores the messages that are new, redacted. Other earlier ones under its id raise `EpisodeConflictError`."""
+    said = episode.said()
     is_large = episode.characters > _THREAD_CHARACTERS
-    row = await asyncio.to_thread(_row, episode) if is_large else _row(episode)
-    episode_id = row["id"] = await _id_for(conn, episode) if episode.id else episode.stored_id()
-    if await fetch_column(conn, _SQL["add"], row) or await fetch_column(conn, _SQL["same"], row):
-        return episode_id
-    # An episode that 0.2.0 stored has no `name` or `timestamp`, although its sender gave them.
-    bare = await asyncio.to_thread(stored_form, episode.project, map(vars, episode.messages))
-    if not await fetch_column(conn, _SQL["same"], row | bare):
-        raise EpisodeConflictError(
-            f"That id is taken by the episode {episode_id}, which has other content. Give new messages a new id."
-        )
-    return episode_id
+    given = await asyncio.to_thread(redacted, said) if is_large else redacted(said)
+    async with conn.transaction():
+        key = await id_for(conn, episode.stored_id()) if episode.id else episode.stored_id()
+        stored = await lock_content(conn, key) if episode.id else None
+        if stored and not await asyncio.to_thread(_agrees, stored, episode, given):
+            raise EpisodeConflictError(
+                f"That id is taken by the episode {key}, which has other content. "
+                "Send its earlier messages unchanged before the new ones, or give the new ones a new id."
+            )
+        if stored and stored.messages is None:
+            return Accepted(key, 0, forgotten=True)
+        size = stored.size if stored else 0
+        if new := given[size:]:
+            await append(conn, key, episode.project, stored, new, sum(len(each["text"]) for each in said[size:]))
+    return Accepted(key, len(new))
 
 
-async def _id_for(conn: Connection, episode: Episode) -> UUID:
+async def id_for(conn: Connection, chosen: UUID) -> UUID:
     """A caller in the default space chooses the id itself, and may have chosen one of another space's."""
     space = await caller_space(conn)
-    key = id_in(space, episode.stored_id())
+    key = id_in(space, chosen)
     while (await spaces_of(conn, [key])).get(key, space) != space:
         key = uuid5(key, space)
     return key
 
 
-def _row(episode: Episode) -> dict[str, Any]:
-    sizes = {"size": len(episode.messages), "characters": episode.characters}
-    return sizes | stored_form(episode.project, episode.said())
+async def lock_content(conn: Connection, episode_id: UUID) -> Content | None:
+    """Until commit, nothing else adds to the episode, forgets it or indexes it."""
+    await lock_rows(conn, [episode_id])
+    return next(iter(await fetch_as(conn, Content, _SQL["content"], {"id": episode_id})), None)
+
+
+async def append(
+    conn: Connection, key: UUID, project: str, stored: Content | None, new: Sequence[Mapping[str, Any]], characters: int
+) -> None:
+    """Adds redacted messages after what `lock_content` gave, which must not be forgotten."""
+    messages = [*(stored.messages or []), *new] if stored else new
+    row = stored_form(stored.project if stored else redact(project), messages)
+    values = row | {"id": key, "size": len(messages), "characters": characters}
+    if not await fetch_column(conn, _SQL["grow" if stored else "add"], values):
+        raise EpisodeConflictError(f"The id {key} has just been taken. Send the episode again.")
+    if stored:
+        for stage in ("ingest", "embed"):
+            await outcomes.clear(conn, [key], stage)
+
+
+def _agrees(stored: Content, episode: Episode, given: Sequence[Mapping[str, Any]]) -> bool:
+    """Whether the messages are the stored ones, as far as both go."""
+    if redact(stored.project) != redact(episode.project):
+        return False
+
+    def is_whole_in(messages: Sequence[Mapping[str, Any]]) -> bool:
+        return stored_form(stored.project, messages[: stored.size])["fingerprint"] == stored.fingerprint
+
+    if is_whole_in(given):
+        return True
+    # An episode that 0.2.0 stored has the tools' output, and no `name` or `timestamp` although its sender gave them.
+    bare = redacted(map(vars, episode.messages[: stored.size]))
+    if stored.messages is None:
+        return len(given) < stored.size or is_whole_in(bare)
+    # It may have been stored under older rules of redaction.
+    return all(old in forms for old, *forms in zip(redacted(stored.messages), given, bare, strict=False))
+
+
+def redacted(messages: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    return [
+        {
+            "speaker": redact(each["speaker"]),
+            "text": redact(each["text"]),
+            "id": each["id"] and redact(each["id"]),
+            "at": each["at"].isoformat() if isinstance(each["at"], datetime) else each["at"],
+        }
+        for each in messages
+    ]
 
 
 def stored_form(project: str, messages: Iterable[Mapping[str, Any]]) -> dict[str, str]:
-    """The columns that hold an episode's text, redacted, and their fingerprint."""
-    project = redact(project)
-    redacted = orjson.dumps(
-        [
-            {
-                "speaker": redact(each["speaker"]),
-                "text": redact(each["text"]),
-                "id": each["id"] and redact(each["id"]),
-                "at": each["at"],
-            }
-            for each in messages
-        ]
-    )
-    fingerprint = hashlib.sha256(project.encode() + redacted).hexdigest()
-    return {"project": project, "fingerprint": fingerprint, "messages": redacted.decode()}
+    """The columns that hold an episode's redacted text, and their fingerprint."""
+    # Postgres gives the keys back in another order.
+    text = orjson.dumps([{key: each[key] for key in ("speaker", "text", "id", "at")} for each in messages])
+    fingerprint = hashlib.sha256(project.encode() + text).hexdigest()
+    return {"project": project, "fingerprint": fingerprint, "messages": text.decode()}
 
 
 async def progress(conn: Connection, episode_id: UUID) -> Progress | None:

@@ -9,8 +9,17 @@ INSERT INTO rumen.episodes (id, space, project, fingerprint, messages, size, cha
 VALUES (%(id)s, @space, %(project)s, %(fingerprint)s, %(messages)s::jsonb, %(size)s, %(characters)s)
 ON CONFLICT DO NOTHING RETURNING id
 
--- name: same
-SELECT id FROM rumen.episodes WHERE id = %(id)s AND space = @space AND fingerprint = %(fingerprint)s
+-- name: content
+SELECT project, fingerprint, size, characters, messages FROM rumen.episodes WHERE id = %(id)s
+
+-- name: grow
+UPDATE rumen.episodes
+SET fingerprint = %(fingerprint)s, messages = %(messages)s::jsonb, size = %(size)s,
+    characters = characters + %(characters)s, arrivals = arrivals || jsonb_build_object(size, clock_timestamp()),
+    indexed_size = CASE WHEN is_indexed THEN size ELSE indexed_size END,
+    indexed_characters = CASE WHEN is_indexed THEN characters ELSE indexed_characters END
+FROM (SELECT EXISTS (SELECT FROM rumen.outcomes WHERE id = %(id)s AND stage = 'embed') AS is_indexed) so_far
+WHERE id = %(id)s AND space = @space AND messages IS NOT NULL RETURNING id
 
 -- name: forget
 UPDATE rumen.episodes SET messages = NULL WHERE id = %(id)s AND space = @space RETURNING id
@@ -45,14 +54,15 @@ LEFT JOIN LATERAL (
 WHERE e.id = %(id)s AND e.space = @space
 
 -- name: unfinished
-SELECT e.id, e.state, e.size, e.characters, o.id IS NOT NULL AS ingested
+SELECT e.id, e.state, e.size - e.indexed_size AS size, e.characters - e.indexed_characters AS characters,
+       o.id IS NOT NULL AS ingested
 FROM @episodes e LEFT JOIN rumen.outcomes o ON (o.id, o.stage, o.hash) = (e.id, 'ingest', e.state)
 WHERE (%(ids)s::uuid[] IS NULL OR e.id = ANY (%(ids)s::uuid[]))
   AND (o.id IS NULL OR e.state = 'open' AND NOT EXISTS (SELECT FROM rumen.outcomes WHERE id = e.id AND stage = 'embed'))
 ORDER BY e.state = 'open', e.received_at
 
 -- name: read
-SELECT id, state, space, project, received_at, CASE WHEN state = 'open' THEN messages END AS messages
+SELECT id, state, space, project, received_at, arrivals, CASE WHEN state = 'open' THEN messages END AS messages
 FROM @episodes e WHERE id = ANY (%(ids)s) ORDER BY received_at
 
 -- name: add_turns

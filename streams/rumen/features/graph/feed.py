@@ -1,8 +1,9 @@
 """An episode's way through the stages: its turns are indexed, and its passages wait for the model."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
+from itertools import pairwise
 from uuid import UUID, uuid5
 
 from more_itertools import chunked
@@ -30,7 +31,6 @@ log = logger("ingest")
 _LIVE_STEP = (32, 16_000)
 _BULK_STEP = (256, 256_000)
 _PART = 64
-_STAGES = ("ingest", "embed", reading.NAME)
 _CLOSED = {"forgotten": "forgotten", "excluded": reasons.EXCLUDED}
 
 
@@ -59,7 +59,7 @@ def _one_step(pending: Sequence[Pending], *, live: bool) -> list[Pending]:
 
 
 async def _ingest(ctx: Context, ids: Sequence[UUID], *, live: bool) -> None:
-    """Puts the turns of open episodes in the keyword index, and withdraws all that came from the others."""
+    """Puts the new turns of open episodes in the keyword index, and withdraws all that came from the others."""
     async with ctx.store.transaction() as conn:
         await lock_rows(conn, ids)
         stored = await episodes.read(
@@ -68,17 +68,23 @@ async def _ingest(ctx: Context, ids: Sequence[UUID], *, live: bool) -> None:
         found = await asyncio.to_thread(lambda: {each.id: _turns_of(each) for each in stored})
         new = await episodes.add_turns(conn, [turn for turns in found.values() for turn in turns])
         gone = await episodes.remove_turns(conn, [each.id for each in stored if each.state != "open"])
-        entries = [entry for turns in found.values() for turn, entry in turns.items() if turn.id in new]
+        entries = await asyncio.to_thread(
+            lambda: [_entry(each, turn) for each in stored for turn in found[each.id] if turn.id in new]
+        )
         change = await documents.replace(conn, gone, entries)
 
         await lock_derived(conn)
         again = await withdraw(ctx, conn, gone)
         await outcomes.clear(conn, [*gone, *new])
-        for stage in _STAGES:
+        for stage in ("ingest", "embed"):
             await outcomes.clear(conn, found, stage)
+        await outcomes.clear(conn, [each.id for each in stored if each.state != "open"], reading.NAME)
         await outcomes.record(conn, [_outcome(each, len(found[each.id])) for each in stored])
         passages = [
-            passage for each in stored for passage in split(each.id, FEED, each.state, _lines_of(each, found[each.id]))
+            passage
+            for each in stored
+            for passage in split(each.id, FEED, each.state, _lines_of(each, found[each.id]))
+            if not new.isdisjoint(passage.sources)
         ]
         queued = await reading.queue(ctx, conn, passages, live=live)
         await documents.count_terms(conn, change)
@@ -88,23 +94,36 @@ async def _ingest(ctx: Context, ids: Sequence[UUID], *, live: bool) -> None:
     log.info("ingested", episodes=len(stored), turns=len(entries), withdrawn=len(gone))
 
 
-def _turns_of(episode: Stored) -> dict[Turn, Entry]:
-    messages = episode.messages or []
-    at = next((datetime.fromisoformat(each["at"]) for each in messages if each["at"]), episode.received_at)
-    turns = {}
-    for position, message in enumerate(messages):
-        at = datetime.fromisoformat(message["at"]) if message["at"] else at
-        if not is_blank_after_redaction(message["text"]):
-            turn = Turn(
-                uuid5(episode.id, f"turn {position}"), episode.id, position, message["id"], message["speaker"], at
-            )
-            text = f"{turn.speaker}: {message['text']}"
-            # A turn never changes, so its id will do for its version.
-            document = Document(
-                turn.id, "turn", turn.id.hex, episode.project, at, text, session=str(episode.id), space=episode.space
-            )
-            turns[turn] = entry_for(document)
-    return turns
+def _turns_of(episode: Stored) -> list[Turn]:
+    return [
+        Turn(uuid5(episode.id, f"turn {position}"), episode.id, position, message["id"], message["speaker"], at)
+        for position, (message, at) in enumerate(zip(episode.messages or [], _dates(episode), strict=True))
+        if not is_blank_after_redaction(message["text"])
+    ]
+
+
+def _dates(episode: Stored) -> Iterator[datetime]:
+    """A message's own, or the last one given, or the first of its send, or that send's arrival. None ever changes."""
+    if not episode.messages:
+        return
+    arrivals = {0: episode.received_at.isoformat()} | {int(start): at for start, at in episode.arrivals.items()}
+    at = None
+    for start, end in pairwise([*sorted(arrivals), len(episode.messages)]):
+        given = [each["at"] for each in episode.messages[start:end]]
+        at = at or next(filter(None, given), None)
+        for own in given:
+            at = own or at
+            yield datetime.fromisoformat(at or arrivals[start])
+
+
+def _entry(episode: Stored, turn: Turn) -> Entry:
+    text = f"{turn.speaker}: {(episode.messages or [])[turn.position]['text']}"
+    # A turn never changes, so its id will do for its version.
+    return entry_for(
+        Document(
+            turn.id, "turn", turn.id.hex, episode.project, turn.at, text, session=str(episode.id), space=episode.space
+        )
+    )
 
 
 def _lines_of(episode: Stored, turns: Collection[Turn]) -> list[Line]:

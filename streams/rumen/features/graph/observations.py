@@ -107,7 +107,7 @@ def as_json(records: object) -> str:
 
 
 async def add_passages(conn: Connection, passages: Sequence[Passage]) -> None:
-    """One that is there already counts as unread again."""
+    """One that is there already counts as unread again. What it was found to say stays until it is read."""
     await conn.execute(_SQL["add_passages"], {"rows": as_json(passages)})
 
 

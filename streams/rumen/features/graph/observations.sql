@@ -6,7 +6,7 @@
 
 -- name: add_passages
 INSERT INTO rumen.passages SELECT * FROM json_populate_recordset(NULL::rumen.passages, %(rows)s::json)
-ON CONFLICT (id) DO UPDATE SET read = false
+ON CONFLICT (id) DO UPDATE SET read = false, sources = excluded.sources, starts = excluded.starts, ends = excluded.ends
 
 -- name: read_passages
 SELECT * FROM rumen.passages WHERE id = ANY (%(ids)s)

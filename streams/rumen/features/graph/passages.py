@@ -30,6 +30,7 @@ class Line:
 
 
 def split(owner: UUID, feed: str, version: str, lines: Sequence[Line]) -> list[Passage]:
+    """More lines at the end change no passage but the last."""
     passages: list[Passage] = []
     room = 0
     for line in lines:

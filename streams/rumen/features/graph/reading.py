@@ -64,7 +64,8 @@ async def queue(ctx: Context, conn: Connection, passages: Sequence[Passage], *, 
 
 
 def passage_key(ctx: Context, passage: Passage) -> str:
-    return reply_key(ctx, f"{prompt.VERSION}:{passage.id}:{passage.hash}", [])
+    # The last passage of an episode gains sources as the episode grows.
+    return reply_key(ctx, f"{prompt.VERSION}:{passage.id}:{passage.hash}:{len(passage.sources)}", [])
 
 
 async def show(ctx: Context, conn: Connection, passages: Sequence[Passage]) -> list[_Shown]:

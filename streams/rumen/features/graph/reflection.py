@@ -10,7 +10,7 @@ from rumen.features.graph.observations import UNNAMED, WE, Claim, Mention, Obser
 from rumen.features.graph.passages import Line
 from rumen.features.graph.predicates import ONE_OBJECT, ONE_SUBJECT, STATES
 from rumen.features.graph.prompt import TYPES, GraphReply, NamedEntity, StatedFact
-from rumen.text.episodes import MAX_MESSAGE_CHARACTERS
+from rumen.text.limits import MAX_MESSAGE_CHARACTERS
 from rumen.text.names import MAX_NAME_CHARACTERS, folded, name_key, names
 from rumen.text.redaction import REDACTED
 from rumen.text.sentences import shorten

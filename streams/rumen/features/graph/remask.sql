@@ -4,6 +4,5 @@ WHERE (%(after)s::uuid IS NULL OR id > %(after)s) AND messages IS NOT NULL
 ORDER BY id LIMIT %(limit)s
 
 -- name: rewrite_episode
--- One that was forgotten in the meantime stays so.
 UPDATE rumen.episodes SET project = %(project)s, fingerprint = %(fingerprint)s, messages = %(messages)s::jsonb
-WHERE id = %(id)s AND messages IS NOT NULL
+WHERE id = %(id)s

@@ -32,3 +32,38 @@ SELECT id, i.space, rumen.insight_digest(insight_text, source_memory_ids, projec
 FROM rumen_insights i JOIN rumen.patterns p USING (id);
 ALTER TABLE rumen.questions ADD announced boolean NOT NULL DEFAULT true;
 ALTER TABLE rumen.questions ALTER announced SET DEFAULT false;
+
+-- Where one space's events are sent, with their text.
+CREATE TABLE rumen.webhooks (
+    id           uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    space        text NOT NULL,
+    format       text NOT NULL CHECK (format IN ('standard', 'slack')),
+    url          text NOT NULL,
+    secret       text NOT NULL,
+    -- Failed attempts since the last success, the latest one's cause, and when the next may be made.
+    failures     integer NOT NULL DEFAULT 0,
+    problem      text,
+    paused_until timestamptz NOT NULL DEFAULT now(),
+    created_at   timestamptz NOT NULL DEFAULT clock_timestamp()
+);
+CREATE INDEX webhooks_space ON rumen.webhooks (space);
+
+-- The events that a webhook has yet to accept. Text is read when one is sent.
+CREATE TABLE rumen.deliveries (
+    id       uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    webhook  uuid NOT NULL REFERENCES rumen.webhooks ON DELETE CASCADE,
+    event    uuid NOT NULL,
+    revision bigint NOT NULL,
+    type     text NOT NULL,
+    subject  uuid NOT NULL,
+    space    text NOT NULL,
+    at       timestamptz NOT NULL,
+    -- It comes from bulk work, and waits to see whether many more follow.
+    held     boolean NOT NULL,
+    -- For a summary: the events that it stands for.
+    folded   jsonb,
+    attempts integer NOT NULL DEFAULT 0,
+    due_at   timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX deliveries_in_order ON rumen.deliveries (webhook, held, revision);
+CREATE INDEX deliveries_subject ON rumen.deliveries (subject, webhook, revision);

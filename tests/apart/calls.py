@@ -14,6 +14,7 @@ OPERATORS_ROUTES = {
 OPERATORS_COMMANDS = {
     *("demo", "up", "down", "env", "status", "lag", "spend", "replay", "failed", "doctor", "attach", "detach"),
     *("worker", "migrate", "wait", "serve", "spaces", "token create", "token list", "token revoke"),
+    *("webhook add", "webhook list", "webhook remove"),
     "mcp",  # Called through its tools.
 }
 

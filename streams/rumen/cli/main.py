@@ -21,6 +21,7 @@ from rumen.cli import (
     spaces,
     stack,
     tokens,
+    webhooks,
 )
 from rumen.cli.output import say, warn
 from rumen.errors import RumenError
@@ -64,6 +65,7 @@ for commands in (
     review,
     spaces,
     tokens,
+    webhooks,
     health,
     replay,
     attach,

@@ -56,8 +56,11 @@ async def due_kinds(conn: Connection, worker: UUID, needs: Mapping[str, Write | 
     return await fetch_column(conn, _SQL["due_kinds"], values)
 
 
-async def claim(conn: Connection, worker: UUID, kind: str, limit: int, *, newest_first: bool) -> list[UUID]:
-    values = {"worker": worker, "kind": kind, "limit": limit, "newest_first": newest_first}
+async def claim(
+    conn: Connection, worker: UUID, kind: str, limit: int, *, newest_first: bool, busy: Collection[UUID] = ()
+) -> list[UUID]:
+    """`busy` are those that the worker is still handling."""
+    values = {"worker": worker, "kind": kind, "limit": limit, "newest_first": newest_first, "busy": list(busy)}
     return await fetch_column(conn, _SQL["claim"], values)
 
 

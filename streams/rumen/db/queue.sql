@@ -21,12 +21,15 @@ SELECT wanted.kind FROM unnest(%(kinds)s::text[], %(needs)s::text[]) wanted (kin
       AND kind = wanted.kind AND due_at <= now() AND @lease_is_free
     ORDER BY due_at LIMIT 1) due
 
+-- fragment: is_claimable
+kind = %(kind)s AND due_at <= now() AND @lease_is_free AND id <> ALL (%(busy)s::uuid[])
+
 -- name: claim
 WITH oldest AS (
-    SELECT id FROM rumen.queue WHERE NOT %(newest_first)s AND kind = %(kind)s AND due_at <= now() AND @lease_is_free
+    SELECT id FROM rumen.queue WHERE NOT %(newest_first)s AND @is_claimable
     ORDER BY due_at, since LIMIT %(limit)s FOR UPDATE SKIP LOCKED),
 newest AS (
-    SELECT id FROM rumen.queue WHERE %(newest_first)s AND kind = %(kind)s AND due_at <= now() AND @lease_is_free
+    SELECT id FROM rumen.queue WHERE %(newest_first)s AND @is_claimable
     ORDER BY due_at DESC LIMIT %(limit)s FOR UPDATE SKIP LOCKED)
 UPDATE rumen.queue SET worker = %(worker)s, again = false
 WHERE kind = %(kind)s AND id = ANY (ARRAY(TABLE oldest UNION ALL TABLE newest)) RETURNING id

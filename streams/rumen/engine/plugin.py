@@ -216,6 +216,8 @@ class Deferred:
     needs: Write | None = None
     """Nothing is claimed until RUMEN_WRITES allows this."""
     newest_first: bool = False
+    apart: bool = False
+    """Each id is handled by itself, up to `batch` at once, so that a slow one delays no other."""
 
 
 @dataclass(frozen=True)

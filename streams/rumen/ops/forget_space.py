@@ -22,8 +22,8 @@ _LOCKED_AT_ONCE = 256
 # This many hold `lock_derived` at a time.
 _WITHDRAWN_AT_ONCE = 64
 _MOST_ROUNDS = 6
-# Without these, nothing more is written through the API or sent to a model.
-_EMPTIED_FIRST = ("rumen.tokens", "rumen.tasks")
+# Without these, nothing more is written through the API or sent to a model or a webhook.
+_EMPTIED_FIRST = ("rumen.tokens", "rumen.tasks", "rumen.deliveries", "rumen.webhooks")
 _LONG_STATEMENT_MS = 3_600_000
 
 

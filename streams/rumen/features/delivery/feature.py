@@ -1,13 +1,16 @@
-"""Records what happens to insights, questions and doctrine, and publishes it."""
+"""Records what happens to insights, questions and doctrine, publishes it, and sends it to webhooks."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from uuid import UUID
 
-from rumen.engine.plugin import Context, Duty, Pass
-from rumen.features.delivery import events
+from rumen.engine.plugin import Context, Deferred, Duty, Pass
+from rumen.features.delivery import deliveries, events, webhooks
 
 _EVENTS_PER_COMMIT = 500
+_WEBHOOKS_AT_ONCE = 256
 # How often a worker looks for the events of one that died, or of a command.
 _LOOK_SECONDS = 2
 # Publishing at once would take the event loop from the insight's other readers and hooks.
@@ -23,6 +26,7 @@ async def publish(ctx: Context) -> None:
                 return
             namespace = ctx.settings.namespace
             await ctx.notifier.publish([(each.subject, events.as_cloud_event(each, namespace)) for each in taken])
+            await deliveries.add(conn, taken)
 
 
 async def _keep_publishing(ctx: Context) -> None:
@@ -34,10 +38,25 @@ async def _keep_publishing(ctx: Context) -> None:
         await asyncio.sleep(_LINGER_SECONDS)
 
 
+async def _send(ctx: Context, webhook_ids: Sequence[UUID]) -> None:
+    """Commands load the registry too, and need no HTTP client."""
+    from rumen.features.delivery.sending import send_due
+
+    await send_due(ctx, webhook_ids)
+
+
+async def _resume(ctx: Context, _: object) -> None:
+    """`rumen failed --retry` starts a sweep. That is long, so the webhooks are locked in a transaction of their own."""
+    async with ctx.store.transaction() as conn:
+        await deliveries.schedule(conn)
+
+
 PASS = Pass(
+    deferred=[Deferred(webhooks.KIND, _send, _WEBHOOKS_AT_ONCE, apart=True)],
+    on_sweep=_resume,
     duties=[Duty("publish events", 0, _keep_publishing)],
     on_surfaced=partial(events.record, "surfaced"),
     on_withdrawn=partial(events.record, "withdrawn"),
     on_drafted=partial(events.record, "drafted"),
-    retention={"published_events": events.PRUNE},
+    retention={"published_events": events.PRUNE, "undelivered_messages": deliveries.PRUNE},
 )

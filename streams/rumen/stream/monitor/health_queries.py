@@ -41,5 +41,5 @@ async def gauges(conn: Connection, slot: str) -> Gauges:
 
 
 async def backlog(conn: Connection) -> list[Backlog]:
-    """Largest first. The stages are `gate`, `calls`, `scheduled`, `parked` and `failed`."""
+    """Largest first. The stages are `gate`, `calls`, `scheduled`, `replay`, `delivery`, `parked` and `failed`."""
     return await fetch_as(conn, Backlog, _SQL["backlog"])

@@ -24,5 +24,11 @@ FROM (SELECT state, pass AS name, CASE WHEN state IN ('parked', 'failed') THEN r
       SELECT 'replay', name, 'waiting for its turn in a replay', created_at FROM rumen.replay_steps, unnest(ids)
       WHERE result IS NULL AND NOT (shared AND started)
       UNION ALL
+      SELECT 'delivery', 'events', 'waiting to be published', at FROM rumen.events
+      WHERE NOT published AND at < now() - interval '5 seconds'
+      UNION ALL
+      SELECT 'delivery', 'webhook', 'waiting to be sent to webhook ' || left(webhook::text, 8), at FROM rumen.deliveries d
+      WHERE NOT EXISTS (SELECT FROM rumen.dead_letters WHERE id = d.id)
+      UNION ALL
       SELECT 'failed', stage, reason, at FROM rumen.dead_letters) waiting
 GROUP BY 1, 2, 3 ORDER BY 4 DESC, 2, 3

@@ -83,7 +83,7 @@ def topic_lags(topics: Topics, tables: Iterable[str], offsets: Offsets, clock: G
 
 
 def task_lags(backlog: Sequence[Backlog]) -> list[Lag]:
-    names = ["gate", "calls", "parked", *{each.stage for each in backlog} & {"replay"}]
+    names = ["gate", "calls", "parked", *sorted({each.stage for each in backlog} & {"replay", "delivery"})]
     stages = {stage: [each for each in backlog if each.stage == stage] for stage in names}
     return [
         Lag(stage, sum(each.events for each in parts), max([0.0, *(each.seconds for each in parts)]))

@@ -64,7 +64,7 @@ def status_of(health: Health, children: Sequence[Any], earlier: Sequence[Lag] = 
             StageLag(lag.stage, lag.events, round(lag.seconds, 3), *pace(before.get(lag.stage, lag), lag, seconds_ago))
             for lag in health.lags
         ],
-        waiting=[*backlog("gate"), *backlog("calls"), *backlog("scheduled")],
+        waiting=[*backlog("gate"), *backlog("calls"), *backlog("scheduled"), *backlog("delivery")],
         parked=backlog("parked"),
         failed=backlog("failed"),
         workers=store.workers if store else [],

@@ -18,6 +18,7 @@ _MODULES = (
     "features.writeback.feature",
     "features.graph.feature",
     "insights.searchable",
+    "engine.pieces",
     "features.delivery.feature",  # After questions, which it announces.
     "features.vault.feature",
     "features.embedder_change.feature",

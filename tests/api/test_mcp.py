@@ -30,6 +30,11 @@ async def test_the_client_lists_and_calls_every_tool(keyless):
         await keyless.settle()
         [hit] = await call("search", query="webhook delivered twice", project="shop", as_of="2100-01-01")
         assert (hit["id"], hit["text"]) == (memory["id"], WEBHOOKS[0])
+        [cut] = await call("search", query="webhook", project="Shop", since="2000-01-01", max_chars=40)
+        assert (cut["truncated"], len(cut["text"]) <= 40) == (True, True)
+        unknown = await agent.call_tool("search", {"query": "webhook", "project": "shopp"})
+        assert unknown.structured_content["near_projects"] == ["shop"]
+        assert "`shop`" in unknown.content[-1].text
         assert await call("cite", ids=[hit["id"]]) == 1
 
         [insight], [question] = await call("insights"), await call("questions")

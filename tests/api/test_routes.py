@@ -37,6 +37,10 @@ async def test_remember_search_cite_and_read_a_source(api, keyless):
     assert (hit["id"], hit["kind"], hit["tier"], hit["sources"]) == (memory_id, "memory", 2, [memory_id])
     assert api.search("webhook delivered twice", project="other", log=False) == []
     assert api.search("webhook charged twice", log=False)
+    [cut] = api.search("webhook", project="Shop", since="2000-01-01", max_chars=40, log=False)
+    assert (cut["truncated"], len(cut["text"]) <= 40) == (True, True)
+    assert api.search("webhook", until="2000-01-01") == []
+    assert api.read("/memory/search", q="webhook", project="shopp")["near_projects"] == ["shop"]
     assert api.post("/memory/citations", json={"ids": [memory_id]}).json() == {"reinforced": 1}
     assert site.sql("SELECT cited FROM memory_recall_log") == [{"cited": True}]
 

@@ -7,7 +7,7 @@ import pytest
 
 from rumen.engine.paid.calls import run_call
 from rumen.features.graph import episodes
-from rumen.search.graph import facts_at, known_entity, outdated_sources, walk
+from rumen.search.graph import facts_at, facts_of, known_entity, walk
 from rumen.search.graph_queries import neighbourhood
 from tests.support.bench import open_bench
 from tests.support.conversations import forget, month, periods, say, submit
@@ -26,7 +26,7 @@ def script(model, entities, facts):
 
 
 async def look_up(conn, name, as_of=None, project=None):
-    return [hit.text for hit in await known_entity(conn, name, project=project, as_of=as_of, limit=10)]
+    return [hit.text for hit in await known_entity(conn, name, projects=project and [project], as_of=as_of, limit=10)]
 
 
 def ids_of(site, kind):
@@ -43,8 +43,8 @@ async def test_a_replaced_fact_is_closed_in_either_order(bench, conn, model, ord
     [then] = (await facts_at(conn, facts.values(), month(3))).values()
     assert (then.text, then.t_valid, then.t_invalid) == ("We use Redis", month(1), month(6))
     assert then.sources == [turns["Alice: We use Redis."]]
-    assert await outdated_sources(conn, turns.values(), None) == set(then.sources)
-    assert await outdated_sources(conn, turns.values(), month(3)) == set()
+    for as_of, closed in ((None, True), (month(3), False)):
+        assert [each.closed for each in (await facts_of(conn, then.sources, as_of))[then.sources[0]]] == [closed]
     assert await look_up(conn, " VALKEY?") == ["Valkey (tool): We moved to Valkey.", "We use Valkey"]
     assert await look_up(conn, "valkey", month(3)) == await look_up(conn, "valkey", project="other") == []
     assert (await look_up(conn, "redis"))[1:] == []
@@ -152,7 +152,7 @@ async def test_the_walk_is_bounded_and_does_not_follow_hubs(bench, conn):
     seed = [ids_of(bench.site, "turn")["Alice: Ann reports to Ben."]]
     texts = {key: text for text, key in ids_of(bench.site, "fact").items()}
 
-    reached = await walk(conn, seed, project=None, as_of=None)
+    reached = await walk(conn, seed, projects=None, as_of=None)
 
     assert {texts[key]: depth for key, depth in reached.items() if key in texts} == {
         "Ann reports to Ben": 1,
@@ -161,7 +161,7 @@ async def test_the_walk_is_bounded_and_does_not_follow_hubs(bench, conn):
         "Cy reports to Di": 2,
     }
     assert reached[ids_of(bench.site, "turn")["Alice: Cy reports to Di."]] == 2
-    assert await walk(conn, seed, project="other", as_of=None) == {}
+    assert await walk(conn, seed, projects=["other"], as_of=None) == {}
 
 
 async def test_memories_are_fed_only_on_request_and_edits_and_forgets_follow(site, model):

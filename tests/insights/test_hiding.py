@@ -152,7 +152,7 @@ async def test_an_entity_does_not_go_by_a_name_that_only_a_forgotten_memory_gave
     assert "Ledgerly uses Kubernetes" in str(await graph_queries.neighbourhood(conn, "Ledgerly"))
 
     site.sql("UPDATE memory_items SET archived = true WHERE id = %s", [secret])
-    known = partial(graph_queries.known, conn, project=None, as_of=None, limit=10)
+    known = partial(graph_queries.known, conn, projects=None, as_of=None, limit=10)
     assert (await graph_queries.neighbourhood(conn, "K8s")).entity.name == "K8s"
     assert "Kubernetes" not in str([await graph_queries.neighbourhood(conn, "Ledgerly"), await known("K8s")])
     assert await known("Kubernetes") == []

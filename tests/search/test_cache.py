@@ -12,7 +12,7 @@ VERSION = "SELECT sum(writes) AS version FROM rumen.index_writes"
 def rankings(monkeypatch):
     """Grows with each ranking that had to be worked out."""
     made, find = [], tiers.find
-    monkeypatch.setattr(tiers, "find", lambda *arguments: made.append(arguments) or find(*arguments))
+    monkeypatch.setattr(tiers, "find", lambda *arguments, **how: made.append(arguments) or find(*arguments, **how))
     return made
 
 

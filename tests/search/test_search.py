@@ -57,7 +57,7 @@ async def test_finds_by_meaning_and_by_words_and_nothing_off_the_topic(keyless, 
     zoned = await keyless.add(TIME_ZONES[0], project="billing", created_at=month(5))
 
     assert await texts(recall, "tax paperwork deadline") == [RECEIPTS]
-    assert await texts(recall, "zx81ql") == [long]
+    assert await texts(recall, "zx81ql", max_chars=len(long)) == [long]
     assert await texts(recall, "缓存失效") == await texts(recall, "订单为什么显示旧价格") == [chinese]
     for off_topic in ("who won the football cup", "quantum chromodynamics", "火山爆发", "the", " ", "\0\ud800"):
         assert await recall.search(off_topic) == []
@@ -124,10 +124,11 @@ async def test_a_known_name_needs_no_embedding_and_finds_its_mentions(site, mode
         assert (ordinary[0].id, {hit.tier for hit in ordinary}) == (mention, {2})
 
 
-async def test_a_known_name_finds_shared_notes_but_no_other_projects_memories(bench, tmp_path):
+async def test_a_known_name_finds_what_is_shared_but_no_other_projects_memories(bench, tmp_path):
     await say(bench, "We use Valkey.", project="shop")
     own = await bench.add("Valkey evicts keys at random unless a policy is set.", project="shop")
-    await bench.add("The Valkey mascot is printed on the office mugs.", project="global")
+    shared = await bench.add("The Valkey mascot is printed on the office mugs.", project="global")
+    await bench.add("Nobody has patched Valkey in the depot since spring.", project="depot")
     (tmp_path / "vault").mkdir()
     (tmp_path / "vault" / "Cache.md").write_text("Restart Valkey on Sundays.")
     await vault_index.add(
@@ -137,7 +138,7 @@ async def test_a_known_name_finds_shared_notes_but_no_other_projects_memories(be
     async with searching(bench) as recall:
         hits = await recall.search("valkey", project="shop")
         assert [(hit.tier, hit.path) for hit in hits if hit.kind == "note"] == [(3, "Cache.md")]
-        assert [hit.id for hit in hits if hit.kind == "memory"] == [own]
+        assert {hit.id for hit in hits if hit.kind == "memory"} == {own, shared}
         bench.site.sql("UPDATE memory_items SET privacy_tags = '{health}' WHERE id = %s", [own])
         assert own not in await found(recall, "valkey", project="shop")
 
@@ -150,10 +151,10 @@ def test_the_command_does_not_ask_the_local_api_about_another_store(tmp_path, mo
     }
     monkeypatch.setattr(Settings, "local_endpoints", lambda _: local)
     monkeypatch.setattr(command, "_get", lambda *_: (200, b'{"results": []}'))
-    monkeypatch.setattr(command, "_search_here", lambda *_: ["from the store"])
+    monkeypatch.setattr(command, "_search_here", lambda *_: {"results": ["from the store"]})
     for url, answer in [(local["DATABASE_URL"], []), ("postgresql://127.0.0.1/other", ["from the store"])]:
         monkeypatch.setenv("DATABASE_URL", url)
-        assert command.search(load_settings(tmp_path), "receipts", None, 10, None) == answer
+        assert command.search(load_settings(tmp_path), q="receipts") == {"results": answer}
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,15 @@ from uuid import uuid4
 import pytest
 
 from rumen.search.cache import Cache
-from rumen.search.fusion import best_first, fuse
+from rumen.search.fusion import fuse, replacements, with_successors
+from rumen.search.graph_queries import Stated
 from rumen.search.hits import Hit
 from rumen.search.queries import Retrieved
 from rumen.search.relevance import Asked, matches
 from rumen.text.periods import named_period
+from rumen.text.requests import subject_of
+
+WEDNESDAY = datetime(2025, 3, 12, 15, tzinfo=UTC)
 
 
 @pytest.mark.parametrize(
@@ -22,16 +26,43 @@ from rumen.text.periods import named_period
         ("in february 2023", "2023-02-01", "2023-03-01"),
         ("trips in 2024", "2024-01-01", "2025-01-01"),
         ("trips during 2023", "2023-01-01", "2024-01-01"),
+        ("what happened yesterday", "2025-03-11", "2025-03-12"),
+        ("the day before yesterday", "2025-03-10", "2025-03-11"),
+        ("this morning", "2025-03-12", "2025-03-13"),
+        ("what did I do last week?", "2025-03-03", "2025-03-10"),
+        ("this month", "2025-03-01", "2025-04-01"),
+        ("Last year", "2024-01-01", "2025-01-01"),
+        ("three months ago", "2024-12-01", "2025-01-01"),
+        ("in the last 3 days", "2025-03-09", "2025-03-13"),
+        ("last two weeks", "2025-02-26", "2025-03-13"),
+        ("over the past month", "2025-02-12", "2025-03-13"),
+        ("last Wednesday", "2025-03-05", "2025-03-06"),
+        ("on Monday", "2025-03-10", "2025-03-11"),
+        ("in October", "2024-10-01", "2024-11-01"),
+        ("on Feb 3rd", "2025-02-03", "2025-02-04"),
+        ("on 17 Sept. 2024", "2024-09-17", "2024-09-18"),
     ],
 )
 def test_a_named_period(text, start, end):
-    period = named_period(text)
+    period = named_period(text, WEDNESDAY)
     assert (str(period.start.date()), str(period.end.date())) == (start, end)
 
 
-@pytest.mark.parametrize("text", ["port 2049", "you may go", "31 February 2024", "2024-13-01", "2024-00"])
+@pytest.mark.parametrize(
+    "text", ["port 2049", "you may go", "31 February 2024", "2024-13-01", "2024-00", "the last day of a sprint"]
+)
 def test_no_period(text):
-    assert named_period(text) is None
+    assert named_period(text, WEDNESDAY) is None
+
+
+def test_a_query_may_ask_for_a_period_alone():
+    asked = ("what did I work on last week", "2024-05-06", "the deadlock last week")
+    assert [named_period(text, WEDNESDAY).is_all for text in asked] == [True, True, False]
+
+
+def test_the_words_of_asking_are_taken_off_a_query():
+    assert subject_of("Can you remind me where Ana lives, from our earlier chats") == "where Ana lives,"
+    assert subject_of("tell me") == "tell me"
 
 
 def test_the_cache_keeps_what_is_used_again_within_its_bound():
@@ -70,14 +101,21 @@ def hit(kind, score, source=None):
     return Hit(key, kind, 2, "", score, [source or key], "global", datetime.now(UTC))
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_facts_drawn_from_listed_turns_lose_no_evidence(seed):
-    rng = random.Random(seed)
-    direct = best_first(hit("turn", rng.random()) for _ in range(10))
-    facts = best_first(hit("fact", rng.random(), rng.choice(direct).id) for _ in range(8))
-    fused = fuse(direct, facts, 10)
-    assert {each.sources[0] for each in fused} == {each.id for each in direct}
-    assert sum(each.kind == "fact" for each in fused) <= 2
+def test_the_fact_that_matches_best_decides_whether_its_source_is_outdated():
+    source, later = uuid4(), uuid4()
+    closed, valid = Stated(source, uuid4(), True, later), Stated(source, uuid4(), False, None)
+    assert replacements({source: [closed]}, {}) == {source: later}
+    assert replacements({source: [closed, valid]}, {}) == {}
+    assert replacements({source: [closed, valid]}, {closed.fact: 0.8, valid.fact: 0.3}) == {source: later}
+    assert replacements({source: [closed, valid]}, {closed.fact: 0.3, valid.fact: 0.8}) == {}
+
+
+def test_the_last_of_several_changes_takes_the_lead():
+    old, other, between, new = hit("turn", 0.9), hit("turn", 0.6), hit("turn", 0), hit("turn", 0)
+    replaced, known = {old.id: between.id, between.id: new.id}, {each.id: each for each in (old, between, new)}
+    listed = with_successors([old, other], replaced, known, 3)
+    assert [(each.id, each.outdated) for each in listed] == [(new.id, False), (other.id, False), (old.id, True)]
+    assert [each.id for each in with_successors([old], replaced, known, 1)] == [new.id]
 
 
 def test_the_graph_fills_spare_places_and_wins_others_only_by_score():

@@ -20,4 +20,5 @@ Words = Annotated[str, Field(min_length=1, max_length=MAX_QUERY_CHARACTERS), _ST
 Text = Annotated[str, Field(min_length=1, max_length=MAX_MEMORY_BYTES), _STORABLE]
 Moment = Annotated[datetime, BeforeValidator(parse_date)]
 Limit = Annotated[int, Field(ge=1, le=MAX_LISTED)]
+Characters = Annotated[int, Field(ge=1)]
 Ids = Annotated[list[UUID], Field(min_length=1, max_length=MAX_LISTED)]

@@ -1,17 +1,20 @@
 """The MCP server. A tool's docstring is what the agent reads."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
 from functools import wraps
 from importlib.metadata import version
-from typing import Any
+from typing import Annotated, Any
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import CallToolResult, InputRequiredResult, Tool, ToolAnnotations
+from mcp.types import CallToolResult, InputRequiredResult, TextContent, Tool, ToolAnnotations
+from pydantic_core import to_jsonable_python
 
-from rumen.api.fields import Ids, Limit, Moment, Name, Text, Words
+from rumen.api.fields import Characters, Ids, Limit, Moment, Name, Text, Words
 from rumen.api.services import Services, open_services
 from rumen.errors import BadInputError, RumenError
 from rumen.features.questions import feature as questions
@@ -42,6 +45,13 @@ _REMOVES = ToolAnnotations(read_only_hint=False, destructive_hint=True, idempote
 log = logger("mcp")
 
 
+@dataclass(frozen=True)
+class Found:
+    result: list[Hit]
+    near_projects: list[str]
+    notice: str | None
+
+
 class Tools:
     """Finds the store at the first call, since a client may start before the stack ever has."""
 
@@ -58,13 +68,28 @@ class Tools:
             return self._opened
 
     async def search(
-        self, query: Words, project: Name | None = None, limit: Limit = 10, as_of: Moment | None = None
-    ) -> list[Hit]:
+        self,
+        query: Words,
+        project: Name | None = None,
+        limit: Limit = 10,
+        as_of: Moment | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        max_chars: Characters | None = None,
+    ) -> Annotated[CallToolResult, Found]:
         """Search memories, insights, conversations, facts and notes, best first. An off-topic query finds nothing.
 
-        A name alone gives what is known of it. `as_of` answers as of a past date.
+        A name alone gives what is known of it. The query may name a time, such as "last week", a version, a hash or
+        an id. `as_of` answers as of a past date. `since` and `until` keep to what was written from the one and before
+        the other. `max_chars` bounds the text of the reply, by default at 8,000. To read more of a `truncated` hit,
+        search for its id with a larger `max_chars`.
         """
-        return await (await self._rumen()).search(query, project=project or None, limit=limit, as_of=as_of)
+        answer = await (await self._rumen()).search(
+            query, project=project or None, limit=limit, as_of=as_of, since=since, until=until, max_chars=max_chars
+        )
+        found = to_jsonable_python(Found(answer.results, answer.near_projects, answer.notice))
+        texts = [*(json.dumps(hit, ensure_ascii=False) for hit in found["result"]), *filter(None, [answer.notice])]
+        return CallToolResult(content=[TextContent(text=text) for text in texts], structured_content=found)
 
     async def cite(self, ids: Ids) -> int:
         """Report the ids of the search hits that you used, so that they rank higher. Returns how many counted."""

@@ -14,7 +14,7 @@ from rumen.engine.add_memory import command_context
 from rumen.engine.plugin import Context
 from rumen.ops.remember import remember
 from rumen.ops.search import Recall, open_recall
-from rumen.search.hits import Hit
+from rumen.search.hits import Results
 from rumen.settings import Settings
 from rumen.source import memories
 
@@ -53,9 +53,9 @@ class Services:
             async with self._store.transaction(live=live) as conn:
                 yield conn
 
-    async def search(self, q: str, **options: Any) -> list[Hit]:
+    async def search(self, q: str, **options: Any) -> Results:
         with plain_errors():
-            return await (await self._recall()).search(q, space=self.settings.space, **options)
+            return await (await self._recall()).answer(q, space=self.settings.space, **options)
 
     async def cite(self, ids: Collection[UUID]) -> int:
         with plain_errors():

@@ -21,17 +21,21 @@ app.add_typer(vault, name="vault")
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The vault's top folder.")]
 
-_SHOWN_CHARACTERS = 400
 _SHOWN_SOURCES = 4
 
 
 @app.command(epilog='Example: rumen search "why did we leave Redis" --project shop')
 def search(
     query: Annotated[list[str], typer.Argument(metavar="QUERY", help="A name, some words or a question.")],
-    project: Annotated[str | None, typer.Option(help="Only in this project.")] = None,
+    project: Annotated[str | None, typer.Option(help="Only in this project and in `global`.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=MAX_SEARCH_HITS, help="At most this many.")] = 10,
     as_of: Annotated[
         str | None, typer.Option(metavar="WHEN", help="Answer as of then: a date, or an age like 7d.")
+    ] = None,
+    since: Annotated[str | None, typer.Option(metavar="WHEN", help="Only what was written then or later.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="WHEN", help="Only what was written before then.")] = None,
+    max_chars: Annotated[
+        int | None, typer.Option(min=1, help="At most this much text in all; by default 8,000 characters.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -41,13 +45,16 @@ def search(
     from rumen.settings import load_settings
 
     settings = load_settings()
-    hits = searching.search(settings, " ".join(query), project, limit, moment("--as-of", as_of))
-    for hit in hits:
+    times = {"as_of": moment("--as-of", as_of), "since": moment("--since", since), "until": moment("--until", until)}
+    answer = searching.search(settings, q=" ".join(query), project=project, limit=limit, max_chars=max_chars, **times)
+    if answer.get("notice"):
+        warn(str(answer["notice"]))
+    for hit in answer["results"]:
         (print_json if as_json else _print_hit)(hit)
-    if not hits and not as_json:
-        narrowed = "leave out --project and --as-of" if project or as_of else "see `rumen status`"
+    if not answer["results"] and not as_json:
+        narrowed = "leave out --project and the dates" if project or any(times.values()) else "see `rumen status`"
         say(f"Nothing is close to that. Try other words, or {narrowed}.")
-    if not hits and searching.may_overlook_spaces(settings):
+    if not answer["results"] and searching.may_overlook_spaces(settings):
         point_elsewhere(on_stderr=as_json)
 
 
@@ -65,9 +72,9 @@ def _print_hit(hit: dict[str, Any]) -> None:
         hit["created_at"][:10],
         f"from {cited}" if cited and not hit.get("path") else "",
     )
-    text = " ".join(hit["text"].split())
-    text = text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "…"
-    say(f"{' '.join(' · '.join(filter(None, parts)).split())}\n{wrapped(text)}\n")
+    lines = [hit["text"], *(f"Fact: {fact['text']}" for fact in hit.get("facts", ()))]
+    text = "\n".join(wrapped(" ".join(line.split())) for line in lines)
+    say(f"{' '.join(' · '.join(filter(None, parts)).split())}\n{text}\n")
 
 
 @vault.command(epilog="Example: rumen vault add ~/Notes")

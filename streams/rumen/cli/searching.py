@@ -20,11 +20,12 @@ _DETAIL_CHARACTERS = 300
 _HIT_FIELDS = {"id", "kind", "tier", "text", "score", "sources", "project", "created_at"}
 _BAD_URL = "RUMEN_API_URL must look like http://host:port."
 
-Result = dict[str, Any]
+Answer = dict[str, Any]
 
 
-def search(settings: Settings, q: str, project: str | None, limit: int, as_of: datetime | None) -> list[Result]:
-    asked = {"q": q, "project": project, "limit": limit, "as_of": as_of and as_of.isoformat()}
+def search(settings: Settings, **options: Any) -> Answer:
+    """Takes the parameters of `GET /memory/search`, and gives its answer."""
+    asked = {name: value.isoformat() if isinstance(value, datetime) else value for name, value in options.items()}
     # Unless one is chosen, the API takes the token's own space.
     asked["space"] = settings.space if "space" in settings.model_fields_set else None
     query = urlencode({name: value for name, value in asked.items() if value is not None}, errors="replace")
@@ -39,7 +40,7 @@ def search(settings: Settings, q: str, project: str | None, limit: int, as_of: d
     if "RUMEN_API_URL" in local and not serves_another_store:
         with suppress(RumenError):
             return _ask_api(settings, local["RUMEN_API_URL"], query, token or local.get("RUMEN_API_TOKEN", ""))
-    return _search_here(settings, q, project, limit, as_of)
+    return _search_here(settings, options)
 
 
 def may_overlook_spaces(settings: Settings) -> bool:
@@ -63,7 +64,7 @@ def _other_server(settings: Settings) -> str | None:
     return url if url and url.rstrip("/") != settings.local_endpoints().get("RUMEN_API_URL") else None
 
 
-def _ask_api(settings: Settings, url: str, query: str, token: str) -> list[Result]:
+def _ask_api(settings: Settings, url: str, query: str, token: str) -> Answer:
     if not (token.isascii() and token.isprintable()):
         raise BadInputError("RUMEN_API_TOKEN holds a character that no token has. Copy the token again.")
     try:
@@ -84,7 +85,7 @@ def _ask_api(settings: Settings, url: str, query: str, token: str) -> list[Resul
         raise _failed(f"answered {status}" + (f" ({detail})" if detail else ""))
     if not isinstance(hits, list) or not all(isinstance(hit, dict) and hit.keys() >= _HIT_FIELDS for hit in hits):
         raise _failed("did not answer with search results")
-    return hits
+    return answer
 
 
 def _json_object(body: bytes) -> dict[str, Any]:
@@ -112,14 +113,14 @@ def _get(url: str, route: str, token: str, seconds: float) -> tuple[int, bytes]:
         return response.status, response.read()
 
 
-def _search_here(settings: Settings, q: str, project: str | None, limit: int, as_of: datetime | None) -> list[Result]:
+def _search_here(settings: Settings, options: dict[str, Any]) -> Answer:
     import orjson
 
     from rumen.db.pool import open_store
     from rumen.ops.search import open_recall
 
-    async def run(_: object) -> list[Result]:
+    async def run(_: object) -> Answer:
         async with open_store(settings) as store, open_recall(settings, store) as recall:
-            return list(orjson.loads(orjson.dumps(await recall.search(q, project=project, limit=limit, as_of=as_of))))
+            return _json_object(orjson.dumps(await recall.answer(**options)))
 
     return on_store(run)

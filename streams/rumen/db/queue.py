@@ -50,6 +50,11 @@ async def read(conn: Connection, ids: Collection[UUID]) -> list[Queued]:
     return await fetch_as(conn, Queued, _SQL["read"], {"ids": list(ids)})
 
 
+async def waiting(conn: Connection, kind: str) -> set[UUID]:
+    """Those that are not parked."""
+    return set(await fetch_column(conn, _SQL["waiting"], {"kind": kind}))
+
+
 async def due_kinds(conn: Connection, worker: UUID, needs: Mapping[str, Write | None]) -> list[str]:
     """Those with a row to claim, and whose write to the owner's tables is allowed."""
     values = {"worker": worker, "kinds": list(needs), "needs": list(needs.values())}

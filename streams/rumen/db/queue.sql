@@ -14,6 +14,9 @@ SELECT id, kind, reason FROM rumen.queue WHERE id = ANY (%(ids)s)
 UNION ALL
 SELECT DISTINCT memory_id, 'doctrine', @awaits_scan FROM rumen.cluster_marks WHERE memory_id = ANY (%(ids)s)
 
+-- name: waiting
+SELECT id FROM rumen.queue WHERE kind = %(kind)s AND NOT parked
+
 -- name: due_kinds
 SELECT wanted.kind FROM unnest(%(kinds)s::text[], %(needs)s::text[]) wanted (kind, needs), LATERAL (
     SELECT FROM rumen.queue

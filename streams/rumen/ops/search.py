@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
+from typing import Any
 from uuid import UUID
 
 from rumen.db.literals import literal
@@ -16,15 +17,17 @@ from rumen.logs import describe, logger
 from rumen.models.embedders import Embedder, open_embedder
 from rumen.models.failures import ModelError
 from rumen.search import vectors
-from rumen.search.hits import Hit
+from rumen.search.hits import Hit, Results
 from rumen.search.matching import SearchRequest
 from rumen.search.tiers import Searcher
 from rumen.settings import HOSTED_EMBEDDERS, EmbedderName, Settings
 from rumen.source import recalls
 from rumen.source.recalls import Recalled
 from rumen.text.limits import MAX_QUERY_CHARACTERS, MAX_SEARCH_HITS
+from rumen.text.periods import named_period
 from rumen.text.records import storable
 from rumen.text.redaction import is_blank_after_redaction, redact
+from rumen.text.requests import subject_of
 
 _log = logger("search")
 
@@ -44,7 +47,11 @@ class Recall:
         self._has_unlogged = asyncio.Event()
         self._logging = asyncio.Lock()
 
-    async def search(
+    async def search(self, q: str, **options: Any) -> list[Hit]:
+        """Only the hits of `answer`."""
+        return (await self.answer(q, **options)).results
+
+    async def answer(
         self,
         q: str,
         *,
@@ -52,24 +59,35 @@ class Recall:
         project: str | None = None,
         limit: int = 10,
         as_of: datetime | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        max_chars: int | None = None,
         log: bool = True,
-    ) -> list[Hit]:
+    ) -> Results:
         """Best first, by default in the space of the settings. Pass `log=False` for a caller that may only read."""
         if len(q) > MAX_QUERY_CHARACTERS:
             raise BadInputError(f"A query may have {MAX_QUERY_CHARACTERS:,} characters. Shorten this one.")
         if not 1 <= limit <= MAX_SEARCH_HITS:
             raise BadInputError(f"The limit must be from 1 to {MAX_SEARCH_HITS}.")
+        if max_chars is not None and max_chars < 1:
+            raise BadInputError("`max_chars` must be 1 or more.")
+        as_of, since, until = (at and at.replace(tzinfo=at.tzinfo or UTC) for at in (as_of, since, until))
+        if since and until and since >= until:
+            raise BadInputError("`since` must be before `until`. A date alone means its start, so give the next day.")
         text = " ".join(redact(storable(q)).split())
         if is_blank_after_redaction(text):
-            return []
-        if as_of and not as_of.tzinfo:
-            as_of = as_of.replace(tzinfo=UTC)
-        space, project = space or self._ctx.settings.space, storable(project) if project else None
-        hits = await self._searcher.search(SearchRequest(text, space, project, as_of, limit))
+            return Results([])
+        space, projects = space or self._ctx.settings.space, [storable(project)] if project else None
+        subject = subject_of(text)
+        period = named_period(subject, as_of or datetime.now(UTC))
+        found = await self._searcher.search(
+            SearchRequest(subject, space, projects, as_of, since, until, limit, period), max_chars
+        )
+        hits = found.results
         if log and (memories := [(rank, hit) for rank, hit in enumerate(hits, 1) if hit.kind in _MEMORY_KINDS]):
             self._unlogged.extend(Recalled(hit.id, text, hit.score, rank) for rank, hit in memories)
             self._has_unlogged.set()
-        return hits
+        return found
 
     async def cite(self, ids: Collection[UUID], *, space: str | None = None) -> int:
         """Notes that these hits were used. Returns how many memories that reinforces."""

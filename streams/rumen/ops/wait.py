@@ -4,12 +4,14 @@ import asyncio
 from collections.abc import Callable, Collection, Sequence
 from uuid import UUID
 
+from rumen.db import queue
 from rumen.db.connection import Connection
 from rumen.db.outcomes import Row
 from rumen.engine import replay_steps
 from rumen.engine.paid import tasks
 from rumen.engine.sweep import outstanding
 from rumen.registry import FEEDS
+from rumen.search.vectors import PIECES
 from rumen.source.keys import note_all
 
 _POLL_SECONDS = 0.1
@@ -31,8 +33,17 @@ async def until_handled(conn: Connection, show: Callable[[int], None]) -> None:
         await until_rows_handled(conn, rows, show)
         keys = await tasks.unsettled(conn)
         if not rows and not keys:
-            return
+            break
         await until_tasks_settled(conn, keys, show)
+    await _until_pieces_embedded(conn, show)
+
+
+async def _until_pieces_embedded(conn: Connection, show: Callable[[int], None]) -> None:
+    left = await queue.waiting(conn, PIECES)
+    while left:
+        show(len(left))
+        await asyncio.sleep(_POLL_SECONDS if len(left) <= _ROWS_PER_LOOK else 20 * _POLL_SECONDS)
+        left &= await queue.waiting(conn, PIECES)
 
 
 async def until_rows_handled(conn: Connection, rows: Sequence[Row], show: Callable[[int], None]) -> None:

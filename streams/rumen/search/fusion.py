@@ -4,12 +4,13 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from uuid import UUID
 
+from rumen.search.graph_queries import Stated
 from rumen.search.hits import Hit
 
 _PLACES_PER_GRAPH_HIT = 5
 _PER_STEP = 0.5
 _AGREEMENT = 0.1
-# Below `_PER_STEP`, so that the fact that replaced a statement comes before it.
+# Below `_PER_STEP`, so that what a walk reaches from a statement comes before it.
 _OUTDATED = 0.4
 
 
@@ -30,24 +31,42 @@ def demoted(hits: Iterable[Hit], outdated: Collection[UUID]) -> list[Hit]:
     )
 
 
-def fuse(direct: Sequence[Hit], from_graph: Sequence[Hit], limit: int) -> list[Hit]:
-    """Both come best first. The graph fills spare places, and may win one in five of the rest.
+def replacements(stated: Mapping[UUID, Sequence[Stated]], matched: Mapping[UUID, float]) -> dict[UUID, UUID | None]:
+    """Each source that is outdated, with the one that said so.
 
-    A fact then takes the place of the turn or memory that it cites, if that is listed, so no evidence is lost.
+    A source may give several facts. The one that matches the query best decides, or else all must be closed.
     """
-    kept, added = list(direct), list[Hit]()
+    replaced = {}
+    for source, facts in stated.items():
+        best = max(facts, key=lambda each: (matched.get(each.fact, 0), not each.closed))
+        if best.closed:
+            replaced[source] = best.closed_by
+    return replaced
+
+
+def with_successors(
+    listed: Sequence[Hit], replaced: Mapping[UUID, UUID | None], known: Mapping[UUID, Hit], limit: int
+) -> list[Hit]:
+    """An outdated hit hands its score to the latest word on its subject, and falls behind that."""
+    hits = {hit.id: hit for hit in listed}
+    for hit in listed:
+        chain = [hit.id]
+        while (successor := replaced.get(chain[-1])) and successor in known and successor not in chain:
+            chain.append(successor)
+        latest = hits.get(chain[-1]) or known[chain[-1]]
+        if latest.id in hits or len(hits) < limit + _places_to_win(limit):
+            hits[latest.id] = replace(latest, score=max(latest.score, hit.score))
+    # Cut first, so that being outdated costs a hit its rank but not its place.
+    kept = sorted(hits.values(), key=lambda hit: (-hit.score, hit.id in replaced))[:limit]
+    return demoted(kept, replaced)
+
+
+def fuse(direct: Sequence[Hit], from_graph: Sequence[Hit], limit: int) -> list[Hit]:
+    """Both come best first. What the graph leads to fills spare places, and may win one in five of the rest."""
     listed = {hit.id for hit in direct}
-    for hit in from_graph:
-        if hit.id in listed:
-            continue
-        if len(kept) + len(added) >= limit:
-            if not kept or len(added) >= max(1, limit // _PLACES_PER_GRAPH_HIT):
-                break
-            if any(each.sources[0] == hit.sources[0] for each in added):
-                continue
-            loser = next((each for each in kept if each.id == hit.sources[0]), kept[-1])
-            if hit.score <= loser.score:
-                continue
-            kept.remove(loser)
-        added.append(hit)
-    return best_first([*kept, *added])
+    others = [hit for hit in from_graph if hit.id not in listed]
+    return best_first([*direct, *others[: max(limit - len(direct), _places_to_win(limit))]])[:limit]
+
+
+def _places_to_win(limit: int) -> int:
+    return max(1, limit // _PLACES_PER_GRAPH_HIT)

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from rumen.db import queue
 from rumen.db.connection import Connection, fetch, fetch_as
-from rumen.db.sql import load_sql
+from rumen.db.sql import fill, load_sql
 from rumen.search.vectors import on_table_of
 from rumen.settings import EmbedderName
 
@@ -83,3 +83,5 @@ async def empty_retired(conn: Connection) -> None:
     for name in _WITH_VECTORS:
         if name not in wanted:
             await conn.execute(on_table_of(name, _SQL["empty"]))
+    if "local" not in wanted:
+        await conn.execute(fill(_SQL["empty"], vectors="rumen.piece_vectors"))

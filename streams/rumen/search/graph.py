@@ -6,7 +6,7 @@ from uuid import UUID
 
 from rumen.db.connection import Connection
 from rumen.search import graph_queries
-from rumen.search.graph_queries import FactInfo
+from rumen.search.graph_queries import FactInfo, Stated
 from rumen.search.hits import Hit
 from rumen.text.names import MAX_NAME_CHARACTERS
 
@@ -15,12 +15,13 @@ _ENTITIES_PER_STEP = 16
 _FAN_OUT = 8
 _SOURCES_PER_FACT = 3
 _MOST_REACHED = 50
+_MOST_CHANGES = 4
 # An entity with more valid facts than this connects everything, so reaching it says nothing.
 _HUB_FACTS = 24
 
 
 async def known_entity(
-    conn: Connection, q: str, *, project: str | None, as_of: datetime | None, limit: int
+    conn: Connection, q: str, *, projects: list[str] | None, as_of: datetime | None, limit: int
 ) -> list[Hit]:
     """Tier 1: if the query is an entity's name or alias, the entity and its valid facts, newest first."""
     if len(q) > 2 * MAX_NAME_CHARACTERS:
@@ -38,7 +39,7 @@ async def known_entity(
             t_valid=None if each.is_entity else each.at,
             t_invalid=each.t_invalid,
         )
-        for each in await graph_queries.known(conn, q, project=project, as_of=as_of, limit=limit)
+        for each in await graph_queries.known(conn, q, projects=projects, as_of=as_of, limit=limit)
     ]
 
 
@@ -47,17 +48,27 @@ async def facts_at(conn: Connection, fact_ids: Collection[UUID], as_of: datetime
     return {fact.id: fact for fact in await graph_queries.valid_facts(conn, fact_ids, as_of)} if fact_ids else {}
 
 
-async def outdated_sources(conn: Connection, ids: Collection[UUID], as_of: datetime | None) -> set[UUID]:
-    """The turns and memories that gave facts, all of which had been closed by then."""
-    return set(await graph_queries.outdated(conn, ids, as_of)) if ids else set()
+async def facts_of(conn: Connection, ids: Collection[UUID], as_of: datetime | None) -> dict[UUID, list[Stated]]:
+    """What these turns and memories stated, and likewise those that have closed their facts."""
+    found: dict[UUID, list[Stated]] = {}
+    asked, wanted = set[UUID](), set(ids)
+    for _ in range(_MOST_CHANGES):
+        if not wanted:
+            break
+        asked |= wanted
+        stated = await graph_queries.stated_in(conn, wanted, as_of)
+        for each in stated:
+            found.setdefault(each.source, []).append(each)
+        wanted = {each.closed_by for each in stated if each.closed and each.closed_by} - asked
+    return found
 
 
 async def walk(
-    conn: Connection, seed_ids: Collection[UUID], *, project: str | None, as_of: datetime | None
+    conn: Connection, seed_ids: Collection[UUID], *, projects: list[str] | None, as_of: datetime | None
 ) -> dict[UUID, int]:
     """The valid facts near the seeds, and their sources, each with its depth from 1. Seeds are left out."""
     reached: dict[UUID, int] = {}
-    frontier = await graph_queries.entities_in(conn, seed_ids, project) if seed_ids else []
+    frontier = await graph_queries.entities_in(conn, seed_ids, projects) if seed_ids else []
     visited = set(frontier)
     for depth in range(1, _DEPTH + 1):
         if not frontier or len(reached) >= _MOST_REACHED:

@@ -7,11 +7,10 @@ from datetime import datetime
 from uuid import UUID
 
 from rumen.db.connection import Connection, fetch_as, fetch_column
-from rumen.db.sql import fill, load_sql
+from rumen.db.sql import load_sql
 from rumen.text.names import name_key
 
 _SQL = load_sql("search/graph_queries")
-_OUTDATED = fill(_SQL["outdated"], ids="%(ids)s")
 
 _MOST_DRAWN = 100
 
@@ -68,14 +67,27 @@ class Known:
     t_invalid: datetime | None
 
 
+@dataclass(frozen=True)
+class Stated:
+    """A turn or a memory gave a fact."""
+
+    source: UUID
+    fact: UUID
+    closed: bool
+    """By the moment asked about."""
+    closed_by: UUID | None
+
+
 def name_hash(name: str) -> UUID:
     """As `rumen.names` holds it."""
     return UUID(bytes=hashlib.md5(name_key(name).encode(), usedforsecurity=False).digest())
 
 
-async def known(conn: Connection, name: str, *, project: str | None, as_of: datetime | None, limit: int) -> list[Known]:
+async def known(
+    conn: Connection, name: str, *, projects: list[str] | None, as_of: datetime | None, limit: int
+) -> list[Known]:
     """The entities of that name, then their valid facts, newest first."""
-    values = {"hash": name_hash(name), "project": project, "as_of": as_of, "limit": limit}
+    values = {"hash": name_hash(name), "projects": projects, "as_of": as_of, "limit": limit}
     return await fetch_as(conn, Known, _SQL["known"], values)
 
 
@@ -83,7 +95,7 @@ async def neighbourhood(
     conn: Connection, name: str, *, project: str | None = None, as_of: datetime | None = None
 ) -> Neighbourhood | None:
     """None for a name that was unknown then. Of several projects' entities, the one last mentioned."""
-    found = await known(conn, name, project=project, as_of=as_of, limit=1)
+    found = await known(conn, name, projects=[project] if project else None, as_of=as_of, limit=1)
     if not found:
         return None
     centre = found[0].id
@@ -98,13 +110,14 @@ async def valid_facts(conn: Connection, ids: Collection[UUID], as_of: datetime |
     return await fetch_as(conn, FactInfo, _SQL["valid_facts"], {"ids": list(ids), "as_of": as_of})
 
 
-async def outdated(conn: Connection, ids: Collection[UUID], as_of: datetime | None) -> list[UUID]:
-    return await fetch_column(conn, _OUTDATED, {"ids": list(ids), "as_of": as_of})
+async def stated_in(conn: Connection, ids: Collection[UUID], as_of: datetime | None) -> list[Stated]:
+    """The facts of these sources that had begun by then, newest first."""
+    return await fetch_as(conn, Stated, _SQL["stated_in"], {"ids": list(ids), "as_of": as_of})
 
 
-async def entities_in(conn: Connection, document_ids: Collection[UUID], project: str | None) -> list[UUID]:
+async def entities_in(conn: Connection, document_ids: Collection[UUID], projects: list[str] | None) -> list[UUID]:
     """The entities that these turns, memories and facts name, in the documents' order."""
-    values = {"ids": list(document_ids), "project": project}
+    values = {"ids": list(document_ids), "projects": projects}
     return await fetch_column(conn, _SQL["entities_in"], values)
 
 

@@ -44,7 +44,7 @@ EXISTS (SELECT FROM @intact_mentions m WHERE lower(m.name) = lower(e.name) OFFSE
 WITH named AS MATERIALIZED (
     SELECT e.id, e.project, @shown_name AS name, e.type, last.*
     FROM rumen.names n JOIN rumen.entities e ON e.id = n.entity_id, LATERAL @last_mention last
-    WHERE n.hash = %(hash)s::uuid AND n.space = @space AND n.project = coalesce(%(project)s::text, n.project)
+    WHERE n.hash = %(hash)s::uuid AND n.space = @space AND coalesce(n.project = ANY (%(projects)s::text[]), true)
       AND EXISTS (SELECT FROM @intact_mentions m WHERE m.key = n.key OFFSET 0))
 SELECT id, true AS is_entity, project, format('%%s (%%s)', name, type) || coalesce(': ' || nullif(summary, ''), '') AS text,
        at, ARRAY[source] AS sources, NULL::timestamptz AS t_invalid
@@ -75,12 +75,19 @@ SELECT source AS id FROM rumen.facts, unnest(sources) source
 WHERE sources && @{ids}::uuid[] AND source = ANY (@{ids}::uuid[])
 GROUP BY source HAVING bool_and(coalesce(t_invalid <= @as_of, false))
 
+-- name: stated_in
+-- "It was 200 and is 500 now" closes a fact that it states, and is none the older for that.
+SELECT source, f.id AS fact, NOT @fact_is_valid AS closed, closed_by FROM rumen.facts f, unnest(sources) source
+WHERE sources && %(ids)s::uuid[] AND source = ANY (%(ids)s::uuid[]) AND t_valid <= @as_of
+  AND (@fact_is_valid OR closed_by IS DISTINCT FROM source)
+ORDER BY t_valid DESC, f.id
+
 -- name: entities_in
 SELECT entity_id AS id FROM unnest(%(ids)s::uuid[]) WITH ORDINALITY seed (id, n), LATERAL (
     SELECT project, entity_id FROM rumen.mentions JOIN rumen.names USING (space, project, key) WHERE source = seed.id
     UNION ALL
     SELECT project, unnest(ARRAY[subject, object]) FROM rumen.facts WHERE id = seed.id) named
-WHERE project = coalesce(%(project)s::text, project)
+WHERE coalesce(project = ANY (%(projects)s::text[]), true)
 GROUP BY entity_id ORDER BY min(n), entity_id
 
 -- name: edges

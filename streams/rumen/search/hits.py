@@ -2,9 +2,18 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from rumen.source.keys import Key
+
+
+@dataclass(frozen=True)
+class StatedFact:
+    id: UUID
+    text: str
+    t_valid: datetime
+    t_invalid: datetime | None
 
 
 @dataclass(frozen=True)
@@ -28,10 +37,25 @@ class Hit:
     t_invalid: datetime | None = None
     """When a fact was replaced."""
     outdated: bool = False
-    """The facts that this turn or memory gave have been replaced."""
+    """What this turn or memory says on the subject is known to have changed since."""
     path: str | None = None
     """A note's file, within its vault."""
     projects: list[str] = field(default_factory=list)
     """Every project that the text is drawn from."""
     source_keys: list[Key | None] = field(default_factory=list)
     """The owner's key for each source, or None for one that is no row of theirs. Empty unless the store is mapped."""
+    facts: list[StatedFact] = field(default_factory=list)
+    """The valid facts that this turn or memory gave, those that match best first."""
+    truncated: bool = False
+    """The text is only the passage that matched. `GET /memory/sources` gives all of it."""
+    metadata: dict[str, Any] = field(default_factory=dict)
+    """What the caller stored with a memory, redacted."""
+
+
+@dataclass(frozen=True)
+class Results:
+    results: list[Hit]
+    near_projects: list[str] = field(default_factory=list)
+    """If the project asked for is unknown, those whose names are close to it."""
+    notice: str | None = None
+    """Says that the project is unknown."""

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from rumen.db.connection import Connection
-from rumen.search import inflections, queries
+from rumen.search import exact, inflections, queries
 from rumen.search.bm25 import document_weights, query_weights
 from rumen.search.hybrid import entry_terms
 from rumen.search.queries import QueryPlan, Scope
 from rumen.search.relevance import Asked, SearchMatch, matches
 from rumen.settings import EmbedderName
+from rumen.text.periods import Period
 
 _PER_ARM = 30
 _POSTINGS = 4_000
@@ -25,9 +26,19 @@ class SearchRequest:
     text: str
     """Redacted."""
     space: str
-    project: str | None
+    projects: list[str] | None
     as_of: datetime | None
+    since: datetime | None
+    until: datetime | None
     limit: int
+    period: Period | None
+    """The one that the text names."""
+
+    def scope(self, kinds: list[str]) -> Scope:
+        return Scope(kinds, self.projects, self.as_of, self.since, self.until)
+
+    def covers(self, at: datetime) -> bool:
+        return (self.since or at) <= at <= (self.as_of or at) and not (self.until and at >= self.until)
 
 
 @dataclass(frozen=True)
@@ -46,13 +57,19 @@ async def find(
     weights = dict(sorted(query_weights(counted, frequencies, total).items(), key=lambda term: -term[1])[:_MOST_TERMS])
     widened = forms.widened(weights)
     await queries.prefer_indexes(conn)
-    filtered = bool(scope.projects or scope.as_of or len(scope.kinds) == 1)
+    filtered = bool(scope.projects or scope.as_of or scope.since or scope.until or len(scope.kinds) == 1)
     most = _EXACT_BELOW_FILTERED if filtered else _EXACT_BELOW
     reach = await queries.reach(conn, scope, most) if filtered and total >= _EXACT_BELOW else total
-    exact = reach < most or is_small
+    is_exact = reach < most or is_small
     # Only the postings in scope cost anything. Derived documents are not counted, so any term may lead to one.
-    postings = _POSTINGS * total // max(reach, 1) if exact else _POSTINGS
+    postings = _POSTINGS * total // max(reach, 1) if is_exact else _POSTINGS
     entries = entry_terms(widened, frequencies, postings) + [term for term in weights if not frequencies.get(term)]
-    plan = QueryPlan(widened, entries, _MOST_POSTINGS, meaning.vector, exact, max(_PER_ARM, request.limit * 2))
+    in_pieces = meaning.embedder == "local" and meaning.vector is not None and scope.kinds != ["note"]
+    per_arm = max(_PER_ARM, request.limit * 2)
+    things, named = await exact.holders(conn, request.text, scope, per_arm)
+    plan = QueryPlan(
+        widened, entries, _MOST_POSTINGS, meaning.vector, is_exact, per_arm, in_pieces, most, [*things], request.period
+    )
     found = [forms.as_asked(each, widened) for each in await queries.candidates(conn, meaning.embedder, scope, plan)]
-    return matches(Asked(request.text, weights, reach if exact else total), found)
+    asked = Asked(request.text, weights, reach if is_exact else total, request.period, things, named, request.projects)
+    return matches(asked, found)

@@ -8,7 +8,7 @@ from rumen.search import vaults
 from rumen.search.fusion import best_first, with_walk
 from rumen.search.hits import Hit
 from rumen.search.matching import Meaning, SearchRequest, find
-from rumen.search.queries import Scope, visible
+from rumen.search.queries import visible
 from rumen.search.showing import hit_for
 from rumen.text.names import name_key
 
@@ -17,18 +17,13 @@ _MOST_LINKED = 20
 _BY_TEXT = 0.9
 
 
-def projects_for(request: SearchRequest) -> list[str] | None:
-    return None if request.project is None else [request.project, vaults.SHARED_PROJECT]
-
-
 async def search(
     conn: Connection, request: SearchRequest, meaning: Meaning, *, is_small: bool, by_name_only: bool
 ) -> list[Hit]:
     """Best first, with one section from each note."""
-    projects = projects_for(request)
-    scores = dict.fromkeys(await vaults.named(conn, name_key(request.text), projects, request.limit), 1.0)
+    scores = dict.fromkeys(await vaults.named(conn, name_key(request.text), request.projects, request.limit), 1.0)
     if not by_name_only:
-        for match in await find(conn, request, meaning, Scope(["note"], projects, request.as_of), is_small=is_small):
+        for match in await find(conn, request, meaning, request.scope(["note"]), is_small=is_small):
             scores.setdefault(match.id, match.score * _BY_TEXT)
     homes = await vaults.homes(conn, scores)
     sections: dict[UUID, UUID] = {}
@@ -44,7 +39,7 @@ async def search(
         sections = linked | sections
     best = {sections[note]: by_note[note] for note in sorted(by_note, key=lambda note: -by_note[note])[: request.limit]}
     found = (await visible(conn, best)).values()
-    hits = [hit_for(each, best[each.id]) for each in found if not request.as_of or each.created_at <= request.as_of]
+    hits = [hit_for(each, best[each.id]) for each in found if request.covers(each.created_at)]
     homes = await vaults.homes(conn, [hit.id for hit in hits])
     return [placed(hit, home.note, home.path) if (home := homes.get(hit.id)) else hit for hit in best_first(hits)]
 

@@ -8,15 +8,20 @@ from uuid import UUID
 
 import orjson
 
-from rumen.db.connection import Connection, fetch_as, fetch_column
+from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
 from rumen.db.sql import fill, load_sql
+from rumen.search.bm25 import document_weights
 from rumen.search.documents import integers_literal, sparse_literal
 from rumen.search.graph_queries import name_hash
 from rumen.search.types import Weights
 from rumen.search.vectors import on_table_of
 from rumen.settings import EmbedderName
+from rumen.text.periods import Period
 
 _SQL = load_sql("search/queries")
+# How many digits of a hash `rumen.exact_keys` keeps.
+_HASH_KEY = 7
+_STANDING_TERMS = integers_literal(document_weights("always never prefer"))
 _VISIBLE = fill(_SQL["visible"], ids="%(ids)s")
 _MENTIONS = fill(
     _SQL["mentions"],
@@ -39,6 +44,8 @@ class Survey:
     has_vault: bool
     is_small: bool
     """Whether the space is so small a part of the index that all its vectors are scored."""
+    spellings: list[str]
+    """The projects whose names differ at most in case from the one asked about."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,8 @@ class Scope:
     kinds: list[str]
     projects: list[str] | None
     as_of: datetime | None
+    since: datetime | None
+    until: datetime | None
 
 
 @dataclass(frozen=True)
@@ -60,6 +69,14 @@ class QueryPlan:
     exact: bool
     """Score every vector in scope, instead of walking the graph."""
     per_arm: int
+    in_pieces: bool
+    """Whether long texts have vectors for their pieces that compare with `vector`."""
+    most_pieces: int
+    """That are scored one by one."""
+    also: Sequence[str]
+    """The ids of candidates that are known already."""
+    period: Period | None
+    """Its best documents are candidates too."""
 
 
 class Retrieved(NamedTuple):
@@ -77,6 +94,14 @@ class Retrieved(NamedTuple):
     position: int | None = None
     """A turn's place in its episode."""
     speaker: str | None = None
+    piece_start: int | None = None
+    """Where the piece of a long text begins that is closest in meaning."""
+    piece_cosine: float | None = None
+    project: str = ""
+    asks: bool = False
+    """It is a short turn with a question in it."""
+    is_standing: bool = False
+    """It has a word with which people state a habit or a wish."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +118,8 @@ class VisibleDocument:
     """Those of its sources."""
     message_id: str | None
     boost: float | None
+    metadata: str | None
+    """As JSON, and not redacted."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +133,21 @@ class MentionRow(VisibleDocument):
 
 async def survey(conn: Connection, project: str | None, query: str) -> Survey:
     return (await fetch_as(conn, Survey, _SQL["survey"], {"project": project, "hash": name_hash(query)}))[0]
+
+
+async def project_names(conn: Connection) -> list[str]:
+    """Those that have something in the index and are not private, in one spelling each."""
+    return await fetch_column(conn, _SQL["project_names"])
+
+
+async def holding(
+    conn: Connection, scope: Scope, thing: str, ids: tuple[UUID, UUID] | None, limit: int
+) -> list[tuple[UUID, bool]]:
+    """The documents with an id in this range, marked true, and the newest that hold this version or hash."""
+    low, high = ids or (None, None)
+    values = {"thing": thing, "key": thing if "." in thing else thing[:_HASH_KEY], "low": low, "high": high}
+    rows = await fetch(conn, _SQL["holding"], vars(scope) | values | {"limit": limit})
+    return [(row["id"], row["is_its_id"]) for row in rows]
 
 
 async def prefer_indexes(conn: Connection) -> None:
@@ -124,20 +166,21 @@ async def candidates(conn: Connection, embedder: EmbedderName, scope: Scope, pla
         "weights": sparse_literal(plan.weights),
         "terms": integers_literal(plan.weights),
         "entry_terms": integers_literal(plan.entry_terms),
+        "standing_terms": _STANDING_TERMS,
+        "period_start": plan.period and plan.period.start,
+        "period_end": plan.period and plan.period.end,
+        "by_time_alone": bool(plan.period and plan.period.is_all),
     }
     [found] = await fetch_column(conn, on_table_of(embedder, _SQL["candidates"]), vars(scope) | vars(plan) | literals)
     return [Retrieved(*row) for row in orjson.loads(found)]
 
 
 async def mentions(
-    conn: Connection, scope: Scope, weights: Weights, *, project: str | None, limit: int, also: Collection[UUID]
+    conn: Connection, scope: Scope, weights: Weights, *, limit: int, also: Collection[UUID]
 ) -> dict[UUID, MentionRow]:
-    """The documents that hold all of these terms, best first, and then `also`: those whose sources are intact.
-
-    Only a note may come from another project of the scope than `project`.
-    """
+    """The documents that hold all of these terms, best first, and then `also`: those whose sources are intact."""
     values = {"weights": sparse_literal(weights), "terms": integers_literal(weights), "also": list(also)}
-    rows = await fetch_as(conn, MentionRow, _MENTIONS, vars(scope) | values | {"project": project, "limit": limit})
+    rows = await fetch_as(conn, MentionRow, _MENTIONS, vars(scope) | values | {"limit": limit})
     return {row.id: row for row in rows}
 
 

@@ -2,7 +2,12 @@
 -- Over a document or vector `d`.
 (d.space = @space AND d.kind = ANY (%(kinds)s::text[])
  AND (%(projects)s::text[] IS NULL OR d.project = ANY (%(projects)s::text[]))
- AND (%(as_of)s::timestamptz IS NULL OR d.created_at <= %(as_of)s))
+ AND @in_time)
+
+-- fragment: in_time
+((%(as_of)s::timestamptz IS NULL OR d.created_at <= %(as_of)s)
+ AND (%(since)s::timestamptz IS NULL OR d.created_at >= %(since)s)
+ AND (%(until)s::timestamptz IS NULL OR d.created_at < %(until)s))
 
 -- name: survey
 SELECT embedder, (SELECT coalesce(sum(writes), 0)::bigint FROM rumen.index_writes) AS version,
@@ -10,8 +15,40 @@ SELECT embedder, (SELECT coalesce(sum(writes), 0)::bigint FROM rumen.index_write
        EXISTS (SELECT FROM rumen.names WHERE hash = %(hash)s::uuid AND space = q.space) AS is_name,
        EXISTS (SELECT FROM rumen.facts WHERE space = q.space) AS has_graph,
        EXISTS (SELECT FROM rumen.vaults WHERE space = q.space) AS has_vault,
-       coalesce(@space_is_small, false) AS is_small
+       coalesce(@space_is_small, false) AS is_small,
+       ARRAY(WITH RECURSIVE spelt (project) AS (
+                 SELECT ''
+                 UNION ALL
+                 SELECT next.project FROM spelt, LATERAL (
+                     SELECT project FROM rumen.documents
+                     WHERE space = q.space AND lower(project) = lower(%(project)s::text) AND project > spelt.project
+                     ORDER BY lower(project), project LIMIT 1) next)
+             SELECT project FROM spelt WHERE project <> '' AND project <> ALL (@private_projects)) AS spellings
 FROM rumen.installation, (SELECT @space AS space OFFSET 0) q
+
+-- name: project_names
+-- Steps through the index from one name to the next.
+WITH RECURSIVE named (key, project) AS (
+    SELECT '', ''
+    UNION ALL
+    SELECT next.* FROM named, LATERAL (
+        SELECT lower(project), project FROM rumen.documents
+        WHERE space = @space AND lower(project) > named.key ORDER BY 1, 2 LIMIT 1) next)
+SELECT project FROM (SELECT project FROM named LIMIT 5000) bounded
+WHERE project <> '' AND project <> ALL (@private_projects)
+
+-- name: holding
+-- One of two hashes has to begin the other. Without a letter they are numbers, which have to be equal.
+SELECT id, true AS is_its_id FROM rumen.documents d WHERE id BETWEEN %(low)s::uuid AND %(high)s::uuid AND @searched IS TRUE
+UNION ALL
+(SELECT id, false FROM (
+    SELECT id, created_at, text FROM rumen.documents d
+    WHERE rumen.exact_keys(text) @> ARRAY[%(key)s::text] AND @searched IS TRUE LIMIT 1000) keyed
+ WHERE %(key)s = %(thing)s::text AND %(key)s !~ '^[0-9]+$' OR EXISTS (
+     SELECT FROM regexp_matches(lower(text), '\m' || %(key)s || '[0-9a-f]*(?:(?:-[0-9a-f]{4}){4}[0-9a-f]{8})?', 'g') found
+     WHERE found[1] = %(thing)s
+        OR (starts_with(found[1], %(thing)s) OR starts_with(%(thing)s, found[1])) AND found[1] || %(thing)s ~ '[a-f]')
+ ORDER BY created_at DESC LIMIT %(limit)s)
 
 -- name: reach
 SELECT count(*) FROM (SELECT FROM rumen.documents d WHERE @searched LIMIT %(most)s) reach
@@ -23,7 +60,31 @@ SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = 100
 
 -- name: candidates
 -- Of the two searches by vector one runs. `+ 0` keeps that one off the graph, and OFFSET 0 keeps the other on it.
-WITH direct AS MATERIALIZED (
+-- A few documents may have many pieces, so those are walked also if there turn out to be too many to score.
+WITH scored_pieces AS MATERIALIZED (
+    SELECT id, embedding <#> %(vector)s::halfvec AS distance FROM rumen.piece_vectors d
+    WHERE %(in_pieces)s AND %(exact)s AND @searched LIMIT %(most_pieces)s),
+direct AS MATERIALIZED (
+    SELECT unnest(%(also)s::uuid[]) AS id
+    UNION
+    (SELECT id FROM (
+        SELECT id, kind, created_at, weights, terms FROM rumen.documents d
+        WHERE created_at >= %(period_start)s::timestamptz AND created_at < %(period_end)s::timestamptz AND @searched
+        ORDER BY created_at DESC LIMIT 2000) dated
+     ORDER BY CASE WHEN %(by_time_alone)s THEN (kind IN ('fact', 'insight') OR kind = 'turn' AND cardinality(terms) < 8)::integer
+                   ELSE (weights <#> %(weights)s::sparsevec) + coalesce(
+                       (SELECT embedding <#> %(vector)s::halfvec FROM @{vectors} WHERE id = dated.id), 0) END,
+              created_at DESC
+     LIMIT %(per_arm)s / 2)
+    UNION
+    (SELECT id FROM scored_pieces ORDER BY distance LIMIT %(per_arm)s)
+    UNION
+    (SELECT d.id FROM (
+        SELECT id, kind, space, project, created_at FROM rumen.piece_vectors
+        WHERE %(in_pieces)s AND (NOT %(exact)s OR (SELECT count(*) FROM scored_pieces) = %(most_pieces)s)
+        ORDER BY embedding <#> %(vector)s::halfvec OFFSET 0) d
+     WHERE @searched LIMIT %(per_arm)s)
+    UNION
     (SELECT d.id FROM @{vectors} d WHERE %(vector)s::halfvec IS NOT NULL AND %(exact)s AND @searched
      ORDER BY (d.embedding <#> %(vector)s::halfvec) + 0 LIMIT %(per_arm)s)
     UNION
@@ -54,11 +115,16 @@ SELECT coalesce(json_agg(json_build_array(
      WHERE v.id = nearby.id AND %(vector)s::halfvec IS NOT NULL),
     -(weights <#> %(weights)s::sparsevec),
     ARRAY(SELECT term FROM unnest(%(terms)s::integer[]) term WHERE term = ANY (terms)),
-    position, speaker)), '[]')::text
+    position, speaker, piece.start, piece.cosine, project,
+    CASE WHEN kind = 'turn' AND octet_length(text) < 1000 THEN text ~ '[?？]' ELSE false END,
+    terms && %(standing_terms)s::integer[])), '[]')::text
 FROM nearby
 CROSS JOIN LATERAL (SELECT * FROM rumen.documents WHERE id = nearby.id OFFSET 0) d
 LEFT JOIN LATERAL (SELECT position, speaker FROM rumen.turns WHERE id = nearby.id OFFSET 0) turn ON true
-WHERE %(as_of)s::timestamptz IS NULL OR created_at <= %(as_of)s
+LEFT JOIN LATERAL (
+    SELECT start, -(embedding <#> %(vector)s::halfvec) AS cosine FROM rumen.piece_vectors
+    WHERE %(in_pieces)s AND id = nearby.id ORDER BY cosine DESC LIMIT 1) piece ON true
+WHERE @in_time
 
 -- name: mentions
 -- The slots hold the statements of those names. `IS TRUE` leaves the terms as the only way into the index.
@@ -66,7 +132,7 @@ WITH best AS MATERIALIZED (SELECT ARRAY(
     SELECT id FROM (
         SELECT id, created_at, weights <#> %(weights)s::sparsevec AS distance FROM rumen.documents d
         WHERE %(terms)s::integer[] <> '{}' AND terms @> %(terms)s::integer[]
-          AND (@searched AND (kind = 'note' OR project = coalesce(%(project)s::text, project))) IS TRUE
+          AND @searched IS TRUE
         LIMIT 2000) held
     ORDER BY distance, created_at DESC LIMIT %(limit)s) AS ids),
 shown AS MATERIALIZED (@{visible})
@@ -79,6 +145,8 @@ SELECT d.id, d.kind, d.project, d.created_at, d.text, d.sources,
        ARRAY(SELECT DISTINCT (SELECT project FROM rumen.documents WHERE id = source)
              FROM unnest(d.sources) source ORDER BY 1) AS projects,
        (SELECT message_id FROM rumen.turns WHERE id = d.id) AS message_id,
-       @recall_boost AS boost
+       @recall_boost AS boost,
+       (SELECT metadata::text FROM rumen.memories() stored
+        WHERE d.kind <> 'turn' AND stored.id = d.id AND length(metadata::text) < 100000) AS metadata
 FROM unnest(@{ids}::uuid[]) asked (id), LATERAL (SELECT * FROM rumen.documents WHERE id = asked.id OFFSET 0) d
 WHERE d.space = @space AND @document_is_intact

@@ -1,35 +1,42 @@
 """How well each candidate answers a query. `docs/search.md` gives the reasons."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 from uuid import UUID
 
+from rumen.search.bm25 import document_weights
+from rumen.search.context import in_context, is_assistant, place, substance
 from rumen.search.queries import Retrieved
 from rumen.search.ranking import hybrid_score
-from rumen.text.names import folded
-from rumen.text.periods import Period, named_period
+from rumen.search.vaults import SHARED_PROJECT
+from rumen.text.periods import Period
 
-# What adds to a candidate's own match, which is 1 at best.
-_NEXT_TURN = 0.3
-_TURN_AFTER_NEXT = 0.1
-_EPISODE = 0.3
-_SPEAKER = 0.2
+# What adds to a candidate's score in its context, which is about 1.8 at best.
 _PERIOD = 0.3
-_SUBSTANCE = 0.1
-_SUBSTANTIAL_TERMS = 25
+_WITHIN_PERIOD = 0.4
+_EXACT = 1.0
+_ITS_ID = 3.0
 # Something is often mentioned in the week after it happened.
 _TOLD_WITHIN_SECONDS = 7 * 86_400
 
 # An insight quotes its sources, which should come first.
 _KIND_WEIGHTS = {"insight": 0.9}
+# A project's own word comes before the general rule.
+_SHARED = 0.95
+# The best of many pieces is close by luck more often than one text is.
+_PIECE_LUCK = 0.05
+# The scores where a query names a time and nothing else.
+_FROM_PERIOD = 0.8
+_NAMES_PERIOD = 0.5
+_DERIVED = ("insight", "fact")
+# Being from the time that a query names is some evidence in itself.
+_DATED_LEEWAY = 0.08
 _LEAST_STRENGTH = 0.38
 # Once a query is known to have relevant results, a weaker match is worth listing.
 _CLOSE_TO_BEST = 0.6
-# Scaling by the best would blow up a faint one.
-_LEAST_BEST_COSINE = 0.5
-_LEAST_BEST = 0.1
 
 
 class SearchMatch(NamedTuple):
@@ -37,6 +44,14 @@ class SearchMatch(NamedTuple):
     kind: str
     score: float
     """The best match scores its query's confidence, from 0 to 1, and the others in proportion."""
+    held: Mapping[int, float]
+    """The query's terms that it has, with their weights."""
+    order: tuple[float, int]
+    """Its time, and its place in its episode."""
+    by_assistant: bool
+    piece_start: int | None
+    is_singled_out: bool
+    """The query names its time or its id."""
 
 
 @dataclass(frozen=True)
@@ -45,29 +60,96 @@ class Asked:
     weights: Mapping[int, float]
     documents: int
     """How many were searched."""
+    period: Period | None = None
+    things: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By id, the query's versions, hashes and ids that a document has."""
+    named: Collection[str] = ()
+    """The ids that the query gives."""
+    projects: Sequence[str] | None = None
+
+    def share(self, terms: Iterable[int], without: Collection[int] = ()) -> float:
+        """Of the query's weight. Unlike BM25, it does not fall with a text's length."""
+        whole = sum(weight for term, weight in self.weights.items() if term not in without)
+        return sum(self.weights.get(term, 0) for term in terms if term not in without) / (whole or 1)
+
+    @cached_property
+    def date_terms(self) -> set[int]:
+        return set(document_weights(self.period.words)) if self.period else set()
+
+    def is_from_period(self, candidate: Retrieved, later_by: float = 0) -> bool:
+        period = self.period
+        return period is not None and period.start.timestamp() <= candidate.at < period.end.timestamp() + later_by
 
 
 def matches(asked: Asked, found: Sequence[Retrieved]) -> list[SearchMatch]:
     """Best first, without those that are off the topic."""
-    whole = sum(asked.weights.values()) or 1
-    # Unlike BM25, the share of the query that a text holds does not fall with its length.
-    strengths = [hybrid_score(each.cosine, sum(asked.weights[term] for term in each.held) / whole) for each in found]
-    least_cosine = chance_cosine(asked.documents)
-    on_topic = {
-        _place(each)
-        for each, strength in zip(found, strengths, strict=True)
-        if strength >= _LEAST_STRENGTH or (each.cosine or 0) >= least_cosine
-    }
-    if not on_topic:
-        return []
-    scores = _in_context(asked.text, found)
-    close = max(scores.values()) * _CLOSE_TO_BEST
-    kept = [
-        each for each in found if scores[each.id] >= close or any(_place(each, step) in on_topic for step in (0, -1, 1))
+    # A text from the period is as good as one that spells out its date.
+    date = asked.date_terms & {term for each in found for term in each.held}
+    found = [_whole(asked, each, date) for each in found]
+    scores = _by_time(asked, asked.period, found) if asked.period and asked.period.is_all else _by_topic(asked, found)
+    kept = sorted((each for each in found if each.id in scores), key=lambda each: (-scores[each.id], -each.at, each.id))
+    return [
+        SearchMatch(
+            UUID(each.id),
+            each.kind,
+            scores[each.id],
+            {term: asked.weights[term] for term in each.held},
+            (each.at, each.position or 0),
+            is_assistant(each),
+            each.piece_start,
+            asked.is_from_period(each) or each.id in asked.named,
+        )
+        for each in kept
     ]
-    kept.sort(key=lambda each: (-scores[each.id], -each.at, each.id))
-    scale = max(strengths) / scores[kept[0].id]
-    return [SearchMatch(UUID(each.id), each.kind, scores[each.id] * scale) for each in kept]
+
+
+def _whole(asked: Asked, candidate: Retrieved, date: set[int]) -> Retrieved:
+    """With what its closest piece, its exact things and its time add to its two scores."""
+    if candidate.piece_cosine is not None:
+        candidate = candidate._replace(cosine=max(candidate.cosine or 0, candidate.piece_cosine - _PIECE_LUCK))
+    implied = _exact_terms(asked, candidate) | (date if date and asked.is_from_period(candidate) else set())
+    if implied and (gained := (implied & asked.weights.keys()) - set(candidate.held)):
+        candidate = candidate._replace(keyword=candidate.keyword + asked.share(gained), held=[*candidate.held, *gained])
+    return candidate
+
+
+def _exact_terms(asked: Asked, candidate: Retrieved) -> set[int]:
+    return {term for words in asked.things.get(candidate.id, ()) for term in document_weights(words)}
+
+
+def _by_time(asked: Asked, period: Period, found: Sequence[Retrieved]) -> dict[str, float]:
+    """What is from the period, and then what spells out its date."""
+    scores = {}
+    for each in found:
+        if each.kind in _DERIVED:
+            continue
+        if asked.is_from_period(each):
+            scores[each.id] = _FROM_PERIOD * (1 if each.position is None else 0.8 + 0.2 * substance(each))
+        elif not period.is_relative and asked.date_terms <= set(each.held):
+            scores[each.id] = _NAMES_PERIOD
+    return scores
+
+
+def _by_topic(asked: Asked, found: Sequence[Retrieved]) -> dict[str, float]:
+    dated = {each.id for each in found if asked.is_from_period(each)}
+    least, least_if_dated = chance_cosine(asked.documents), chance_cosine(len(dated)) - _DATED_LEEWAY
+    strengths, on_topic = [], set()
+    for each in found:
+        # A text from the period need not spell out its date.
+        strength = hybrid_score(each.cosine, asked.share(each.held, asked.date_terms if each.id in dated else ()))
+        strengths.append(1 if each.id in asked.named else strength)
+        closest = max(each.cosine or 0, each.piece_cosine or 0)
+        if strengths[-1] >= _LEAST_STRENGTH or closest >= (least_if_dated if each.id in dated else least):
+            on_topic.add(place(each))
+    if not on_topic:
+        return {}
+    scores = _scored(asked, found)
+    best = max(scores.values()) or 1
+    return {
+        each.id: scores[each.id] * max(strengths) / best
+        for each in found
+        if scores[each.id] >= best * _CLOSE_TO_BEST or any(place(each, step) in on_topic for step in (0, -1, 1))
+    }
 
 
 def chance_cosine(documents: int) -> float:
@@ -75,41 +157,15 @@ def chance_cosine(documents: int) -> float:
     return 0.28 + 0.03 * math.log10(documents + 1)
 
 
-def _place(candidate: Retrieved, step: int = 0) -> tuple[str | None, int]:
-    return (candidate.id, step) if candidate.position is None else (candidate.session, candidate.position + step)
-
-
-def _in_context(query: str, found: Sequence[Retrieved]) -> dict[str, float]:
-    own = dict(zip(map(_place, found), _own_matches(found), strict=True))
-    episodes: dict[str | None, float] = {}
-    for (episode, _), match in own.items():
-        episodes[episode] = max(match, episodes.get(episode, 0))
-    words, period = f" {folded(query)} ", named_period(query)
-    named = {speaker for speaker in {each.speaker for each in found} if speaker and f" {folded(speaker)} " in words}
-    scores = {}
+def _scored(asked: Asked, found: Sequence[Retrieved]) -> dict[str, float]:
+    contexts, scores = in_context(asked.text, asked.weights, found), {}
     for each in found:
-        episode, position = _place(each)
-        match = own[episode, position]
-        if each.position is None:
-            # It stands alone, so it gets the context that a turn with its match typically has.
-            context = match * (_NEXT_TURN + _TURN_AFTER_NEXT + _SUBSTANCE)
-        else:
-            two_back, back, on, two_on = (own.get((episode, position + step), 0) for step in (-2, -1, 1, 2))
-            context = _NEXT_TURN * (back + on) + _TURN_AFTER_NEXT * max(two_back, two_on)
-            context += _SUBSTANCE * min(1, each.size / _SUBSTANTIAL_TERMS) + _SPEAKER * (each.speaker in named)
-        context += _EPISODE * episodes[episode] + _PERIOD * _told_in(period, each.at)
-        scores[each.id] = (match + context) * _KIND_WEIGHTS.get(each.kind, 1)
+        match, score = contexts[each.id]
+        if asked.period:
+            score += _PERIOD * asked.is_from_period(each, _TOLD_WITHIN_SECONDS)
+            score += _WITHIN_PERIOD * match * asked.is_from_period(each)
+        if each.id in asked.things:
+            score += _EXACT * asked.share(_exact_terms(asked, each)) + _ITS_ID * (each.id in asked.named)
+        shared = _SHARED if asked.projects and each.project == SHARED_PROJECT else 1
+        scores[each.id] = max(0, score) * _KIND_WEIGHTS.get(each.kind, 1) * shared
     return scores
-
-
-def _own_matches(found: Sequence[Retrieved]) -> list[float]:
-    """Relate's ranking, with each arm scaled by its best: a short query scores low against any text."""
-    best_cosine = max(_LEAST_BEST_COSINE, *(each.cosine or 0 for each in found))
-    best_keyword = max(_LEAST_BEST, *(each.keyword for each in found))
-    scores = [hybrid_score(each.cosine and each.cosine / best_cosine, each.keyword / best_keyword) for each in found]
-    best = max(_LEAST_BEST, *scores)
-    return [score / best for score in scores]
-
-
-def _told_in(period: Period | None, at: float) -> bool:
-    return period is not None and period.start.timestamp() <= at < period.end.timestamp() + _TOLD_WITHIN_SECONDS

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from rumen.search.hits import Hit
 from rumen.search.queries import VisibleDocument
+from rumen.text.metadata import shown_metadata
 
 # What the highest `recall_boost`, 2, adds to a score: enough to settle a close call.
 _FULL_BOOST = 0.2
@@ -25,6 +26,7 @@ def hit_for(document: VisibleDocument, score: float) -> Hit:
         created_at=document.created_at,
         message_id=document.message_id,
         projects=document.projects,
+        metadata=shown_metadata(document.metadata),
     )
 
 

@@ -3,19 +3,20 @@
 import hashlib
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from uuid import UUID
 
 from rumen.db import migrate
 from rumen.db.connection import Connection
 from rumen.db.pool import Store
-from rumen.search import graph, notes
+from rumen.search import graph, notes, projects, with_graph
 from rumen.search import queries as search
 from rumen.search.bm25 import document_weights
 from rumen.search.cache import Cache
-from rumen.search.fusion import best_first, demoted, fuse, with_walk
-from rumen.search.hits import Hit
+from rumen.search.fitting import fitted
+from rumen.search.fusion import best_first, demoted
+from rumen.search.hits import Hit, Results
+from rumen.search.latest import latest_first
 from rumen.search.matching import Meaning, SearchRequest, find
-from rumen.search.queries import MentionRow, Scope, Survey
+from rumen.search.queries import MentionRow, Survey
 from rumen.search.relevance import SearchMatch
 from rumen.search.showing import hit_for, sources_to_check, supported
 from rumen.settings import EmbedderName
@@ -27,11 +28,9 @@ CACHE_BYTES = 16 * 2**20
 _WRITTEN = ["memory", "summary", "insight", "doctrine", "turn"]
 _CONFIDENT = 0.6
 _MENTION_SCORE = 0.8
-_NAME_WORDS = 3
-_SEEDS = 3
 # Beyond the limit, for those that a boost lifts and in place of those whose sources have gone.
 _SPARE_MATCHES = 10
-_MATCH_BYTES = 320
+_MATCH_BYTES = 700
 
 Embed = Callable[[EmbedderName, SearchRequest], Awaitable[str | None]]
 """Gives a query's vector as a literal, or None if there is none to be had now."""
@@ -45,9 +44,25 @@ class Searcher:
         self._vectors = Cache[str](CACHE_BYTES // 2)
         self._rankings = Cache[tuple[int, list[SearchMatch]]](CACHE_BYTES // 2)
 
-    async def search(self, request: SearchRequest) -> list[Hit]:
-        hits = [hit if hit.projects else replace(hit, projects=[hit.project]) for hit in await self._hits(request)]
-        return await self._with_keys(hits) if hits and self._may_be_mapped else hits
+    async def search(self, request: SearchRequest, max_chars: int | None) -> Results:
+        """The request has at most one project, as the caller spelt it."""
+        project, near = request.projects[0] if request.projects else None, None
+        async with self._store.within(request.space).transaction(live=True) as conn:
+            survey = await search.survey(conn, project, request.text)
+            if survey.excluded:
+                return Results([])
+            if project:
+                covered, near = await projects.resolve(conn, project, survey.spellings)
+                request = replace(request, projects=covered)
+            is_known = survey.is_name and not (request.since or request.until)
+            hits = await _known(conn, request) if is_known else []
+        found: list[SearchMatch] = []
+        if not hits:
+            hits, found = await self._ranked(request, survey)
+        hits = fitted(hits, request.text, max_chars, {each.id: each.piece_start for each in found})
+        hits = [hit if hit.projects else replace(hit, projects=[hit.project]) for hit in hits]
+        hits = await self._with_keys(hits) if hits and self._may_be_mapped else hits
+        return Results(hits, near, projects.notice(project, near)) if project and near is not None else Results(hits)
 
     async def _with_keys(self, hits: list[Hit]) -> list[Hit]:
         async with self._store.transaction(live=True) as conn:
@@ -57,29 +72,19 @@ class Searcher:
             found = await keys.of(conn, {source for hit in hits for source in hit.sources})
         return [replace(hit, source_keys=[found.get(source) for source in hit.sources]) for hit in hits]
 
-    async def _hits(self, request: SearchRequest) -> list[Hit]:
+    async def _ranked(self, request: SearchRequest, survey: Survey) -> tuple[list[Hit], list[SearchMatch]]:
         store = self._store.within(request.space)
-        async with store.transaction(live=True) as conn:
-            # A few words are often a name. A sentence seldom is, and the survey says so for less.
-            is_short = len(request.text.split()) <= _NAME_WORDS
-            if is_short and (known := await _known(conn, request)):
-                return known
-            survey = await search.survey(conn, request.project, request.text)
-            if survey.is_name and not is_short and (known := await _known(conn, request)):
-                return known
-        if survey.excluded:
-            return []
         # Outside any transaction: a provider may be slow, and the ledger needs a connection of its own.
         meaning = await self._meaning(survey.embedder or "none", request)
         found = await self._matches(request, meaning, survey)
         async with store.transaction(live=True) as conn:
-            hits = await (_with_graph if survey.has_graph else _plain)(conn, request, found)
+            hits = await (with_graph.hits_for if survey.has_graph else _plain)(conn, request, found)
         if survey.has_vault:
             confident = bool(hits) and hits[0].score >= _CONFIDENT
             async with store.transaction() as conn:
                 hits += await notes.search(conn, request, meaning, is_small=survey.is_small, by_name_only=confident)
             hits = best_first(hits)
-        return _within_unit(hits[: request.limit])
+        return _within_unit(hits[: request.limit]), found
 
     async def _meaning(self, embedder: EmbedderName, request: SearchRequest) -> Meaning:
         key = _digest(embedder, request.space, request.text)
@@ -93,8 +98,7 @@ class Searcher:
         key = _digest(request, meaning.embedder, meaning.vector is None)
         if (cached := self._rankings.get(key)) and cached[0] == survey.version:
             return cached[1]
-        projects = None if request.project is None else [request.project]
-        scope = Scope([*_WRITTEN, "fact"], projects, request.as_of)
+        scope = request.scope([*_WRITTEN, "fact"])
         async with self._store.within(request.space).transaction() as conn:
             found = await find(conn, request, meaning, scope, is_small=survey.is_small)
         written, facts = ([each for each in found if (each.kind == "fact") == is_fact] for is_fact in (False, True))
@@ -115,16 +119,11 @@ def _within_unit(hits: Sequence[Hit]) -> list[Hit]:
 async def _known(conn: Connection, request: SearchRequest) -> list[Hit]:
     """An entity and its facts, which leave up to half of the places to what mentions it."""
     limit = request.limit
-    known = await graph.known_entity(conn, request.text, project=request.project, as_of=request.as_of, limit=limit)
+    known = await graph.known_entity(conn, request.text, projects=request.projects, as_of=request.as_of, limit=limit)
     if not known:
         return []
-    scope, weights = (
-        Scope([*_WRITTEN, "note"], notes.projects_for(request), request.as_of),
-        document_weights(request.text),
-    )
-    visible = await search.mentions(
-        conn, scope, weights, project=request.project, limit=limit, also=sources_to_check(known)
-    )
+    scope, weights = request.scope([*_WRITTEN, "note"]), document_weights(request.text)
+    visible = await search.mentions(conn, scope, weights, limit=limit, also=sources_to_check(known))
     if not (known := supported(known, visible)):
         return []
     listed = [each for each in visible.values() if each.place]
@@ -139,26 +138,5 @@ def _mention(found: MentionRow) -> Hit:
 
 async def _plain(conn: Connection, request: SearchRequest, found: Sequence[SearchMatch]) -> list[Hit]:
     visible = await search.visible(conn, [each.id for each in found if each.kind != "fact"])
-    return best_first(hit_for(visible[each.id], each.score) for each in found if each.id in visible)
-
-
-async def _with_graph(conn: Connection, request: SearchRequest, found: Sequence[SearchMatch]) -> list[Hit]:
-    as_of, scores = request.as_of, {each.id: each.score for each in found}
-    seeds = [each.id for each in found[:_SEEDS]]
-    walked = with_walk(scores, await graph.walk(conn, seeds, project=request.project, as_of=as_of))
-    reached = {each.id: each.score for each in found if each.kind == "fact"} | walked
-    reached = dict(sorted(reached.items(), key=lambda each: -each[1])[: request.limit + _SPARE_MATCHES])
-    facts = [
-        Hit(fact.id, "fact", 2, fact.text, reached[fact.id], fact.sources, fact.project, fact.t_valid,
-            t_valid=fact.t_valid, t_invalid=fact.t_invalid)
-        for fact in (await graph.facts_at(conn, reached, as_of)).values()
-    ]  # fmt: skip
-    visible = await search.visible(conn, {*scores, *reached, *sources_to_check(facts)})
-
-    def written(scored: dict[UUID, float]) -> list[Hit]:
-        hits = (hit_for(visible[key], score) for key, score in scored.items() if key in visible)
-        return best_first(hit for hit in hits if hit.kind != "fact" and not (as_of and hit.created_at > as_of))
-
-    direct, cited = written(scores)[: request.limit], written(reached)
-    outdated = await graph.outdated_sources(conn, {hit.id for hit in (*direct, *cited)}, as_of)
-    return fuse(demoted(direct, outdated), demoted([*supported(facts, visible), *cited], outdated), request.limit)
+    hits = best_first(hit_for(visible[each.id], each.score) for each in found if each.id in visible)
+    return latest_first(hits, request.text, found)

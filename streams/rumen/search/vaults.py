@@ -14,7 +14,7 @@ _SQL = load_sql("search/vaults")
 _HOMES = fill(_SQL["homes"], ids="%(ids)s")
 
 SHARED_PROJECT = "global"
-"""A vault in this project answers searches in every project."""
+"""What is in this project answers searches in every project."""
 
 
 @dataclass(frozen=True)

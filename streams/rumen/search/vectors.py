@@ -5,13 +5,21 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from uuid import UUID
 
+from rumen.db import queue
 from rumen.db.connection import Connection, fetch_column
 from rumen.db.literals import Vector, literal
 from rumen.db.sql import fill, load_sql
 from rumen.search.types import Document
 from rumen.settings import EmbedderName
+from rumen.text.excerpts import LONG_CHARACTERS
 
 _SQL = load_sql("search/vectors")
+
+PIECES = "pieces"
+"""The queue's kind for a long document whose pieces have no vectors yet."""
+# A note is indexed by section already, and an insight is found through its sources.
+_READ_IN_PIECES = ("memory", "summary", "doctrine", "turn")
+
 _on_trial: ContextVar[EmbedderName | None] = ContextVar("on_trial", default=None)
 
 
@@ -58,6 +66,15 @@ async def add(conn: Connection, embedder: EmbedderName, vectors: Mapping[Documen
             "vectors": [literal(vector) for vector in vectors.values()],
         }
         await conn.execute(on_table_of(embedder, _SQL["add"]), values)
+    if embedder == "local" and not _on_trial.get():
+        long = [each.id for each in vectors if each.kind in _READ_IN_PIECES and len(each.text) > LONG_CHARACTERS]
+        await queue.put(conn, PIECES, long, "waiting for the vectors of its pieces")
+
+
+async def add_pieces(conn: Connection, document: Document, vectors: Mapping[int, Vector]) -> None:
+    """Takes them by their offsets in the text. Skips a document that has changed since it was embedded."""
+    values = {"starts": list(vectors), "vectors": [literal(vector) for vector in vectors.values()]}
+    await conn.execute(_SQL["add_pieces"], values | {"id": document.id, "hash": document.hash})
 
 
 async def present(conn: Connection, embedder: EmbedderName, ids: Collection[UUID]) -> set[UUID]:

@@ -34,3 +34,11 @@ SELECT id FROM (@reusable) reusable
 
 -- name: make_trial
 CREATE TEMPORARY TABLE trial_vectors (LIKE @{vectors} INCLUDING ALL)
+
+-- name: add_pieces
+INSERT INTO rumen.piece_vectors (id, start, created_at, kind, space, project, embedding)
+SELECT d.id, new.start, d.created_at, d.kind, d.space, d.project, new.embedding::halfvec
+FROM rumen.documents d, unnest(%(starts)s::integer[], %(vectors)b::text[]) new (start, embedding)
+WHERE (d.id, d.hash) = (%(id)s, %(hash)s)
+FOR KEY SHARE OF d
+ON CONFLICT DO NOTHING

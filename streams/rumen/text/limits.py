@@ -7,6 +7,8 @@ MAX_RECORD_CHARACTERS = 4_000_000
 # A pasted error with its trace. The local embedder reads about half as much.
 MAX_QUERY_CHARACTERS = 2_000
 MAX_SEARCH_HITS = 100
+# The text of a whole reply: by default some 2,000 tokens.
+DEFAULT_REPLY_CHARACTERS = 8_000
 # Of one episode.
 MAX_MESSAGES = 2_000
 MAX_MESSAGE_CHARACTERS = 64_000

@@ -1,46 +1,118 @@
-"""The day, month or year that a query names, in English or as an ISO date."""
+"""The day, week, month or year that a query names, in English or as an ISO date. Days are those of UTC."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from dateutil.relativedelta import relativedelta
+
+from rumen.text.terms import is_weak, terms
+
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_MONTH = "(?P<month>" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS) + ")"
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
+_NUMBERS = "a one two three four five six seven eight nine ten".split()  # noqa: SIM905
+_MONTH = "(?P<month>sept|" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS) + r")\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
-_SPELLINGS = [
-    re.compile(rf"\b{spelling}\b", re.IGNORECASE | re.ASCII)
-    for spelling in (
-        rf"{_YEAR}-(?P<month>\d\d)(?:-(?P<day>\d\d))?",
-        rf"{_DAY} (?:of )?{_MONTH},? ?{_YEAR}",
-        rf"{_MONTH} {_DAY}, ?{_YEAR}",
-        rf"{_MONTH},? (?:{_DAY} |of )?{_YEAR}",
-        # On its own, such a number is as likely a port or a size.
-        rf"(?:in|of|during) {_YEAR}",
-    )
-]
+_COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_NUMBERS)})"
+_UNIT = "(?P<unit>day|week|month|year)"
+_DAY_LONG = timedelta(days=1)
+# With these alone, a query asks for whatever there is from its period.
+_ASKING_WORDS = """
+    activity anything discuss done event everything give go going happen list memory news said save say show store
+    summarise summarize summary talk tell thing told up went write wrote
+"""
+_ASKING_TERMS = frozenset(terms(_ASKING_WORDS))
+
+_Span = tuple[datetime, datetime]
+_Parts = dict[str, str]
 
 
 @dataclass(frozen=True)
 class Period:
     start: datetime
     end: datetime
+    words: str
+    """That name it in the query."""
+    is_relative: bool
+    """Its words mean another time in a text of another day."""
+    is_all: bool
+    """The query has no subject besides."""
 
 
-def named_period(text: str) -> Period | None:
-    found = next((match.groupdict() for spelling in _SPELLINGS if (match := spelling.search(text))), None)
-    if found is None:
-        return None
-    month, day = found.get("month") or "", found.get("day")
-    number = (
-        int(month)
-        if month.isdigit()
-        else next(n for n, name in enumerate(_MONTHS, 1) if name.startswith(month.lower()))
+def _on_the_calendar(parts: _Parts, today: datetime) -> _Span:
+    month, day = parts.get("month", ""), parts.get("day")
+    number = int(month) if month.isdigit() else next(n for n, name in enumerate(_MONTHS, 1) if name.startswith(month))
+    start = datetime(int(parts.get("year", today.year)), number, int(day or 1), tzinfo=UTC)
+    if "year" not in parts and start > today:
+        start -= relativedelta(years=1)
+    return start, start + _length("day" if day else "month" if month else "year")
+
+
+def _whole_unit(parts: _Parts, today: datetime) -> _Span:
+    unit = parts.get("unit", "day")
+    firsts = {
+        "day": today,
+        "week": today - today.weekday() * _DAY_LONG,
+        "month": today.replace(day=1),
+        "year": today.replace(month=1, day=1),
+    }
+    start = firsts[unit] - _length(unit) * (
+        _count(parts) if "count" in parts else ("last" in parts) + ("before" in parts)
     )
-    try:
-        start = datetime(int(found["year"]), number, int(day or 1), tzinfo=UTC)
-    except ValueError:
-        return None
-    if day:
-        return Period(start, start + timedelta(days=1))
-    return Period(start, (start + timedelta(days=31 if month else 366)).replace(day=1))
+    return start, start + _length(unit)
+
+
+def _up_to_now(parts: _Parts, today: datetime) -> _Span:
+    return today - _length(parts["unit"]) * _count(parts), today + _DAY_LONG
+
+
+def _weekday(parts: _Parts, today: datetime) -> _Span:
+    start = today - ((today.weekday() - _WEEKDAYS.index(parts["weekday"])) % 7 or 7 * ("last" in parts)) * _DAY_LONG
+    return start, start + _DAY_LONG
+
+
+def _count(parts: _Parts) -> int:
+    count = parts.get("count", "1")
+    return int(count) if count.isdigit() else max(1, _NUMBERS.index(count))
+
+
+def _length(unit: str) -> relativedelta:
+    return relativedelta(years=unit == "year", months=unit == "month", weeks=unit == "week", days=unit == "day")
+
+
+_SPELLINGS: list[tuple[re.Pattern[str], Callable[[_Parts, datetime], _Span]]] = [
+    (re.compile(rf"\b(?:{spelling})\b", re.IGNORECASE | re.ASCII), read)
+    for spelling, read in (
+        (rf"{_YEAR}[-/](?P<month>\d\d)(?:[-/](?P<day>\d\d)(?:T\d\d)?)?", _on_the_calendar),
+        (rf"{_DAY} (?:of )?{_MONTH},? ?{_YEAR}", _on_the_calendar),
+        (rf"{_MONTH} {_DAY}, ?{_YEAR}", _on_the_calendar),
+        (rf"{_MONTH},? (?:{_DAY} |of )?{_YEAR}", _on_the_calendar),
+        # On its own, such a number is as likely a port or a size, and such a month a name or a verb.
+        (rf"(?:in|of|during) {_YEAR}", _on_the_calendar),
+        (rf"on (?:the )?{_DAY} (?:of )?{_MONTH}", _on_the_calendar),
+        (rf"(?:in|on(?= \w+ \d)|during|last) {_MONTH}(?: {_DAY})?", _on_the_calendar),
+        (rf"(?:past|the last|last(?= \w+ \w+s\b)) (?:{_COUNT} )?{_UNIT}s?(?! of)", _up_to_now),
+        (rf"{_COUNT} {_UNIT}s? ago", _whole_unit),
+        (rf"(?:this|(?P<last>last)) {_UNIT}(?! of)", _whole_unit),
+        (r"(?P<before>day before )?(?P<last>yesterday|last night)", _whole_unit),
+        (r"today|tonight|this (?:morning|afternoon|evening)", _whole_unit),
+        (rf"(?:on|(?P<last>last)) (?P<weekday>{'|'.join(_WEEKDAYS)})", _weekday),
+    )
+]  # fmt: skip
+
+
+def named_period(text: str, now: datetime) -> Period | None:
+    """A date without a year is the latest such one by `now`."""
+    for spelling, read in _SPELLINGS:
+        if found := spelling.search(text):
+            parts = {name: part.lower() for name, part in found.groupdict().items() if part}
+            try:
+                start, end = read(parts, now.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0))
+            except (ValueError, OverflowError):
+                return None
+            rest = terms(f"{text[: found.start()]} {text[found.end() :]}")
+            is_all = all(term in _ASKING_TERMS or is_weak(term) for term in rest)
+            return Period(start, end, found[0], read is not _on_the_calendar, is_all)
+    return None

@@ -36,7 +36,7 @@ def terms(text: str) -> list[str]:
     if text.isascii():
         words, runs = _ASCII_WORD.findall(text), []
     else:
-        text = unicodedata.normalize("NFC", _IGNORED.sub("", unicodedata.normalize("NFKD", text)))
+        text = _unaccented(text)
         words, runs = _WORD.findall(_UNSPACED_RUN.sub(" ", text)), _UNSPACED_RUN.findall(text)
     found = [term for word in words for term in _word_terms(word[:_LONGEST_WORD])]
     for run in runs:
@@ -44,6 +44,15 @@ def terms(text: str) -> list[str]:
         found += characters
         found += map("".join, pairwise(characters))
     return found
+
+
+def spelt_as_terms(text: str) -> str:
+    """Without case or accents, so that a term can be looked for in it."""
+    return text.lower() if text.isascii() else _unaccented(text).casefold().translate(_STROKED_LETTERS)
+
+
+def _unaccented(text: str) -> str:
+    return unicodedata.normalize("NFC", _IGNORED.sub("", unicodedata.normalize("NFKD", text)))
 
 
 @lru_cache(maxsize=20_000)

@@ -21,13 +21,14 @@ export function search(params, signal) {
 
   const run = () =>
     load(fill(results, loading("results")), signal, async () => {
-      const [{ results: hits }, around] = await Promise.all([
+      const [{ results: hits, notice }, around] = await Promise.all([
         // Any site can link here, so a search from the page reinforces nothing.
         get("memory/search", { q, project, as_of, limit: HITS, log: false }, signal),
         get("memory/entity", { name: q, project, as_of }, signal),
       ]);
       fill(
         results,
+        notice && h("p.meta", notice),
         around && neighbourhood(around, as_of, (name) => route("search", { q: name, project, as_of })),
         hits.length
           ? section(count(hits.length, "result"), h("div.cards", hits.map(hitCard)))
@@ -63,11 +64,13 @@ function hitCard(hit) {
     h(
       "p.meta",
       h(`span.tier.tier-${hit.tier}`, `Tier ${hit.tier} · ${TIERS[hit.tier]}`),
-      h("strong", hit.kind),
+      h("strong", hit.outdated ? `outdated ${hit.kind}` : hit.kind),
       hit.projects.filter(Boolean).map((project) => h("span.tag", project)),
       h("span.end", hit.t_valid ? period(hit) : day(hit.created_at)),
     ),
     excerpt(hit.text, (text) => cited(text, hit.sources)),
+    hit.facts.map((fact) => h("p.meta", `Fact: ${fact.text}`)),
+    hit.truncated && h("div.meta", sourcesButton([hit.id], sources, "Whole text")),
     h("div.meta", sourcesButton(others, sources) || trailLink(hit.id), hit.path && h("code", hit.path), h("span.end", `score ${hit.score.toFixed(2)}`)),
     sources,
   );

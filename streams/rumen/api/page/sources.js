@@ -45,7 +45,7 @@ function opener(selector, label, ids, place, attributes = {}) {
   return control;
 }
 
-export const sourcesButton = (ids, place) => ids.length > 0 && opener("button.link", count(ids.length, "source"), ids, place);
+export const sourcesButton = (ids, place, label = count(ids.length, "source")) => ids.length > 0 && opener("button.link", label, ids, place);
 
 /** Paragraphs in which each citation of one of `ids` is a button. */
 export function cited(paragraphs, ids) {

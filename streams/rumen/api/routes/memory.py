@@ -8,13 +8,13 @@ from uuid import UUID
 from fastapi import APIRouter, Body, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from rumen.api.fields import MAX_LISTED, Ids, Limit, Moment, Name, Text, Words
+from rumen.api.fields import MAX_LISTED, Characters, Ids, Limit, Moment, Name, Text, Words
 from rumen.api.inputs import SPACE_HELP, Asker, QueriedSpace, Rumen, in_space
 from rumen.features.graph import episodes
 from rumen.features.graph.episodes import Accepted, Progress
 from rumen.search import graph_queries, queries
 from rumen.search.graph_queries import Neighbourhood
-from rumen.search.hits import Hit
+from rumen.search.hits import Results
 from rumen.source import keys
 from rumen.source.keys import Key
 from rumen.source.memories import Remembered
@@ -25,11 +25,6 @@ from rumen.text.records import SourceType
 router = APIRouter(prefix="/memory", tags=["memory"])
 
 _NO_EPISODE = "No episode has this id. `POST /memory/ingest` returns the id to use."
-
-
-@dataclass(frozen=True)
-class Results:
-    results: list[Hit]
 
 
 @dataclass(frozen=True)
@@ -70,11 +65,16 @@ async def search(
     project: Name | None = None,
     limit: Limit = 10,
     as_of: Moment | None = None,
+    since: Annotated[Moment | None, Query(description="Only what was written then or later.")] = None,
+    until: Annotated[Moment | None, Query(description="Only what was written before then.")] = None,
+    max_chars: Annotated[Characters | None, Query(description="Bounds the text of the reply. Default: 8,000.")] = None,
     log: Annotated[bool, Query(description="Count the hits as recalled, which reinforces them.")] = True,
 ) -> Results:
     """Best first, and nothing for an off-topic query. `as_of` answers as of a past date or time."""
     log = log and caller.may_write
-    return Results(await rumen.search(q, project=project or None, limit=limit, as_of=as_of, log=log))
+    return await rumen.search(
+        q, project=project or None, limit=limit, as_of=as_of, since=since, until=until, max_chars=max_chars, log=log
+    )
 
 
 @router.post("/citations", summary="Report the hits that were used, which reinforces their memories")

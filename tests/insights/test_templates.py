@@ -55,6 +55,13 @@ def test_a_short_lesson_counts_however_often_it_is_copied(text):
     assert not any(each.is_routine for each in readings(*[text] * 20))
 
 
+@pytest.mark.parametrize(
+    "text", ["Is vegetarian", "Gets migraines after red wine", "User recently adopted a beagle", "Maria got a new cat"]
+)
+def test_a_fact_about_a_person_is_no_headline(text):
+    assert not readings(text)[0].is_headline
+
+
 def test_a_lesson_in_a_template_counts_and_loses_its_labels_and_footer():
     cases = [
         ("The pool ran dry.", "Close connections."),

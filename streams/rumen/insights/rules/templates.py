@@ -39,6 +39,12 @@ _ADVICE = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _FINITE_VERB = re.compile(r"\b(?:is|are|was|were|does|did|has|have|can|cannot|will|needs|fails)\b|n['’]t\b")
+# Stores of users' memories write "Likes tea" and "User adopted a beagle", with no stop. No piece of work is named so.
+_ABOUT_A_PERSON = re.compile(
+    r"(?:The u|U)ser(?:['’]s| (?:[a-z]+ly )?(?:[a-z]+(?:ed|s)|got|made|went|took|met|bought|felt|said)) "
+    r"|(?:[A-Z][a-z]+ )?(?i:is|was|has|had|gets|got|went|likes|loves|enjoys|dislikes|hates|prefers|wants|plans|lives"
+    r"|works|owns|takes|eats|drinks|plays|speaks|studies|feels|suffers|allergic|interested|favou?rite) "
+)
 _PAST_TENSE = re.compile(r"\s*[A-Z][a-z]+ed\b")
 _SENTENCE_END = re.compile(r"""[.!?।؟][)"”*`]*(?:\s|$)|[。！？]""")
 _WORD = re.compile(r"[^\W\d_]\S*")
@@ -153,6 +159,8 @@ def read(note: Outline, counts: Mapping[int, int]) -> OwnWords:
 
 
 def _holds_prose(text: str) -> bool:
+    if _ABOUT_A_PERSON.match(text):
+        return True
     paragraphs = [" ".join(filter(_is_wordy, each.split("\n"))) for each in text.split("\n\n")]
     words = sum(map(_word_count, paragraphs))
     # "Updated the changelog." is a sentence, but no more than a headline.

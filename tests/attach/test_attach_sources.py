@@ -44,6 +44,7 @@ def test_attach_shows_the_rows_safely_before_it_asks_and_then_says_what_to_run(o
     assert {row["key"]["id"] for row in source["sample"]} < {str(row["id"]) for row in outside.sql("TABLE mem0")}
     assert KEY[7:] not in done.stdout
     assert "rumen insights --space 'ann lee' --follow" in done.stderr
+    assert "Nothing is indexed in the space `anne`" in outside.run("insights", "--space", "anne").stderr
 
 
 def test_a_wrong_mapping_or_a_write_changes_nothing(outside, tmp_path):

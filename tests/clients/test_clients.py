@@ -60,7 +60,7 @@ class Application:
         return json.loads(reply)
 
     def insights(self, user="alice"):
-        return self.site.json("insights", env={"RUMEN_SPACE": self.space.format(user)})
+        return self.site.json("insights", "--space", self.space.format(user))
 
     def await_insight(self, keys):
         def cited(insight):
@@ -129,6 +129,12 @@ def test_mem0_drops_its_table_and_makes_it_again(application, drop):
     app.await_insight(keys)
     app.call("delete", keys[0])
     app.await_none()
+
+
+def test_the_terse_facts_that_mem0_writes_connect(application):
+    app = application("mem0")
+    facts = ("Gets migraines after drinking red wine", "Had another migraine after two glasses of red wine")
+    app.await_insight([app.call("add", "alice", "", fact) for fact in facts])
 
 
 def test_a_mem0_memory_counts_until_its_expiration_date(application):

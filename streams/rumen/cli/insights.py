@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from rumen.cli.output import AsJson, counted, print_json, print_table, report, say
+from rumen.cli.output import AsJson, counted, print_json, print_table, report, say, warn
 from rumen.cli.running import given_ids, on_store
-from rumen.cli.spaces import checked, is_overlooking, point_elsewhere, print_by_space
+from rumen.cli.spaces import checked, is_overlooking, mention_if_empty, point_elsewhere, print_by_space
 from rumen.errors import BadInputError
 from rumen.text.ids import short_id
 
@@ -20,6 +20,7 @@ Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="Ids or their fi
 
 _SHOWN_BY_DEFAULT = 20
 _NO_INSIGHTS = "No insights yet. They come when a memory connects with an earlier one; see `rumen status`."
+_WAITING = "None so far. Waiting for a memory that connects with an earlier one; Ctrl-C stops."
 _NO_SUCH_INSIGHT = "No insight fits. Check the spelling and case of --project and --category, or leave out a filter."
 
 
@@ -56,8 +57,12 @@ def insights(
         if not found and most != 0:
             if not (follow or as_json):
                 say(_NO_SUCH_INSIGHT if project or category or kind or dismissed else _NO_INSIGHTS)
+            elif not as_json:
+                warn(_WAITING)
             if await is_overlooking(conn):
                 point_elsewhere(on_stderr=as_json)
+            elif not as_json:
+                await mention_if_empty(conn)
         if follow:
             async for each in listing.follow(lambda: nullcontext(conn), revision, project=project, category=category):
                 if isinstance(each, queries.Insight) and kind in (None, each.kind):

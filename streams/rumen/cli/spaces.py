@@ -75,6 +75,17 @@ async def is_overlooking(conn: "Connection") -> bool:
     return await caller_space(conn) == DEFAULT_SPACE and await space_sizes.any_beside_default(conn)
 
 
+async def mention_if_empty(conn: "Connection") -> None:
+    """A space needs no creating, so a misspelt one looks like a quiet one."""
+    from rumen.db.connection import caller_space
+    from rumen.ops import space_sizes
+    from rumen.spaces import DEFAULT_SPACE
+
+    space = await caller_space(conn)
+    if space != DEFAULT_SPACE and await space_sizes.is_empty(conn):
+        warn(f"Nothing is indexed in the space `{shown(space)}` so far. `rumen spaces` lists the spaces.")
+
+
 def shown(name: str) -> str:
     """Quoted wherever it could pass for another name, or for another line."""
     return name if name.isprintable() and name == name.strip(" '\"") else ascii(name)

@@ -24,3 +24,8 @@ async def sizes(conn: Connection) -> list[SpaceSize]:
 
 async def any_beside_default(conn: Connection) -> bool:
     return bool((await fetch_column(conn, _SQL["any_beside_default"]))[0])
+
+
+async def is_empty(conn: Connection) -> bool:
+    """Of the caller's space."""
+    return not await fetch_column(conn, _SQL["any_document"])

@@ -12,3 +12,6 @@ GROUP BY space ORDER BY space
 -- name: any_beside_default
 -- The two ends of an index, where `<>` would read all of a store that has no other space.
 SELECT coalesce(min(space) <> 'default' OR max(space) <> 'default', false) FROM rumen.documents
+
+-- name: any_document
+SELECT true FROM rumen.documents WHERE space = @space LIMIT 1

@@ -133,7 +133,7 @@ def test_mem0_drops_its_table_and_makes_it_again(application, drop):
 
 def test_the_terse_facts_that_mem0_writes_connect(application):
     app = application("mem0")
-    facts = ("Gets migraines after drinking red wine", "Had another migraine after two glasses of red wine")
+    facts = ("Gets migraines after red wine", "Woke up with a migraine after two glasses of red wine")
     app.await_insight([app.call("add", "alice", "", fact) for fact in facts])
 
 

@@ -203,3 +203,9 @@ def test_confidence_puts_any_fair_lesson_across_projects_above_a_perfect_repeat(
 @given(st.lists(st.floats(0, 1)), st.integers(0, 500), st.sampled_from(["lesson", "duplicate", "change"]))
 def test_confidence_stays_in_its_range(strengths, projects, kind):
     assert 0.15 <= confidence(strengths, projects, kind) <= 1
+
+
+def test_a_row_of_a_mapped_table_is_not_taken_for_a_headline():
+    text, statistics = "Saw a physio about knee pain from marathon training", Statistics({}, set(), 1)
+    readings = [profile(text, "global", None, statistics, kind).reading for kind in ("fact", "memory")]
+    assert [each.is_headline for each in readings] == [True, False]

@@ -47,7 +47,8 @@ class Comparables:
             statistics = await documents.statistics(self.conn, ((each.space, keys_of(each.text)) for each in found))
             self.read |= {each.id: each for each in found}
             self.profiles |= {
-                each.id: profile(each.text, each.project, each.vector, statistics[each.space]) for each in found
+                each.id: profile(each.text, each.project, each.vector, statistics[each.space], each.source_type)
+                for each in found
             }
 
     def apart(self, ids: Collection[UUID]) -> list[tuple[UUID, UUID]]:

@@ -90,6 +90,7 @@ class Comparable:
     project: str
     place: Place
     text: str
+    source_type: str | None
     vector: "Vector | None"
     sides: dict[UUID, int]
     """In each verdict of the model that has parted it from others."""
@@ -154,6 +155,7 @@ async def notes(conn: Connection, embedder: EmbedderName, ids: Collection[UUID])
             row["project"],
             Place(row["created_at"], row["arrival"]),
             row["text"],
+            row["source_type"],
             HalfVector.from_binary(row["vector"]).to_numpy().astype("float32") if row["vector"] else None,
             dict(zip(row["verdicts"], row["sides"], strict=True)),
         )

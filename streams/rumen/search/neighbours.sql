@@ -95,7 +95,7 @@ GROUP BY oldest.space HAVING count(*) >= 500 OR min(indexed_at) <= @batch_indexe
 SELECT id FROM rumen.outcomes WHERE id = ANY (%(later)s) AND stage = 'index' AND at <= @batch_indexed_at
 
 -- name: notes
-SELECT d.id, d.hash, d.space, d.project, d.created_at, d.arrival, d.text,
+SELECT d.id, d.hash, d.space, d.project, d.created_at, d.arrival, d.text, d.source_type,
        (SELECT halfvec_send(embedding) FROM @{vectors} v WHERE %(vectors)s AND v.id = d.id) AS vector,
        ARRAY(SELECT verdict FROM rumen.apart WHERE id = d.id ORDER BY verdict) AS verdicts,
        ARRAY(SELECT side FROM rumen.apart WHERE id = d.id ORDER BY verdict) AS sides

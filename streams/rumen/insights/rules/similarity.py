@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from uuid import UUID
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from rumen.insights.rules.templates import OwnWords, outline, read
 from rumen.search.bm25 import saturated, term_number
 from rumen.search.types import Statistics, Weights
+from rumen.text.records import UNTYPED
 from rumen.text.terms import terms
 
 Matrix = NDArray[np.float64]
@@ -42,8 +43,13 @@ def keys_of(text: str) -> frozenset[int]:
     return outline(text).shapes | set(map(term_number, terms(outline(text).text)))
 
 
-def profile(text: str, project: str, vector: NDArray[np.float32] | None, statistics: Statistics) -> Profile:
+def profile(
+    text: str, project: str, vector: NDArray[np.float32] | None, statistics: Statistics, source_type: str | None = None
+) -> Profile:
     reading = read(outline(text), statistics.counts)
+    if source_type == UNTYPED:
+        # Memory libraries write whole facts with no stop, which would pass for the titles of commits.
+        reading = replace(reading, is_headline=False)
     # A word that only one project uses is its jargon, and would hide what the note shares with other projects.
     jargon = math.sqrt(_JARGON_DOCUMENTS / (_JARGON_DOCUMENTS + statistics.documents))
     most = statistics.documents + _UNSEEN_DOCUMENTS

@@ -64,6 +64,11 @@ def test_several_candidates_are_listed_and_none_says_what_was_found(outside):
     assert "Did you mean public.notes?" in refusal(None, "note")
 
 
+def test_a_collection_may_have_the_name_of_mnestras_table(outside):
+    create(outside, "mem0", "memory_items")
+    assert outside.json("attach", "--yes")[0]["source"]["name"] == "mem0"
+
+
 def test_a_mnestra_store_stays_one_beside_another_table(outside):
     outside.sql(Mnestra.schema("017"))
     create(outside, "mem0")

@@ -55,14 +55,7 @@ def insights(
         for insight in reversed(found) if follow else found:
             show(insight)
         if not found and most != 0:
-            if not (follow or as_json):
-                say(_NO_SUCH_INSIGHT if project or category or kind or dismissed else _NO_INSIGHTS)
-            elif not as_json:
-                warn(_WAITING)
-            if await is_overlooking(conn):
-                point_elsewhere(on_stderr=as_json)
-            elif not as_json:
-                await mention_if_empty(conn)
+            await _explain_none(conn, bool(project or category or kind or dismissed), follow=follow, as_json=as_json)
         if follow:
             async for each in listing.follow(lambda: nullcontext(conn), revision, project=project, category=category):
                 if isinstance(each, queries.Insight) and kind in (None, each.kind):
@@ -71,6 +64,17 @@ def insights(
             say(f"These are the newest {most}. Use --limit for more.")
 
     on_store(run)
+
+
+async def _explain_none(conn: "Connection", is_filtered: bool, *, follow: bool, as_json: bool) -> None:
+    if follow and not as_json:
+        warn(_WAITING)
+    elif not as_json:
+        say(_NO_SUCH_INSIGHT if is_filtered else _NO_INSIGHTS)
+    if await is_overlooking(conn):
+        point_elsewhere(on_stderr=as_json)
+    elif not as_json:
+        await mention_if_empty(conn)
 
 
 @app.command(epilog="Example: rumen dismiss 1a2b3c4d")

@@ -59,7 +59,7 @@ def choose(request: SourceRequest, relations: Sequence[Relation]) -> ChosenSourc
         return ChosenSource(replace(file, mapping=replace(file.mapping, table=table.name)), table)
     if request.table:
         return _by_shape(_find(request.table, relations, "--table"), request.preset)
-    if request.preset == MNESTRA or (not request.preset and any(each.name == MNESTRA_TABLE for each in relations)):
+    if request.preset == MNESTRA or (not request.preset and any(map(_is_mnestras, relations))):
         return None
     found = presets.recognised(relations)
     wanted = [(preset, table) for preset, table in found if request.preset in (None, preset.name)]
@@ -92,8 +92,12 @@ def described(found: Sequence[tuple[Preset, Relation]]) -> str:
     return ", ".join(f"{table.name} ({preset.name})" for preset, table in found)
 
 
+def _is_mnestras(table: Relation) -> bool:
+    return table.name == MNESTRA_TABLE and not presets.fitting(table)
+
+
 def _by_shape(table: Relation, asked: str | None) -> ChosenSource | None:
-    if table.name == MNESTRA_TABLE and asked in (None, MNESTRA):
+    if _is_mnestras(table) and asked in (None, MNESTRA):
         return None
     preset = presets.fitting(table)
     if preset and asked in (None, preset.name):

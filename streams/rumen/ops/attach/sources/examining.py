@@ -1,7 +1,8 @@
 """Checks a mapping against its table, and reads the rows through it."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime
 
 from rumen.db.connection import Connection
@@ -22,7 +23,6 @@ _SHOWN_CHARACTERS = 80
 @dataclass(frozen=True)
 class TableSurvey:
     totals: RowCounts
-    unreadable: int
     sample: list[SampleRow]
     """Masked, and each text shortened to a line."""
 
@@ -79,14 +79,14 @@ async def survey(
     for field, expression in files.given(mapping).items():
         if failure := await queries.failing_rows(conn, table, expression):
             cause, rows = failure
-            detail, fix = f"{field} fails on {len(rows):,} of the rows ({cause})", "Guard it with CASE WHEN ... END."
+            fix = "Guard it with CASE WHEN ... END."
             if len(rows) == await queries.count(conn, table):
                 return None, [_problem(source, field, (f"{field} fails on every row ({cause})", f"Correct it. {fix}"))]
-            found.append(replace(_problem(source, field, (f"{detail}, which are skipped", fix)), status="warning"))
+            found.append(_skipping(source, field, len(rows), f"fails ({cause})", fix))
             unreadable.update(rows)
     totals, sample = await queries.survey(conn, mapping, table, unreadable, {"since": since, "excluded": excluded})
     found += [*await _about_owners(conn, source), *_about_skipped(source, totals)]
-    return TableSurvey(totals, len(unreadable), [_masked(row) for row in sample]), found
+    return TableSurvey(totals, [_masked(row) for row in sample]), found
 
 
 async def _about_owners(conn: Connection, source: ChosenSource) -> list[Diagnosis]:
@@ -107,23 +107,16 @@ async def _about_owners(conn: Connection, source: ChosenSource) -> list[Diagnosi
     return []
 
 
-def _about_skipped(source: ChosenSource, totals: RowCounts) -> list[Diagnosis]:
-    faults = {
-        "space": (
-            totals.without_space,
-            "is NULL, blank or over 200 characters",
-            "Give those rows a space of their own.",
-        ),
-        "text": (totals.without_text, "is NULL or blank", "If they hold memories, make text read them."),
-    }
-    return [
-        replace(
-            _problem(source, field, (f"{field} {what} in {count:,} of the rows, which are skipped", fix)),
-            status="warning",
-        )
-        for field, (count, what, fix) in faults.items()
-        if count
-    ]
+def _about_skipped(source: ChosenSource, totals: RowCounts) -> Iterator[Diagnosis]:
+    if count := totals.without_space:
+        yield _skipping(source, "space", count, "is NULL, blank or too long", "Give those rows a space of their own.")
+    if count := totals.without_text:
+        yield _skipping(source, "text", count, "is NULL or blank", "If they hold memories, make text read them.")
+
+
+def _skipping(source: ChosenSource, field: str, rows: int, cause: str, fix: str) -> Diagnosis:
+    detail = f"{source.file.place(field)}: {field} {cause} in {rows:,} of the rows, which are skipped"
+    return Diagnosis("mapping", "warning", detail, fix)
 
 
 def _problem(source: ChosenSource, field: str, fault: rules.Fault) -> Diagnosis:

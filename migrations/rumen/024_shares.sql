@@ -31,4 +31,10 @@ CREATE TABLE rumen.erased (
 );
 
 -- The owner's rows in forgotten spaces, each as a hash of its key and text. Rumen takes them for deleted.
-CREATE TABLE rumen.left_out (mark uuid PRIMARY KEY);
+CREATE TABLE rumen.left_out (
+    mark     uuid PRIMARY KEY,
+    -- Of a mapped row, a hash of the key alone, by which its deletion finds it.
+    key_mark uuid,
+    at       timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX left_out_key ON rumen.left_out (key_mark);

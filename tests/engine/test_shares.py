@@ -21,6 +21,7 @@ from rumen.stream.kafka.notices import Change
 from rumen.stream.router import LIVE_BURST, Router
 from tests.support.bench import open_bench
 from tests.support.notes import TIME_ZONES, UNRELATED, WEBHOOKS, related_pairs
+from tests.support.redo import redo
 from tests.support.review import add_series, close_window
 from tests.support.searching import searching
 
@@ -240,3 +241,11 @@ async def test_a_quiet_spaces_memory_is_live_while_another_has_used_the_tables_a
     quiet = keyless.site.insert(WEBHOOKS[0], space="quiet")
     lanes = await routed([*busy, quiet])
     assert (lanes[quiet], lanes[busy[-1]]) == (True, False)
+
+
+async def test_a_dry_run_counts_a_call_for_each_space(site, model):
+    async with open_bench(site, model.env) as bench:
+        for space in MARKERS:
+            await add_pair(bench, WEBHOOKS[:2], space)
+    async with open_bench(site, model.env | {"RUMEN_SYNTH_MODEL": "claude-sonnet-4-5"}) as bench:
+        assert (await redo(bench, dry_run=True)).calls == 2

@@ -20,6 +20,8 @@ from rumen.models.metering import Usage
 from rumen.ops import briefing, space_tokens
 from rumen.ops.forget_space import forget_space
 from rumen.source import items, memories
+from rumen.stream.capture.mapped_table import identify
+from rumen.stream.kafka.notices import KeyedChange
 from tests.support.bench import open_bench
 from tests.support.conversations import episode
 from tests.support.mapped import add_notes, mapped_bench, shown
@@ -173,6 +175,11 @@ async def test_a_mapped_tables_rows_stay_and_only_a_later_text_is_indexed(bare):
         add_notes(bare, WEBHOOKS[1:2], who=SPACE)
         await bench.sweep()
         assert [each.source_keys for each in await shown(bench, SPACE)] == [[{"id": 1}, {"id": 6}]]
+
+        # As if row 2 had been deleted and written again: before the forget, and then after it.
+        for at_ms, is_new in ((1, False), (2**42, True)):
+            notice = KeyedChange.model_validate({"op": "d", "source": {"ts_ms": at_ms}, "before": {"id": 2}})
+            assert bool(await identify(bench.ctx, [notice])) == is_new
 
 
 @pytest.mark.parametrize("attached", [False, True])

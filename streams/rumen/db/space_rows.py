@@ -3,7 +3,7 @@
 A row is in the space that its `space` names. With no such column, it is in the space of the ids that it holds.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from uuid import UUID
@@ -45,14 +45,19 @@ async def tables(conn: Connection, shared: Collection[str]) -> list[Table]:
 
 
 async def note(conn: Connection, space: str, ids: Collection[UUID]) -> None:
-    await conn.execute(_SQL["note"], {"space": space, "ids": list(ids)})
+    await _note(conn, _SQL["note"], {"space": space, "ids": list(ids)})
+
+
+async def _note(conn: Connection, statement: str, values: Mapping[str, object]) -> None:
+    if (await conn.execute(statement, values)).rowcount:
+        await conn.execute(_SQL["analyze"])
 
 
 async def note_all(conn: Connection, space: str, among: Sequence[Table]) -> None:
     """Notes the ids of the space's rows, and then of the rows that name those."""
     for table in sorted(among, key=lambda each: not each.has_space):
         if "id" in table.uuids:
-            await conn.execute(table.statement("note_rows"), {"space": space})
+            await _note(conn, table.statement("note_rows"), {"space": space})
 
 
 async def noted(conn: Connection, space: str) -> list[UUID]:

@@ -32,6 +32,10 @@ WHERE NOT EXISTS (SELECT FROM rumen.forgetting f WHERE f.space = %(space)s AND f
   AND NOT EXISTS (SELECT FROM rumen.memories() m WHERE m.id = found.id AND m.space <> %(space)s OFFSET 0)
 ON CONFLICT DO NOTHING
 
+-- name: analyze
+-- A planner that took these for a few would read a whole table once for each.
+ANALYZE rumen.forgetting
+
 -- name: noted
 SELECT id FROM rumen.forgetting WHERE space = %(space)s
 

@@ -1,13 +1,13 @@
 """Takes a space's memories away: Rumen's own rows are deleted, and the owner's are left out from now on."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
 from psycopg.types.json import Jsonb
 
 from rumen.db import migrate
-from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
+from rumen.db.connection import Connection, columns, fetch, fetch_as, fetch_column
 from rumen.db.sql import load_sql
 from rumen.source import keys, recalls
 from rumen.source.adding import mnestra_columns, on_written_table
@@ -24,6 +24,7 @@ class StoredRow:
     """None for a row of a mapped table that Rumen has no id for."""
     mark: UUID | None
     """What leaves a row of the owner's out. None for one that Rumen may delete, and for a proposal."""
+    key_mark: UUID | None = None
 
 
 async def rows_in(conn: Connection, space: str) -> list[StoredRow]:
@@ -42,15 +43,15 @@ async def rows_in(conn: Connection, space: str) -> list[StoredRow]:
 async def _mapped_rows(conn: Connection, space: str) -> list[StoredRow]:
     rows, after = [], None
     while page := await fetch(conn, _SQL["mapped_page"], {"space": space, "after": after, "limit": keys.ROWS_AT_ONCE}):
-        rows += [StoredRow(row["id"], row["mark"]) for row in page if row["mark"]]
+        rows += [StoredRow(row["id"], row["mark"], row["key_mark"]) for row in page if row["mark"]]
         after = Jsonb(page[-1]["key"])
     return rows
 
 
-async def take_away(conn: Connection, space: str, rows: Collection[StoredRow]) -> int:
+async def take_away(conn: Connection, space: str, rows: Sequence[StoredRow]) -> int:
     """Returns how many memories were deleted."""
     ids = [row.id for row in rows if row.id]
-    values = {"space": space, "ids": ids, "marks": [row.mark for row in rows if row.mark]}
+    values = columns(rows) | {"space": space, "ids": ids}
     await conn.execute(_SQL["leave_out"], values)
     if await migrate.owns_store(conn):
         await conn.execute(_SQL["lock"], values)

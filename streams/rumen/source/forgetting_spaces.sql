@@ -3,7 +3,8 @@ SELECT id, NULL::uuid AS mark FROM rumen.own_memories WHERE space = %(space)s
 
 -- name: mapped_page
 SELECT page.key, (SELECT id FROM rumen.source_keys WHERE md5(key::text) = md5(page.key::text)) AS id,
-       CASE WHEN r.space = %(space)s THEN md5(page.key::text || r.digest)::uuid END AS mark
+       CASE WHEN r.space = %(space)s THEN md5(page.key::text || r.digest)::uuid END AS mark,
+       md5(page.key::text)::uuid AS key_mark
 FROM rumen.mapped_keys(%(after)s, %(limit)s) WITH ORDINALITY page (key, n)
 LEFT JOIN LATERAL rumen.mapped_row(page.key) r ON true ORDER BY n
 
@@ -18,7 +19,9 @@ SELECT id, NULL::uuid AS mark FROM public.memory_inbox
 
 -- name: leave_out
 WITH unnamed AS (DELETE FROM rumen.source_keys WHERE id = ANY (%(ids)s::uuid[]))
-INSERT INTO rumen.left_out SELECT unnest(%(marks)s::uuid[]) ON CONFLICT DO NOTHING
+INSERT INTO rumen.left_out (mark, key_mark)
+SELECT * FROM unnest(%(mark)s::uuid[], %(key_mark)s::uuid[]) given (mark) WHERE mark IS NOT NULL
+ON CONFLICT (mark) DO UPDATE SET at = excluded.at
 
 -- name: lock
 -- The lock is the one that a search's log respects, so nothing is logged for these memories afterwards.

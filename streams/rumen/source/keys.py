@@ -31,6 +31,11 @@ async def note(conn: Connection, keys: Sequence[Key]) -> list[UUID]:
     return displaced
 
 
+async def note_deleted(conn: Connection, keys: Sequence[Key], committed_ms: Sequence[int]) -> None:
+    """A row that was left out with its space has gone, so the next to take its key is new, whatever its text."""
+    await conn.execute(_SQL["note_deleted"], {"keys": Jsonb(keys), "committed_ms": list(committed_ms)})
+
+
 async def note_all(conn: Connection) -> None:
     """Finds the rows that no notice has named."""
     if not await migrate.is_mapped(conn):

@@ -32,6 +32,11 @@ WHERE r.id IS NOT NULL AND NOT EXISTS (SELECT FROM rumen.own_memories WHERE id =
   AND NOT EXISTS (SELECT FROM rumen.left_out WHERE mark = md5(new.key::text || r.digest)::uuid OFFSET 0)
 ON CONFLICT DO NOTHING
 
+-- name: note_deleted
+-- A notice from before the forget may come again.
+DELETE FROM rumen.left_out USING @asked
+WHERE key_mark = md5(asked.key::text)::uuid AND at < to_timestamp((%(committed_ms)s::bigint[])[n] / 1000.0)
+
 -- name: ids
 SELECT (SELECT id FROM rumen.source_keys WHERE md5(key::text) = md5(asked.key::text)) FROM @asked ORDER BY n
 

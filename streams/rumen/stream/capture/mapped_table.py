@@ -20,6 +20,8 @@ async def identify(ctx: Context, notices: Sequence[KeyedChange]) -> list[Change]
             return []
         named = [(notice, key) for notice in notices for key in notice.keys(mapping.key)]
         row_keys = [key for _, key in named]
+        if deleted := [(key, notice.source.committed_ms) for notice, key in named if notice.op == "d"]:
+            await keys.note_deleted(conn, *zip(*deleted, strict=True))
         displaced = await keys.note(conn, row_keys)
         ids = await keys.ids_of(conn, row_keys)
         if installing.follows_the_clock(mapping):

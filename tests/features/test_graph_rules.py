@@ -139,6 +139,10 @@ LIMIT = ("The API's rate limit is 200.", fact("API|has value|200", purpose="rate
             ["I work at Acme Labs.", ("Still at Acme.", fact("Alice|works at|Acme", single="object"))],
             "Alice works at Acme Labs 1-; Alice works at Acme 2-",
         ),
+        (
+            [("We are on Node 18.", fact("We|runs on|Node 18")), ("We bumped Node to 22.", switch("We|runs on|Node 22"))],
+            "We run on Node 18 1-2; We run on Node 22 2-",
+        ),
         (["Bob is the CTO.", "Bob is also the treasurer."], "Bob works as CTO 1-; Bob works as treasurer 2-"),
         (["Bob is an analyst.", "Bob was promoted to CTO."], "Bob works as analyst 1-2; Bob works as CTO 2-"),
         (

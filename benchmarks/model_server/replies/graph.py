@@ -33,6 +33,7 @@ _VERBS = [
 _DOUBT = re.compile(r"\?$|\b(?:[Ii]f|may|almost|plan|not|never)\b|n't\b")
 _ENDED = re.compile(r"\b(?:no longer(?: \w+)*|dropped|left|quit|replaced|instead of|from|off)$")
 _SWITCHED = re.compile(r"\b(?:moved|switched|migrated|relocated|promoted|replaced|back|instead|again)\b")
+_LESSON = re.compile(r"\b(?:[Aa]lways|[Nn]ever|must|skips?)\b")
 _ANY_VERB = re.compile(r"(?:\w+ )??(\w+(?:s|ed)(?: (?:to|with|on|in))?)(?: the| an?)?")
 
 
@@ -93,4 +94,5 @@ def reply(item: dict[str, Any]) -> dict[str, Any]:
                         "since": f"{year[1]}-01-01" if year else "",
                     }
                 )
-    return {"key": item["key"], "entities": list(entities.values())[:15], "facts": facts[:20]}
+    lessons = [{"quotes": [line["text"]]} for line in item["lines"] if _LESSON.search(line["text"])]
+    return {"key": item["key"], "entities": list(entities.values())[:15], "facts": facts[:20], "lessons": lessons[:3]}

@@ -37,9 +37,10 @@ INSERT INTO public.rumen_jobs (triggered_by, status, started_at, completed_at) V
 -- A row with no pattern is the original Rumen's, whose placeholders all begin alike.
 -- Sorting comes first, so that sources are checked only until the limit is reached.
 SELECT i.id, i.insight_text AS text, i.confidence::float8, i.projects, i.signal_id, i.source_memory_ids,
-       ARRAY(SELECT (SELECT key FROM rumen.source_keys k WHERE k.id = cited.id)
+       ARRAY(SELECT (SELECT key FROM @keys k WHERE k.id = cited.id)
              FROM unnest(i.source_memory_ids) WITH ORDINALITY cited (id, n)
-             WHERE EXISTS (SELECT FROM rumen.source) ORDER BY n) AS source_keys,
+             WHERE EXISTS (SELECT FROM rumen.source) OR EXISTS (SELECT FROM rumen.lessons WHERE id = ANY (i.source_memory_ids))
+             ORDER BY n) AS source_keys,
        coalesce(i.method, CASE WHEN i.insight_text ~ '^Found \d+ related ' THEN 'extractive' ELSE 'model' END)
            AS method,
        i.kind, i.created_at, i.acted_upon AS seen, @is_dismissed AS dismissed, coalesce(i.revision, 0) AS revision,

@@ -9,6 +9,10 @@
  AND (%(since)s::timestamptz IS NULL OR d.created_at >= %(since)s)
  AND (%(until)s::timestamptz IS NULL OR d.created_at < %(until)s))
 
+-- fragment: repeats_a_turn
+-- Over a document `d`.
+(d.source_type IS NOT DISTINCT FROM 'quoted_lesson')
+
 -- name: survey
 SELECT embedder, (SELECT coalesce(sum(writes), 0)::bigint FROM rumen.index_writes) AS version,
        coalesce(%(project)s::text = ANY (excluded_projects), false) AS excluded,
@@ -124,7 +128,7 @@ LEFT JOIN LATERAL (SELECT position, speaker FROM rumen.turns WHERE id = nearby.i
 LEFT JOIN LATERAL (
     SELECT start, -(embedding <#> %(vector)s::halfvec) AS cosine FROM rumen.piece_vectors
     WHERE %(in_pieces)s AND id = nearby.id ORDER BY cosine DESC LIMIT 1) piece ON true
-WHERE @in_time
+WHERE @in_time AND NOT @repeats_a_turn
 
 -- name: mentions
 -- The slots hold the statements of those names. `IS TRUE` leaves the terms as the only way into the index.
@@ -132,7 +136,7 @@ WITH best AS MATERIALIZED (SELECT ARRAY(
     SELECT id FROM (
         SELECT id, created_at, weights <#> %(weights)s::sparsevec AS distance FROM rumen.documents d
         WHERE %(terms)s::integer[] <> '{}' AND terms @> %(terms)s::integer[]
-          AND @searched IS TRUE
+          AND @searched IS TRUE AND NOT @repeats_a_turn
         LIMIT 2000) held
     ORDER BY distance, created_at DESC LIMIT %(limit)s) AS ids),
 shown AS MATERIALIZED (@{visible})

@@ -40,6 +40,11 @@ async def no_such_memory(conn: Connection, memory_id: UUID) -> BadInputError:
             f"Nothing was changed: {memory_id} is the row {row['key']} of {row['table_name']}, which Rumen only reads. "
             "Delete or update it with the client that wrote it, and Rumen withdraws what came from it."
         )
+    for episode_id in await fetch_column(conn, _SQL["episode_of"], {"id": memory_id}):
+        return BadInputError(
+            f"Nothing was changed: {memory_id} is quoted from a conversation. "
+            f"Forget that with `DELETE /memory/episodes/{episode_id}`."
+        )
     return BadInputError(f"No memory has the id {memory_id}. `rumen export` lists memories with their ids.")
 
 

@@ -7,6 +7,9 @@ WHERE id = %(id)s AND (SELECT space FROM @memories m WHERE id = %(id)s) = @space
 SELECT k.key::text, s.table_name FROM rumen.source_keys k, rumen.source s
 WHERE k.id = %(id)s AND (SELECT space FROM @memories m WHERE id = %(id)s) = @space
 
+-- name: episode_of
+SELECT key ->> 'episode_id' FROM rumen.lessons WHERE id = %(id)s AND space = @space
+
 -- name: archive
 -- What Mnestra's client does.
 UPDATE @{written} SET archived = true, is_active = false, updated_at = now()

@@ -13,6 +13,7 @@
 -- fragment: memories
 -- The store's memories, with a hash of all that Rumen's work depends on. A recall bump leaves it alone.
 -- `rumen.memories()` reads Mnestra's table, or else a mapped table and Rumen's own: see installing.sql.
+-- Lessons that were quoted from conversations count too.
 (SELECT item.*,
         md5(concat_ws('|', item.content_hash, item.project, item.category, item.source_type, item.state,
                       extract(epoch FROM item.created_at), item.problem)) AS hash
@@ -21,7 +22,13 @@
                    WHEN project = ANY (@excluded_projects) THEN 'excluded'
                    WHEN created_at < (SELECT since FROM rumen.installation) THEN 'early'
                    ELSE 'open' END AS state
-       FROM rumen.memories() stored
+       FROM (SELECT * FROM rumen.memories()
+             UNION ALL
+             SELECT id, text, project, space, NULL::text, 'quoted_lesson'::text, created_at, NULL::text, '{}'::jsonb,
+                    NULL::vector, NULL::numeric,
+                    CASE WHEN NOT EXISTS (SELECT FROM rumen.documents WHERE id = turn OFFSET 0) THEN 'forgotten' END,
+                    NULL::text
+             FROM rumen.lessons) stored
        WHERE @none_left_out OR NOT EXISTS (SELECT FROM rumen.left_out WHERE mark = @memory_mark OFFSET 0)) item)
 
 -- fragment: none_left_out
@@ -33,6 +40,10 @@ md5(stored.id || rumen.text_version(stored.content, stored.space))::uuid
 
 -- fragment: session_mark
 md5(concat(session.id, session.summary))::uuid
+
+-- fragment: keys
+-- What the caller knows a memory by, where that is not its id.
+(SELECT id, key FROM rumen.source_keys UNION ALL SELECT id, key FROM rumen.lessons)
 
 -- fragment: recall_boost
 -- Of a document `d`.

@@ -52,7 +52,7 @@ async def ids_of(conn: Connection, keys: Sequence[Key]) -> list[UUID | None]:
 
 
 async def of(conn: Connection, ids: Collection[UUID]) -> dict[UUID, Key]:
-    """Of those that are rows of a mapped table."""
+    """Of those that are rows of a mapped table, or lessons from conversations."""
     return {row["id"]: row["key"] for row in await fetch(conn, _SQL["of"], {"ids": list(ids)})}
 
 

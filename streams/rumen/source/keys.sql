@@ -41,10 +41,10 @@ WHERE key_mark = md5(asked.key::text)::uuid AND at < to_timestamp((%(committed_m
 SELECT (SELECT id FROM rumen.source_keys WHERE md5(key::text) = md5(asked.key::text)) FROM @asked ORDER BY n
 
 -- name: of
-SELECT id, key FROM rumen.source_keys WHERE id = ANY (%(ids)s)
+SELECT id, key FROM @keys k WHERE id = ANY (%(ids)s)
 
 -- name: all_ids
-SELECT id FROM rumen.source_keys UNION SELECT id FROM rumen.own_memories
+SELECT id FROM rumen.source_keys UNION SELECT id FROM rumen.own_memories UNION SELECT id FROM rumen.lessons
 UNION SELECT id FROM rumen.outcomes WHERE feed = 'memory_items' AND stage = 'extract' AND hash <> 'gone'
 
 -- name: turning

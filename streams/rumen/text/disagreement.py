@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 
-from rumen.text.records import UNTYPED
+from rumen.text.records import QUOTED, UNTYPED
 from rumen.text.sentences import sentences, title_of
 from rumen.text.terms import is_weak, terms
 
 # The kinds of memory that say how things are or should be, as opposed to what went wrong.
-STANCE_TYPES = ("decision", "preference", "architecture", "fact", UNTYPED)
+STANCE_TYPES = ("decision", "preference", "architecture", "fact", UNTYPED, QUOTED)
 # A position is stated up front. A longer text is a report, in which any word may turn up.
 NOTE_CHARACTERS = 700
 _STATING_SENTENCES = 2

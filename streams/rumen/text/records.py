@@ -45,6 +45,8 @@ SourceType = Literal[
 ]
 # Rumen's type for a row of a mapped table that has none of those. It may be a position, and feed doctrine.
 UNTYPED = "memory"
+# The type of a lesson that was quoted from a conversation.
+QUOTED = "quoted_lesson"
 VECTOR_WIDTH = 1536
 
 _LARGEST_FLOAT32 = 3.4e38

@@ -13,12 +13,12 @@ from rumen.db.connection import Connection, columns, fetch, fetch_as, fetch_colu
 from rumen.db.sql import fill, load_sql
 from rumen.features.doctrine.types import Link
 from rumen.source.adding import mnestra_columns
-from rumen.text.records import UNTYPED
+from rumen.text.records import QUOTED, UNTYPED
 
 _SQL = load_sql("features/doctrine/links")
 
 # The kinds of memory that doctrine is drawn from.
-POOL = ["decision", "architecture", "preference", "bug_fix", UNTYPED]
+POOL = ["decision", "architecture", "preference", "bug_fix", UNTYPED, QUOTED]
 _PROVENANCE = {"weight": "round(weight::numeric, 4)", "inferred_at": "now()", "inferred_by": "'rumen'"}
 
 

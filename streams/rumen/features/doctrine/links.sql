@@ -33,7 +33,8 @@ offered AS MATERIALIZED (
           AND r.relationship_type IN ('relates_to', 'elaborates', 'contradicts')) AS linked
     FROM taken t
     WHERE NOT EXISTS (SELECT FROM rumen.owner_links o WHERE (o.low, o.high) = (t.low, t.high))
-      AND (SELECT count(*) FROM @memories m WHERE m.id IN (t.low, t.high) AND m.state = 'open') = 2),
+      AND (SELECT count(*) FROM @memories m WHERE m.id IN (t.low, t.high) AND m.state = 'open') = 2
+      AND NOT EXISTS (SELECT FROM rumen.lessons WHERE id IN (t.low, t.high))),
 written AS (
     INSERT INTO public.memory_relationships (source_id, target_id, relationship_type@{columns})
     SELECT low, high, 'relates_to'@{values} FROM offered WHERE NOT linked
@@ -89,7 +90,8 @@ WHERE (o.state IN ('related', 'opposed') OR l.opposed OR (l.low IS NOT NULL AND 
 
 -- name: fates
 SELECT asked.id, CASE WHEN low = asked.id THEN high ELSE low END AS other,
-       CASE WHEN l.opposed THEN 'opposed' WHEN EXISTS (SELECT FROM rumen.source) THEN 'written'
+       CASE WHEN l.opposed THEN 'opposed'
+            WHEN EXISTS (SELECT FROM rumen.source UNION ALL SELECT FROM rumen.lessons WHERE id IN (low, high)) THEN 'written'
             ELSE coalesce(o.state, 'pending') END AS fate
 FROM unnest(%(ids)s::uuid[]) asked (id) JOIN rumen.links l ON asked.id IN (l.low, l.high)
 LEFT JOIN rumen.owner_links o USING (low, high) ORDER BY l.weight DESC

@@ -15,6 +15,10 @@ def has_name(words: str, key: str, *, inflected: bool) -> bool:
     """`words` are folded. Where names are `inflected`, each word of one may have another ending."""
     if names(words, key):
         return True
+    # As Node 22 is in "we bumped Node to 22".
+    thing, _, version = key.rpartition(" ")
+    if thing and version.isdigit() and re.search(rf"(?:^| ){re.escape(thing)}(?: \w+){{1,3}} {version}(?: |$)", words):
+        return True
     endings = (_with_endings(word) if word.isalpha() else re.escape(word) for word in key.split())
     return inflected and bool(re.search(rf"(?:^| ){' '.join(endings)}(?: |$)", words))
 

@@ -74,9 +74,17 @@ class Claim:
 
 
 @dataclass(frozen=True)
+class Lesson:
+    source: UUID
+    text: str
+    """In the passage's own words."""
+
+
+@dataclass(frozen=True)
 class Observed:
     mentions: list[Mention]
     claims: list[Claim]
+    lessons: list[Lesson]
 
 
 @dataclass(frozen=True)

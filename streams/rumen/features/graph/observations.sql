@@ -22,7 +22,8 @@ SELECT id FROM rumen.passages WHERE owner IN (SELECT owner FROM rumen.passages W
 SELECT id FROM (SELECT id, kind, routine FROM rumen.documents WHERE id = ANY (%(ids)s::uuid[])
                 UNION ALL
                 SELECT id, kind, routine FROM rumen.documents WHERE %(ids)s::uuid[] IS NULL) d
-WHERE kind = 'memory' AND routine IS NOT TRUE AND NOT EXISTS (SELECT FROM rumen.passages p WHERE p.id = d.id)
+WHERE kind = 'memory' AND routine IS NOT TRUE AND NOT EXISTS (SELECT FROM rumen.lessons WHERE id = d.id)
+  AND NOT EXISTS (SELECT FROM rumen.passages p WHERE p.id = d.id)
 LIMIT %(limit)s
 
 -- name: clear

@@ -16,7 +16,7 @@ from rumen.engine.paid import replies, tasks
 from rumen.engine.paid.calls import reply_key
 from rumen.engine.paid.tasks import Lane
 from rumen.engine.plugin import Call, Context, Input, PaidWork
-from rumen.features.graph import episodes, facts, observations, prompt
+from rumen.features.graph import episodes, facts, lessons, observations, prompt
 from rumen.features.graph.observations import UNNAMED, Graph, Observed, Passage
 from rumen.features.graph.passages import Line, split
 from rumen.features.graph.reconciling import reconcile
@@ -123,16 +123,18 @@ async def embed_facts(ctx: Context, keys: Collection[UUID], *, live: bool) -> No
         await index(ctx, new_facts, episodes.FEED, live=live)
 
 
-async def _embed_facts(call: Call, keys: Collection[UUID]) -> None:
+async def _follow_up(call: Call, keys: Collection[UUID]) -> None:
+    await lessons.send_new(call.ctx, keys, live=call.live)
     await embed_facts(call.ctx, keys, live=call.live)
 
 
-PAID_WORK = PaidWork(NAME, 1, _load, _ask, _commit, cached_as=_OBSERVED, follow_up=_embed_facts)
+PAID_WORK = PaidWork(NAME, 1, _load, _ask, _commit, cached_as=_OBSERVED, follow_up=_follow_up)
 
 
 async def _apply(conn: Connection, shown: _Shown, observed: Observed) -> None:
     touched = await observations.clear(conn, [shown.passage.id])
     await observations.record(conn, shown.passage.id, shown.graph, observed)
+    await lessons.replace(conn, [shown.passage.id], observed.lessons)
     touched.setdefault(shown.graph, set()).update(mention.key for mention in observed.mentions)
     touched[shown.graph].update(UNNAMED for claim in observed.claims if claim.reaches_others)
     await reconcile(conn, touched)
@@ -159,6 +161,7 @@ async def on_withdrawn(ctx: Context, conn: Connection, gone: Sequence[UUID]) -> 
 async def _remove(conn: Connection, passage_ids: Collection[UUID]) -> None:
     if passage_ids:
         touched = await observations.clear(conn, passage_ids)
+        await lessons.replace(conn, passage_ids)
         await observations.remove_passages(conn, passage_ids)
         await tasks.cancel(conn, NAME, passage_ids)
         await outcomes.clear(conn, passage_ids, NAME)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 from rumen.features.graph import grounding
+from rumen.features.graph.lessons import quoted_lessons
 from rumen.features.graph.observations import UNNAMED, WE, Claim, Mention, Observed, Stance
 from rumen.features.graph.passages import Line
 from rumen.features.graph.predicates import ONE_OBJECT, ONE_SUBJECT, STATES
@@ -51,7 +52,7 @@ def reflect(reply: GraphReply, lines: Sequence[Line]) -> Observed:
     for named in reply.entities:
         passage.add_details(named)
     claims = list(dict.fromkeys(claim for fact in reply.facts for claim in passage.claims(fact)))
-    return Observed(list(passage.mentions(claims)), claims)
+    return Observed(list(passage.mentions(claims)), claims, quoted_lessons(reply.lessons or [], lines))
 
 
 class _Passage:

@@ -19,13 +19,14 @@ from rumen.features.inbox.queries import FEED, SETTLED
 from rumen.features.inbox.rules import Rejection, Submission, duplicate_among, screen
 from rumen.features.inbox.types import Proposal, Twin
 from rumen.logs import logger
-from rumen.search import neighbours, vectors
+from rumen.search import documents, neighbours, vectors
 from rumen.search.bm25 import document_weights
 from rumen.search.hybrid import ranked, weigh
 from rumen.search.neighbours import NeighbourScope, Query
 from rumen.settings import EmbedderName
 from rumen.spaces import DEFAULT_SPACE
 from rumen.text.ids import short_id
+from rumen.text.records import QUOTED
 from rumen.text.redaction import safe_name
 
 log = logger("promote")
@@ -163,9 +164,12 @@ class ProposalRun:
         scope = NeighbourScope(["memory"], 3, _EXACT_BELOW, project=safe_name(candidate.project))
         query = Query(DEFAULT_SPACE, words.weights, words.entry_terms, vector, safe_name(candidate.project))
         [found] = await neighbours.find(conn, embedder, [query], scope)
-        return matches + [
-            Twin(hit.id, hit.score if hit.similarity is None else hit.similarity) for hit in ranked(found)
-        ]
+        # A lesson from a conversation is not in the store, whose clients would then never recall it.
+        quoted = {
+            each.id for each in await documents.read(conn, [each.id for each in found]) if each.source_type == QUOTED
+        }
+        hits = ranked([each for each in found if each.id not in quoted])
+        return matches + [Twin(hit.id, hit.score if hit.similarity is None else hit.similarity) for hit in hits]
 
     async def _ask(self, candidate: Submission, *, live: bool) -> None:
         parked = self.ctx.why_no_writer

@@ -140,7 +140,10 @@ LIMIT = ("The API's rate limit is 200.", fact("API|has value|200", purpose="rate
             "Alice works at Acme Labs 1-; Alice works at Acme 2-",
         ),
         (
-            [("We are on Node 18.", fact("We|runs on|Node 18")), ("We bumped Node to 22.", switch("We|runs on|Node 22"))],
+            [
+                ("We are on Node 18.", fact("We|runs on|Node 18")),
+                ("We bumped Node to 22.", switch("We|runs on|Node 22")),
+            ],
             "We run on Node 18 1-2; We run on Node 22 2-",
         ),
         (["Bob is the CTO.", "Bob is also the treasurer."], "Bob works as CTO 1-; Bob works as treasurer 2-"),

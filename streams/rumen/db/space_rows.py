@@ -18,7 +18,7 @@ _KEPT = ["rumen.forgetting", "rumen.spend", "rumen.replay_steps"]
 
 
 @dataclass(frozen=True)
-class Table:
+class SpacedTable:
     name: str
     has_space: bool
     always_has_space: bool
@@ -36,9 +36,9 @@ class Table:
         return fill(_SQL[name], table=quoted(self.name), rows=rows)
 
 
-async def tables(conn: Connection, shared: Collection[str]) -> list[Table]:
+async def tables(conn: Connection, shared: Collection[str]) -> list[SpacedTable]:
     """Those in the schema `rumen`, and those of `shared` that have a `space`. Each comes before those it refers to."""
-    rows = await fetch_as(conn, Table, _SQL["tables"], {"shared": list(shared), "kept": _KEPT})
+    rows = await fetch_as(conn, SpacedTable, _SQL["tables"], {"shared": list(shared), "kept": _KEPT})
     found = {each.name: each for each in rows if each.has_space or each.uuids or each.uuid_arrays}
     order = TopologicalSorter({name: each.parents for name, each in found.items()}).static_order()
     return [found[name] for name in reversed(list(order)) if name in found]
@@ -53,7 +53,7 @@ async def _note(conn: Connection, statement: str, values: Mapping[str, object]) 
         await conn.execute(_SQL["analyze"])
 
 
-async def note_all(conn: Connection, space: str, among: Sequence[Table]) -> None:
+async def note_all(conn: Connection, space: str, among: Sequence[SpacedTable]) -> None:
     """Notes the ids of the space's rows, and then of the rows that name those."""
     for table in sorted(among, key=lambda each: not each.has_space):
         if "id" in table.uuids:
@@ -68,7 +68,7 @@ async def mark_erased(conn: Connection, ids: Collection[UUID]) -> None:
     await conn.execute(_SQL["mark_erased"], {"ids": list(ids)})
 
 
-async def delete(conn: Connection, space: str, table: Table) -> int:
+async def delete(conn: Connection, space: str, table: SpacedTable) -> int:
     return (await conn.execute(table.statement("delete"), {"space": space})).rowcount
 
 

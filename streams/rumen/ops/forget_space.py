@@ -7,7 +7,7 @@ from more_itertools import chunked
 
 from rumen.db import space_rows
 from rumen.db.pool import lock_derived, lock_rows, open_store
-from rumen.db.space_rows import Table
+from rumen.db.space_rows import SpacedTable
 from rumen.engine.paid import ledger
 from rumen.engine.plugin import Context, outside_worker
 from rumen.errors import RumenError
@@ -102,7 +102,7 @@ async def _withdraw_documents(ctx: Context, space: str) -> int:
     return len(held)
 
 
-async def _delete(ctx: Context, space: str, tables: Sequence[Table]) -> int:
+async def _delete(ctx: Context, space: str, tables: Sequence[SpacedTable]) -> int:
     removed = 0
     for table in tables:
         async with ctx.store.transaction() as conn:

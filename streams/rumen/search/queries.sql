@@ -47,7 +47,8 @@ SELECT id, true AS is_its_id FROM rumen.documents d WHERE id BETWEEN %(low)s::uu
 UNION ALL
 (SELECT id, false FROM (
     SELECT id, created_at, text FROM rumen.documents d
-    WHERE rumen.exact_keys(text) @> ARRAY[%(key)s::text] AND @searched IS TRUE LIMIT 1000) keyed
+    WHERE rumen.exact_keys(text) @> ARRAY[%(key)s::text] AND @searched IS TRUE AND NOT @repeats_a_turn
+    LIMIT 1000) keyed
  WHERE %(key)s = %(thing)s::text AND %(key)s !~ '^[0-9]+$' OR EXISTS (
      SELECT FROM regexp_matches(lower(text), '\m' || %(key)s || '[0-9a-f]*(?:(?:-[0-9a-f]{4}){4}[0-9a-f]{8})?', 'g') found
      WHERE found[1] = %(thing)s

@@ -64,7 +64,7 @@ class NamedEntity(BaseModel):
 
 
 # Plain strings, so that one odd word costs its fact and not the whole reply.
-class StatedFact(BaseModel):
+class QuotedFact(BaseModel):
     subject: str
     predicate: str
     object: str
@@ -86,7 +86,7 @@ class QuotedLesson(BaseModel):
 class GraphReply(BaseModel):
     key: str
     entities: list[NamedEntity]
-    facts: list[StatedFact]
+    facts: list[QuotedFact]
     lessons: list[QuotedLesson] | None = None
 
 

@@ -10,7 +10,7 @@ from rumen.features.graph.lessons import quoted_lessons
 from rumen.features.graph.observations import UNNAMED, WE, Claim, Mention, Observed, Stance
 from rumen.features.graph.passages import Line
 from rumen.features.graph.predicates import ONE_OBJECT, ONE_SUBJECT, STATES
-from rumen.features.graph.prompt import TYPES, GraphReply, NamedEntity, StatedFact
+from rumen.features.graph.prompt import TYPES, GraphReply, NamedEntity, QuotedFact
 from rumen.text.limits import MAX_MESSAGE_CHARACTERS
 from rumen.text.names import MAX_NAME_CHARACTERS, folded, name_key, names
 from rumen.text.redaction import REDACTED
@@ -109,7 +109,7 @@ class _Passage:
         holders = [number for number, words in enumerate(self._words) if wanted and names(words, wanted)]
         return hint if hint in holders else holders[0] if len(holders) == 1 else None
 
-    def _evidence(self, fact: StatedFact) -> _Evidence | None:
+    def _evidence(self, fact: QuotedFact) -> _Evidence | None:
         if (number := self._find(fact.quote, fact.line)) is None:
             return None
         quote, context = folded(fact.quote), folded(fact.context or "")
@@ -118,7 +118,7 @@ class _Passage:
             parts += [context, speaker] if context and names(words, context) else []
         return _Evidence(self._lines[number], self._words[number].find(quote), quote, " | ".join(parts))
 
-    def claims(self, fact: StatedFact) -> Iterator[Claim]:
+    def claims(self, fact: QuotedFact) -> Iterator[Claim]:
         subject, thing = (self.add_entity(NamedEntity(name=name)) for name in (fact.subject, fact.object))
         evidence, predicate = self._evidence(fact), folded(fact.predicate)
         if not (evidence and subject and subject is not thing and _is_said(predicate, evidence)):
@@ -143,7 +143,7 @@ class _Passage:
             if is_about_subject and predicate in STATES:
                 yield from self._changes(fact, claim, evidence)
 
-    def _changes(self, fact: StatedFact, new: Claim, evidence: _Evidence) -> Iterator[Claim]:
+    def _changes(self, fact: QuotedFact, new: Claim, evidence: _Evidence) -> Iterator[Claim]:
         """What a new fact does to others."""
         old = self.add_entity(NamedEntity(name=fact.replaces or ""))
         if old and old.key not in (new.subject, new.object) and self._names(evidence.words, old):
@@ -191,7 +191,7 @@ def _is_said(predicate: str, evidence: _Evidence) -> bool:
     return 0 < len(predicate) <= _PHRASE_CHARACTERS and is_quoted
 
 
-def _since(fact: StatedFact, line: Line) -> datetime | None:
+def _since(fact: QuotedFact, line: Line) -> datetime | None:
     """An earlier day counts only with words of the line that give it. None for what is yet to come."""
     with suppress(ValueError, OverflowError):
         day = datetime.strptime(fact.since or "", "%Y-%m-%d").replace(tzinfo=UTC)

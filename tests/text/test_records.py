@@ -9,8 +9,9 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 from rumen.errors import BadInputError
+from rumen.text.json_files import BadLine
 from rumen.text.limits import MAX_MEMORY_BYTES, MAX_RECORD_CHARACTERS
-from rumen.text.record_files import BadLine, FileRecord, read_records
+from rumen.text.record_files import FileRecord, read_records
 from rumen.text.records import VECTOR_WIDTH, to_record
 
 DOCUMENTS = [{"content": "Café\u2028opens"}, {"content": "使用连接池", "project": "shop"}]

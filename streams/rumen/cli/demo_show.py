@@ -32,7 +32,7 @@ from rumen.setting_sources import as_text
 from rumen.settings import Settings, load_settings, variable_of
 from rumen.spaces import DEFAULT_SPACE
 from rumen.text.ids import short_id
-from rumen.text.record_files import BadLine, FileRecord
+from rumen.text.record_files import Entry, FileRecord
 from rumen.text.records import Record
 from rumen.text.sentences import shorten
 
@@ -117,10 +117,10 @@ class _Show:
             await asyncio.sleep(_SECONDS_BETWEEN)
         return added + await self._load(conn, self._job.entries)
 
-    async def _load(self, conn: Connection, entries: Iterable[FileRecord | BadLine]) -> int:
+    async def _load(self, conn: Connection, entries: Iterable[Entry]) -> int:
         chunk: list[Record] = []
 
-        def noting() -> Iterator[FileRecord | BadLine]:
+        def noting() -> Iterator[Entry]:
             for entry in entries:
                 if isinstance(entry, FileRecord):
                     chunk.append(entry.record)

@@ -14,7 +14,9 @@ from rumen.cli.output import confirm, print_json, say, warn
 from rumen.db.connection import Connection
 from rumen.errors import BadInputError
 from rumen.ops.importing import Outcome, import_records
-from rumen.text.record_files import BadLine, FileRecord, read_records
+from rumen.spaces import DEFAULT_SPACE
+from rumen.text.json_files import BadLine
+from rumen.text.record_files import Entry, FileRecord, UserSpaces, read_records
 from rumen.text.unknown import listed
 
 _OUTCOMES: dict[Outcome, str] = {
@@ -27,13 +29,31 @@ _OUTCOMES: dict[Outcome, str] = {
     "bad": "not loaded",
     "unlinked": "kept inactive, though the memory that superseded them is missing",
 }
+_CONVERSATION_OUTCOMES: dict[Outcome, str] = {
+    "conversations_added": "added",
+    "conversations_grown": "with new messages",
+    "conversations_present": "already there",
+    "conversations_forgotten": "skipped because they were forgotten",
+}
+_USERS = {
+    "one": "mem0's rows are of one user, so they are in this command's space.",
+    "apart": "mem0's rows are of several users, so each user's are in a space of that name. `rumen spaces` lists them.",
+    "joined": "mem0's rows are of several users, and are joined in the space that --space names.",
+}
+_WHAT_IT_TAKES = (
+    'Each memory is a JSON object, such as {"content": "What was learnt", "project": "shop"}. '
+    "Import also takes mem0's export, the MCP reference server's memory.jsonl, ChatGPT's and Claude's "
+    "conversations.json, and Claude Code transcripts. For Markdown notes, use `rumen vault add FOLDER`."
+)
 _LINES_TO_FIND_A_RECORD = 100
 _PROBLEMS_IN_JSON = 100
 _MOST_UNREAD_KEYS = 100
 
 
 class FileImport:
-    def __init__(self, names: Sequence[str], *, key_is_set: bool, yes: bool) -> None:
+    def __init__(
+        self, names: Sequence[str], *, key_is_set: bool, yes: bool, space: str = DEFAULT_SPACE, join_users: bool = False
+    ) -> None:
         """Opens each file, so that a missing one or a refusal stops the import before anything is loaded."""
         self._must_ask = key_is_set
         self._yes = yes
@@ -45,7 +65,8 @@ class FileImport:
             console=Console(stderr=True),
             transient=True,
         )
-        self.entries = chain.from_iterable([self._look_into(name) for name in dict.fromkeys(names)])
+        self._spaces = UserSpaces(space, join_users)
+        self.entries = self._spaces.placed(chain(*[self._look_into(name) for name in dict.fromkeys(names)]))
         self._counts: Counter[Outcome] = Counter()
         self._problems: list[BadLine] = []
 
@@ -66,38 +87,43 @@ class FileImport:
         if self._unread_keys:
             warn(f"These keys were not read: {listed(self._unread_keys)}. To keep them, move them into `metadata`.")
         if as_json:
-            counts: dict[str, int] = {outcome: self._counts[outcome] for outcome in _OUTCOMES}
-            print_json({**counts, "problems": [problem._asdict() for problem in self._problems]})
+            outcomes: list[Outcome] = [*_OUTCOMES, *_CONVERSATION_OUTCOMES, "messages_added"]
+            counts: dict[str, int] = {outcome: self._counts[outcome] for outcome in outcomes}
+            problems = [problem._asdict() for problem in self._problems]
+            print_json({**counts, "users": self._spaces.users, "problems": problems})
         else:
-            say(f"Memories: {_summary(self._counts)}.")
+            say(_summary(self._counts))
+            if self._spaces.users:
+                say(_USERS[self._spaces.users])
         self.raise_for_problems()
 
     def raise_for_problems(self) -> None:
         if self._problems:
             raise BadInputError(
-                "Not everything was loaded. Correct the lines named above and import again. "
-                'Each memory is a JSON object, such as {"content": "What was learnt", "project": "shop"}.'
+                f"Not everything was loaded. Correct the lines named above and import again. {_WHAT_IT_TAKES}"
             )
 
-    def _look_into(self, name: str) -> Iterator[FileRecord | BadLine]:
+    def _look_into(self, name: str) -> Iterator[Entry]:
         entries = self._read(name)
         head = []
         for entry in islice(entries, _LINES_TO_FIND_A_RECORD):
             head.append(entry)
-            if isinstance(entry, FileRecord):
+            if not isinstance(entry, BadLine):
                 break
         if not head:
-            warn(f"{_label(name)} is empty. If a command wrote it, check that the command succeeded.")
+            warn(f"{_label(name)} is empty, or has nothing to load. If a command wrote it, check that it succeeded.")
         if name == "-" or not Path(name).is_file():
             return chain(head, entries)
         # Unlike a pipe, a file can be opened again, and there may be too many to hold open.
         entries.close()
         return self._read(name)
 
-    def _read(self, name: str) -> Generator[FileRecord | BadLine]:
+    def _read(self, name: str) -> Generator[Entry]:
         label = _label(name)
         try:
             stream = sys.stdin.buffer if name == "-" else Path(name).open("rb")  # noqa: SIM115
+        except IsADirectoryError:
+            raise BadInputError(f"Cannot read {name}: it is a folder. Name the files in it. {_WHAT_IT_TAKES}") from None
         except OSError as error:
             raise BadInputError(f"Cannot read {name}: {error.strerror}. Name a file, or - for stdin.") from None
         with stream:
@@ -129,8 +155,16 @@ def _label(name: str) -> str:
 
 
 def _summary(counts: Counter[Outcome]) -> str:
+    memories = f"Memories: {_listed(counts, _OUTCOMES)}."
+    if not any(counts[each] for each in _CONVERSATION_OUTCOMES):
+        return memories
+    talk = f"Conversations: {_listed(counts, _CONVERSATION_OUTCOMES)}. Messages: {counts['messages_added']:,} added."
+    return f"{memories} {talk}" if any(counts[each] for each in _OUTCOMES) else talk
+
+
+def _listed(counts: Counter[Outcome], wordings: dict[Outcome, str]) -> str:
     return ", ".join(
         f"{counts[outcome]:,} {wording}"
-        for outcome, wording in _OUTCOMES.items()
-        if counts[outcome] or outcome == "added"
+        for outcome, wording in wordings.items()
+        if counts[outcome] or wording == "added"
     )

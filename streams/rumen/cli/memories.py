@@ -19,6 +19,7 @@ app = typer.Typer()
 
 @app.command("import", epilog="Example: mnestra export > memories.jsonl && rumen import memories.jsonl")
 def import_(
+    ctx: typer.Context,
     files: Annotated[
         list[str],
         typer.Argument(
@@ -28,7 +29,11 @@ def import_(
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Load memories from files. Only `content` is required, and loading a file twice adds nothing."""
+    """Load memories and conversations from files. Loading a file twice adds nothing.
+
+    It takes JSON objects with `content`, mem0's export, the MCP reference server's memory.jsonl, ChatGPT's and Claude's
+    conversations.json, and Claude Code transcripts. Several users of mem0 get a space each, unless --space names one.
+    """
     from rumen.cli.importing import FileImport
     from rumen.settings import load_settings
 
@@ -36,7 +41,7 @@ def import_(
     # The key may be set only where the workers run.
     named = (settings.anthropic_api_key, settings.openai_api_key, settings.writer_url, settings.embedder_url)
     key_is_set = any(named) or on_store(_workers_use_a_provider)
-    job = FileImport(files, key_is_set=key_is_set, yes=yes)
+    job = FileImport(files, key_is_set=key_is_set, yes=yes, space=settings.space, join_users="space" in ctx.meta)
     on_store(job.load, long_work=True)
     job.report(as_json=as_json)
 

@@ -39,6 +39,7 @@ def checked(name: str | None) -> str | None:
 def choose(ctx: typer.Context, name: str | None) -> str | None:
     """Sets the variable, so that the settings have the space wherever the command loads them."""
     if space := checked(name):
+        ctx.meta["space"] = space
         before = os.environ.get("RUMEN_SPACE")
         os.environ["RUMEN_SPACE"] = space
         ctx.call_on_close(lambda: os.environ.update(RUMEN_SPACE=before) if before else os.environ.pop("RUMEN_SPACE"))

@@ -9,14 +9,27 @@ from uuid import UUID, uuid5
 
 from rumen.db.connection import Connection, caller_space, fetch, fetch_column
 from rumen.db.migrate import require_schema
+from rumen.ops.importing_conversations import ConversationLoader, ConversationOutcome
 from rumen.source import keys, recalls
 from rumen.source.ids import spaces_of
 from rumen.source.memories import ONE_TEXT_IN_ALL, ROW_REFUSALS, MemoryTable, refusal_cause
 from rumen.spaces import DEFAULT_SPACE, id_in
-from rumen.text.record_files import BadLine, FileRecord
+from rumen.text.json_files import BadLine
+from rumen.text.record_files import Entry, FileEpisode, FileRecord
 from rumen.text.unknown import listed
 
-Outcome = Literal["added", "present", "updated", "copies", "changed", "forgotten", "bad", "unlinked"]
+Outcome = Literal[
+    "added",
+    "present",
+    "updated",
+    "copies",
+    "changed",
+    "forgotten",
+    "bad",
+    "unlinked",
+    "messages_added",
+    ConversationOutcome,
+]
 
 _CHUNK_ROWS = 2000
 _CHUNK_CHARACTERS = 8_000_000
@@ -29,13 +42,13 @@ _CLASH = "clashes with a stored memory under one of the store's unique indexes"
 
 async def import_records(
     conn: Connection,
-    entries: Iterable[FileRecord | BadLine],
+    entries: Iterable[Entry],
     *,
     on_problem: Callable[[BadLine], None],
     on_kept: Callable[[BadLine], None] = lambda difference: None,
     on_progress: Callable[[Counter[Outcome]], None] = lambda counts: None,
 ) -> Counter[Outcome]:
-    """Counts each entry under one outcome, and also under `unlinked` if what superseded it is missing.
+    """Counts each memory and conversation under one outcome, and also under `unlinked` if its successor is missing.
 
     `on_kept` is called for each line that differs from the stored memory of its id in a way that import leaves alone.
     """
@@ -44,6 +57,10 @@ async def import_records(
     with TemporaryFile("w+") as links:
         loader = _Loader(conn, await MemoryTable.probe(conn), links, on_problem, on_kept)
         for chunk in _chunks(loader.loadable(entries, await caller_space(conn))):
+            if isinstance(chunk, FileEpisode):
+                await loader.load_episode(chunk)
+                on_progress(loader.counts)
+                continue
             await _free_ids(conn, chunk)
             # A line that was exported from a mapped table is there already.
             owners = await keys.of(conn, [entry.record.id for entry in chunk])
@@ -54,10 +71,13 @@ async def import_records(
     return loader.counts
 
 
-def _chunks(entries: Iterable[FileRecord]) -> Iterator[list[FileRecord]]:
+def _chunks(entries: Iterable[FileRecord | FileEpisode]) -> Iterator[list[FileRecord] | FileEpisode]:
     chunk: list[FileRecord] = []
     characters = 0
     for entry in entries:
+        if isinstance(entry, FileEpisode):
+            yield entry
+            continue
         chunk.append(entry)
         characters += entry.characters
         if len(chunk) == _CHUNK_ROWS or characters >= _CHUNK_CHARACTERS:
@@ -110,12 +130,16 @@ class _Loader:
     on_problem: Callable[[BadLine], None]
     on_kept: Callable[[BadLine], None]
     counts: Counter[Outcome] = field(default_factory=Counter)
+    conversation: ConversationLoader | None = None
 
-    def loadable(self, entries: Iterable[FileRecord | BadLine], space: str) -> Iterator[FileRecord]:
+    def loadable(self, entries: Iterable[Entry], space: str) -> Iterator[FileRecord | FileEpisode]:
         """A line that names no space is in the caller's."""
         for entry in entries:
             if isinstance(entry, BadLine):
                 self._refuse(entry.place, entry.cause)
+                continue
+            if isinstance(entry, FileEpisode):
+                yield entry
                 continue
             record, given = entry.record, entry.record.model_fields_set
             if "space" not in given:
@@ -150,6 +174,14 @@ class _Loader:
                 self.on_kept(BadLine(entry.place, f"the stored memory keeps its own {listed(result.differing)}"))
             if entry.record.superseded_by and result.is_stored:
                 print(entry.record.id, entry.record.superseded_by, file=self.links)
+
+    async def load_episode(self, entry: FileEpisode) -> None:
+        if self.conversation and self.conversation.name == entry.name:
+            self.counts[self.conversation.outcome] -= 1
+        else:
+            self.conversation = ConversationLoader(self.conn, entry.name)
+        self.counts["messages_added"] += await self.conversation.load(entry)
+        self.counts[self.conversation.outcome] += 1
 
     async def link_superseded(self) -> None:
         self.links.seek(0)

@@ -4,6 +4,8 @@
 MAX_MEMORY_BYTES = 256 * 1024
 # A memory at that limit with every character escaped, plus its vector and metadata.
 MAX_RECORD_CHARACTERS = 4_000_000
+# One conversation of an export, or one line of a transcript, with its images and its tools' output.
+MAX_CONVERSATION_CHARACTERS = 256_000_000
 # A pasted error with its trace. The local embedder reads about half as much.
 MAX_QUERY_CHARACTERS = 2_000
 MAX_SEARCH_HITS = 100

@@ -1,159 +1,142 @@
-"""A file of memories, as records and problems, read in constant memory."""
+"""A file of memories or conversations in any format that Rumen knows, read in constant memory."""
 
-import json
-import re
+import pickle
 from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import chain
-from typing import Any, BinaryIO, NamedTuple
+from dataclasses import dataclass
+from itertools import chain, groupby
+from tempfile import TemporaryFile
+from typing import Any, BinaryIO, Literal, NamedTuple
 
-import ijson  # type: ignore[import-untyped]
-from xopen import xopen
+from pydantic import ValidationError
 
 from rumen.errors import BadInputError
+from rumen.spaces import DEFAULT_SPACE, checked_space
+from rumen.text import claude_code, exports
+from rumen.text.conversations import Conversation
+from rumen.text.episodes import Episode
+from rumen.text.json_files import TOO_LONG, BadLine, Document, read_documents
 from rumen.text.limits import MAX_RECORD_CHARACTERS
-from rumen.text.nesting import TOO_DEEP, Nesting
-from rumen.text.records import Record, to_record, unread_keys
+from rumen.text.records import Record, has_content, to_record, unread_keys
+from rumen.text.unknown import listed
 
-_PIECE_CHARACTERS = 64 * 1024
-_ARRAY_START = re.compile(r"\s*\[\s*(?:[{\]]|\Z)")
-_TOO_LONG = f"longer than {MAX_RECORD_CHARACTERS:,} characters: give each memory a line of its own"
-_NOT_UTF8 = "not UTF-8 text: save the file as UTF-8"
-_REST_UNREAD = "nothing after this was read"
-# Not strict, so that a raw tab or NUL inside a string does not cost the memory.
-_DECODER = json.JSONDecoder(strict=False)
+_USERS_APART = (
+    "mem0's rows are of several users, and RUMEN_SPACE names one space, so none was loaded: "
+    "unset it to give each user a space, or give --space to join them"
+)
 
 
 class FileRecord(NamedTuple):
     place: str
-    """Such as `line 3`, or `item 3` in an array."""
     record: Record
     characters: int
     unread_keys: tuple[str, ...] = ()
+    user: str | None = None
+    """For a row of mem0's, the space of its user. Empty if it has none."""
 
 
-class BadLine(NamedTuple):
+class FileEpisode(NamedTuple):
+    """A conversation, or as much of it as one episode holds."""
+
     place: str
-    cause: str
+    name: str
+    part: int
+    episode: Episode
 
 
-class _UnreadableError(Exception):
-    pass
+Entry = FileRecord | FileEpisode | BadLine
 
 
-def read_records(stream: BinaryIO) -> Generator[FileRecord | BadLine]:
-    """Reads JSON Lines, a JSON array or pretty-printed objects, compressed or not."""
-    pieces = _pieces(stream)
-    try:
-        for line, first in pieces:
-            if not first.strip():
-                continue
-            rest = chain([(line, first)], pieces)
-            if _ARRAY_START.match(first):
-                yield from _read_items(rest, "item")
-            elif first.strip() == "{":
-                yield from _read_items(rest, "")
-            else:
-                yield from _read_lines(rest)
-            break
-    except _UnreadableError as error:
-        yield BadLine(*error.args)
-
-
-def _pieces(stream: BinaryIO) -> Iterator[tuple[int, str]]:
-    """Lines with their numbers, long ones in several pieces."""
-    line = 1
-    try:
-        # Bad bytes are carried along, so that they cost their own line and no other.
-        with xopen(stream, "rt", threads=0, encoding="utf-8-sig", errors="surrogateescape") as text:
-            while piece := text.readline(_PIECE_CHARACTERS):
-                yield line, piece
-                line += piece.endswith("\n")
-    except Exception as error:  # Each decompressor has an error class of its own.
-        raise _UnreadableError(f"line {line}", f"the file is damaged or cut off ({error}); {_REST_UNREAD}") from None
-
-
-def _read_lines(pieces: Iterable[tuple[int, str]]) -> Iterator[FileRecord | BadLine]:
-    text, number = "", 0
-    for number, piece in pieces:
-        if len(text) <= MAX_RECORD_CHARACTERS:
-            text += piece
-        if piece.endswith("\n"):
-            yield from _read_line(number, text)
-            text = ""
-    yield from _read_line(number, text)
-
-
-def _read_line(number: int, text: str) -> Iterator[FileRecord | BadLine]:
-    place = f"line {number}"
-    if len(text) > MAX_RECORD_CHARACTERS:
-        yield BadLine(place, _TOO_LONG)
-    # Joining files with `cat` leaves byte order marks at the start of lines.
-    elif text := text.lstrip("\ufeff").rstrip():
-        try:
-            if Nesting().after(text.encode()).too_deep:
-                yield BadLine(place, TOO_DEEP)
-                return
-            document = _DECODER.decode(text)
-        except UnicodeError:
-            yield BadLine(place, _NOT_UTF8)
-        except json.JSONDecodeError as error:
-            syntax = f"not valid JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
-            yield BadLine(place, _NOT_UTF8 if "\x00" in text else syntax)
-        except ValueError:
-            yield BadLine(place, "holds a number with thousands of digits")
+def read_records(stream: BinaryIO) -> Generator[Entry]:
+    for is_transcript, documents in groupby(read_documents(stream), _is_transcript):
+        if is_transcript:
+            lines = (each for each in documents if isinstance(each, Document))
+            first = next(lines)
+            for session in claude_code.sessions(each.value for each in chain([first], lines)):
+                yield from _episodes(f"the transcript from {first.place}", session)
         else:
-            yield _entry(place, document, len(text))
+            for each in documents:
+                yield from [each] if isinstance(each, BadLine) else _entries(each)
 
 
-def _read_items(pieces: Iterable[tuple[int, str]], prefix: str) -> Iterator[FileRecord | BadLine]:
-    """With no line to start again from, an error in the JSON itself ends the reading."""
-    documents = ijson.sendable_list()
-    parser = _Parser(ijson.items_coro(documents, prefix, use_float=True, multiple_values=True))
-    count = pending = line = 0
-    for line, piece in chain(pieces, [(0, "")]):
-        pending += len(piece)
-        cause = _TOO_LONG if pending > MAX_RECORD_CHARACTERS else parser.feed(piece)
-        for document in documents:
-            count += 1
-            yield _entry(f"item {count}", document, pending // len(documents))
-        if documents:
-            pending = 0
-            documents.clear()
-        if cause:
-            place = f"item {count + 1}, line {line}" if line else f"item {count + 1}"
-            raise _UnreadableError(place, f"{cause}; {_REST_UNREAD}")
+def _is_transcript(document: Document | BadLine) -> bool:
+    return isinstance(document, Document) and claude_code.is_entry(document.value)
+
+
+def _entries(document: Document) -> Iterator[Entry]:
+    place, value, characters = document
+    keys = value.keys() if isinstance(value, dict) and not has_content(value) else set()
+    try:
+        if "mapping" in keys:
+            yield from _episodes(place, exports.chatgpt_conversation(value))
+        elif "chat_messages" in keys:
+            yield from _episodes(place, exports.claude_conversation(value))
+        elif characters > MAX_RECORD_CHARACTERS:
+            yield BadLine(place, TOO_LONG)
+        elif "memory" in keys:
+            yield _record(document, *exports.mem0_memory(value))
+        elif keys & {"entityType", "relationType"}:
+            lines = exports.mcp_memories(value)
+            yield from (_record(Document(place, line, len(line["content"])), line) for line in lines)
+        elif keys:
+            yield BadLine(place, f"content is missing, and no format that Rumen knows has the keys {listed(keys)}")
+        else:
+            yield _record(document, value)
+    except (AttributeError, KeyError, TypeError, ValueError):
+        # These errors may quote the file's text.
+        yield BadLine(place, f"has the keys {listed(keys)}, but not the values that such an export gives them")
+
+
+def _record(document: Document, line: Any, user: str | None = None) -> FileRecord | BadLine:
+    try:
+        return FileRecord(document.place, to_record(line), document.characters, unread_keys(line), user)
+    except BadInputError as error:
+        return BadLine(document.place, str(error))
+
+
+def _episodes(place: str, conversation: Conversation) -> Iterator[FileEpisode | BadLine]:
+    for part, body in enumerate(conversation.episodes()):
+        try:
+            yield FileEpisode(place, conversation.name, part, Episode.model_validate(body))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            yield BadLine(place, f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}")
 
 
 @dataclass
-class _Parser:
-    receiver: Generator[None, bytes]
-    nesting: Nesting = field(default_factory=Nesting)
+class UserSpaces:
+    """Keeps mem0's users apart. Its rows wait on disk, since a second user may be anywhere in the files."""
 
-    def feed(self, piece: str) -> str | None:
-        """An empty piece ends the input. Returns what is wrong, if anything."""
-        try:
-            data = piece.encode()
-            nesting = self.nesting.after(data)
-            if nesting.too_deep:
-                # The items before the deep one still load.
-                if shallow := self.nesting.shallow_part(data):
-                    self.receiver.send(shallow)
-                return TOO_DEEP
-            self.nesting = nesting
-            self.receiver.send(data)
-        except StopIteration:
-            pass
-        except UnicodeError:
-            return _NOT_UTF8
-        except ijson.JSONError:
-            # The parser's message quotes the text around the error.
-            return "not valid JSON" if piece else "the JSON is cut off"
-        return None
+    space: str
+    join: bool
+    users: Literal["one", "apart", "joined"] | None = None
+
+    def placed(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        first_user, several, count = "", False, 0
+        with TemporaryFile() as waiting:
+            for entry in entries:
+                if isinstance(entry, FileRecord) and entry.user is not None:
+                    first_user = first_user or entry.user
+                    several |= entry.user not in ("", first_user)
+                    count += 1
+                    pickle.dump(entry, waiting)
+                else:
+                    yield entry
+            waiting.seek(0)
+            rows = (pickle.load(waiting) for _ in range(count))
+            if not several or self.join:
+                self.users = "joined" if several else "one" if first_user else None
+                yield from rows
+            elif self.space != DEFAULT_SPACE:
+                yield BadLine(next(rows).place, _USERS_APART)
+            else:
+                self.users = "apart"
+                yield from map(_in_own_space, rows)
 
 
-def _entry(place: str, document: Any, characters: int) -> FileRecord | BadLine:
+def _in_own_space(entry: FileRecord) -> FileRecord | BadLine:
     try:
-        return FileRecord(place, to_record(document), characters, unread_keys(document))
-    except BadInputError as error:
-        return BadLine(place, str(error))
+        if entry.user:
+            entry.record.space = checked_space(entry.user)
+    except ValueError:
+        return BadLine(entry.place, "user_id cannot name a space: correct it, or give --space to join the users")
+    return entry

@@ -155,6 +155,10 @@ def _field_named(key: str) -> str | None:
     return _FIELDS.get(re.sub(r"[\s_-]", "", key.lower()))
 
 
+def has_content(document: Mapping[str, object]) -> bool:
+    return "content" in document or "content" in map(_field_named, document)
+
+
 def unread_keys(document: Mapping[str, object]) -> tuple[str, ...]:
     return tuple(key for key, value in document.items() if value is not None and not _field_named(key))
 

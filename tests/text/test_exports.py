@@ -123,6 +123,7 @@ def test_a_transcript_gives_only_what_the_person_and_claude_said():
         line("9", f"Use a <div>.\n{reminder}"),
         line("10", "What is a <system-reminder> for?"),
         line("11", "marker", origin={"kind": "task-notification"}),
+        line("tick", "<tick>marker</tick>"),
         attached("12", type="hook_additional_context", content=["marker"]),
         attached("13", type="queued_command", prompt="And test it."),
         attached("14", type="queued_command", prompt="marker", commandMode="task-notification"),

@@ -14,12 +14,12 @@ _NOT_SAID = ("isSidechain", "isMeta", "isCompactSummary", "isVisibleInTranscript
 # Claude Code, hooks and editors write these in the person's name.
 _WRAPPER = re.compile(
     r"<(system-reminder|[a-z-]{1,30}-hook|(?:local-)?command-[a-z]{1,9}|bash-(?:input|stdout|stderr)|ide_[a-z_]{1,20}"
-    r"|task-notification|(?:teammate|agent|cross-session)-message|tick|goal)[\s>]"
+    r"|task-notification|(?:teammate|agent|cross-session)-message)[\s>]"
 )
 _NOTICE = re.compile(
     r"\[Request interrupted by user|Caveat: The messages below|This session is being continued from a previous"
     r"|[A-Z][A-Za-z]+(?::\S+)? (?:hook (?:feedback|success|additional context):|hook blocking error"
-    r"|operation blocked by hook)"
+    r"|operation blocked by hook)|<(tick|goal)>[^<]*</\1>\Z"
 )
 _COMMAND_WORDS = re.compile(r"<command-args>([^<]*(?:<(?!/?command-args>)[^<]*)*)</command-args>")
 
@@ -43,7 +43,9 @@ def is_entry(value: object) -> bool:
     if not isinstance(value, dict) or not isinstance(kind := value.get("type"), str):
         return False
     if "content" in value:
-        return kind in ("system", "queue-operation") and "sessionId" in value
+        return kind in ("system", "queue-operation") and bool(value.keys() & {"sessionId", "parentUuid"})
+    if kind in ("user", "assistant") and isinstance(value.get("message"), dict):
+        return True
     return bool(value.keys() & {"sessionId", "parentUuid", "leafUuid", "messageId"}) or kind == "summary"
 
 

@@ -133,3 +133,16 @@ async def test_why_tells_what_became_of_a_link(site):
         site.sql("DELETE FROM memory_relationships")
         await bench.duty("mirror links")
         assert await told(bench) == "skipped"
+
+
+async def test_a_cosine_of_exactly_one_is_linked_beside_others(site, model):
+    async with open_bench(site, model.openai_env) as bench:
+        ids = [await bench.add(text) for text in WEBHOOKS[:2]]
+        for key, start in zip(ids, ([1, 0], [0.96, 0.28]), strict=True):
+            site.sql("UPDATE rumen.vectors_openai SET embedding = %s WHERE id = %s", [str(start + [0] * 1534), key])
+        last = await bench.add(WEBHOOKS[2])
+        site.sql("UPDATE rumen.vectors_openai SET embedding = %s WHERE id = %s", [str([1] + [0] * 1535), last])
+        site.sql("DELETE FROM rumen.outcomes WHERE id = %s AND stage = 'relate'", [last])
+        await bench.handle(last)
+    weights = site.sql("SELECT weight FROM rumen.links WHERE %s IN (low, high) ORDER BY weight", [last])
+    assert [round(row["weight"], 2) for row in weights] == [0.96, 1]

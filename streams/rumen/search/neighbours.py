@@ -142,7 +142,14 @@ async def find(
         values[f"{side}_arrival"] = [place and place.arrival for place in places]
     await conn.execute(_SQL["prefer_indexes"], {"walk": "relaxed_order" if scope.thorough else "off"})
     rows = await fetch(conn, on_table_of(embedder, _SQL["find"]), values)
-    return [[Neighbour(UUID(key), *rest) for key, *rest in orjson.loads(row["found"])] for row in rows]
+    # In JSON a cosine of exactly 1 is an integer, and the driver refuses a list of those mixed with floats.
+    return [
+        [
+            Neighbour(UUID(key), *rest, None if cosine is None else float(cosine), keyword)
+            for key, *rest, cosine, keyword in orjson.loads(row["found"])
+        ]
+        for row in rows
+    ]
 
 
 async def notes(conn: Connection, embedder: EmbedderName, ids: Collection[UUID]) -> list[Comparable]:

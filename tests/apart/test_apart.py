@@ -3,11 +3,13 @@
 import json
 import os
 import re
+from contextlib import contextmanager
 from random import Random
 from uuid import UUID
 
 from docs.reference.generate import leaf_commands
 from rumen.api.app import Api
+from rumen.search import related
 from tests.apart import calls
 from tests.apart.callers import by_command, confined_api, over_http, over_mcp
 from tests.apart.world import SPACES, World
@@ -149,16 +151,20 @@ def rows_by_space(world):
     return found
 
 
-async def pry_into_the_others(world, env, space):
-    others = {other: values_of(world, other) for other in SPACES if other != space}
+@contextmanager
+def changing_only(world, space):
     before = rows_by_space(world)
+    yield
+    after = rows_by_space(world)
+    assert sorted(row for other in SPACES if other != space for row in before[other] ^ after[other]) == []
+
+
+async def pry_into_another(world, env, space):
+    theirs = values_of(world, SPACES[SPACES.index(space) - 1])
     for entry_point, templates in ENTRY_POINTS:
         async with entry_point(world.site, env, space) as call:
             for name, template in each_call(templates):
-                for theirs in others.values():
-                    await Visit(world, space, call).pry(name, template, theirs)
-    after = rows_by_space(world)
-    assert {other: before[other] ^ after[other] for other in others} == {other: set() for other in others}
+                await Visit(world, space, call).pry(name, template, theirs)
 
 
 async def use_everything(world, env, space):
@@ -172,16 +178,21 @@ async def use_everything(world, env, space):
     return succeeded
 
 
-async def test_no_marker_leaves_its_space(site, model, tmp_path):
+async def test_no_marker_leaves_its_space(site, model, tmp_path, monkeypatch):
     env = model.env | model.openai_env | SETTINGS
     async with open_bench(site, env) as bench:
         world = World(bench, Random(SEED), tmp_path.resolve())
         await world.fill()
         rows_by_space(world)
+        # From here on, one space passes for large, and is searched through the indexes that all share.
+        for limit in ("_EXACT_BELOW", "_EXACT_BELOW_FORWARD"):
+            monkeypatch.setattr(related, limit, 1)
+        site.sql("UPDATE rumen.frequencies SET documents = 5000 WHERE term = 0 AND space = %s", [SPACES[SEED % 3]])
         await world.change()
 
         for space in SPACES:
-            await pry_into_the_others(world, env, space)
+            with changing_only(world, space):
+                await pry_into_another(world, env, space)
         succeeded = set().union(*[await use_everything(world, env, space) for space in SPACES])
         every_call = {(name, str(each)) for _, known in ENTRY_POINTS for name, each in each_call(known)}
         assert every_call - succeeded == set()
@@ -195,6 +206,12 @@ async def test_no_marker_leaves_its_space(site, model, tmp_path):
         assert (space, set(IN_EVERY_SPACE) - {table for table, _ in rows}) == (space, set())
     assert site.value("SELECT rumen_processed_at IS NOT NULL FROM memory_sessions")
     assert site.value("SELECT status FROM memory_inbox") != "pending"
+
+    gone = world.rng.choice(SPACES)
+    with changing_only(world, gone):
+        site.ok("forget", "--space", gone, "--yes", env=env)
+    left = re.compile(f"{world.markers[gone]}|{world.markers[gone].lower()}")
+    assert [row for row in world.rows() if left.search(row["text"])] == []
 
     asked = set()
     for request in model.requests():

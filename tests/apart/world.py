@@ -8,6 +8,7 @@ from random import Random
 
 from rumen.features.graph import episodes
 from rumen.features.vault import sync as vault_index
+from rumen.insights.rules.groups import first_id
 from rumen.registry import PASSES
 from tests.features.test_promote import insert_proposal
 from tests.features.test_sessions import insert_session
@@ -137,7 +138,8 @@ class World:
                 "category = NULL WHERE id = %s",
                 [target, self.markers[space], self.markers[target], moved],
             )
-            self.moved |= {moved.hex[:8], unmarked.hex[:8]}
+            # An insight's id follows from that of its first memory.
+            self.moved |= {key.hex[:8] for each in (moved, unmarked) for key in (each, first_id(each))}
         await self.handle([key for each in changed for key in each[2:]])
         await self.settle()
 

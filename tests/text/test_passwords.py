@@ -159,6 +159,10 @@ ORDINARY = [
 ]
 
 
+def test_a_word_with_a_hash_sign_and_digits_is_no_method_name():
+    assert redact("I changed the password to Basalt#4417 today.") == "I changed the password to [redacted] today."
+
+
 @pytest.mark.parametrize("sentence", SURE)
 @pytest.mark.parametrize("secret", ["swordfish", "blue-falcon", "BlueFalcon", "48151623"])
 def test_any_password_is_hidden_where_the_wording_is_sure(sentence, secret):

@@ -75,7 +75,7 @@ _TECHNICAL = any_of(
     r"(?:id|[a-z]|-[a-z]+)?|1password|(?:scram|hmac|pbkdf2)-.*)",
     r"[A-Z][A-Z0-9]+-\d+|#\d+|[vV]?\d[\d.,:/x+-]*[a-zA-Z%]{0,5}|\d+\+?-[a-z-]+|[a-z]\d{1,2}[a-z]s?|[0-9a-f]{7}|[0-9a-f]{40}",
     r"(?=.*[/\\]).*[/\\.].*[/\\.].*|.*(?:\w\.[A-Za-z]{2}|\d\.\d|[=()<>\[\]{}\"`|\\]|::|\w#[a-z]+[A-Z]).*|[-@$./~:].*",
-    r"[A-Z]\w*[a-z]\w*#\w+|[A-Z0-9]+(?:_[A-Z0-9]+)+|(?:[A-Za-z][a-z]*\d?[A-Z]?){1,2}(?:[A-Z][a-z]+){2,}\d?",
+    r"[A-Z]\w*[a-z]\w*#\D\w*|[A-Z0-9]+(?:_[A-Z0-9]+)+|(?:[A-Za-z][a-z]*\d?[A-Z]?){1,2}(?:[A-Z][a-z]+){2,}\d?",
 )
 # Words of sentences about passwords.
 _JARGON = word_set(

@@ -28,3 +28,6 @@ $$;
 CREATE INDEX documents_exact ON rumen.documents USING gin (rumen.exact_keys(text)) WITH (gin_pending_list_limit = 64);
 
 CREATE INDEX documents_project_names ON rumen.documents (space, lower(project), project);
+
+-- Notes are read again, for their nested properties. Only a section that changes is embedded, which OpenAI would charge.
+UPDATE rumen.notes SET stamp = '' WHERE (SELECT embedder FROM rumen.installation) <> 'openai';

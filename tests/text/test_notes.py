@@ -54,3 +54,8 @@ def test_cutting_loses_no_word(seed):
     sections = read_note("T.md", text.encode()).sections
     assert set(words) <= set(" ".join(sections).split())
     assert all(len(section.partition("\n\n")[2]) <= SECTION_CHARACTERS for section in sections)
+
+
+def test_nested_properties_are_text_too():
+    note = read_note("A.md", b"---\nmeta:\n  owner: Thistlewood\n  seen: [{by: Ana}, Ben]\n---\nNumbers to follow.\n")
+    assert note.sections == ["A\n\nNumbers to follow.\n\nmeta: owner: Thistlewood, by: Ana, seen: Ben"]

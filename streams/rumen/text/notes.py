@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import PurePosixPath
 from unicodedata import normalize
 from urllib.parse import unquote
@@ -27,6 +27,7 @@ _MARKDOWN_LINK = re.compile(r"\]\(<?([^()<>:#\n]{1,300}\.md)[#)>]")
 _CODE_SPAN = re.compile(r"``[^\n]{1,500}?``|`[^`\n]{1,500}`")
 _NAME_CHARACTERS = 200
 _MOST_VALUES = 50
+_MOST_NESTED = 200
 _MOST_HEADINGS = 3
 _BLOCKS = MarkdownIt().disable(["inline", "text_join"])
 
@@ -100,8 +101,19 @@ def _split_front_matter(text: str) -> tuple[dict[str, list[str]], str]:
 
 
 def _values(value: object) -> list[str]:
-    values = value[:_MOST_VALUES] if isinstance(value, list) else [value]
-    return [_clean(each) for each in values if each and isinstance(each, str)]
+    """A nested value comes after its key. The walk is bounded, since YAML's aliases can repeat a part endlessly."""
+    found, waiting = list[str](), [("", value)]
+    for _ in range(_MOST_NESTED):
+        if not waiting or len(found) == _MOST_VALUES:
+            break
+        label, each = waiting.pop()
+        if isinstance(each, dict):
+            waiting += reversed([(f"{key}: ", item) for key, item in islice(each.items(), _MOST_VALUES)])
+        elif isinstance(each, list):
+            waiting += reversed([(label, item) for item in each[:_MOST_VALUES]])
+        elif each and isinstance(each, str):
+            found.append(_clean(label + each))
+    return found
 
 
 def _clean(value: str) -> str:

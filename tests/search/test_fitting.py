@@ -6,7 +6,7 @@ from uuid import uuid4
 import pytest
 
 from rumen.search.fitting import fitted
-from rumen.search.hits import Hit, StatedFact
+from rumen.search.hits import AttachedFact, Hit
 from rumen.text.excerpts import excerpt, pieces
 from rumen.text.metadata import shown_metadata
 
@@ -15,7 +15,7 @@ PARTS = ["word ", "A stop. ", "\n\n", "\n", "缓存失效。", "x" * 90, "İß "
 
 
 def hit(text, kind="turn", facts=()):
-    stated = [StatedFact(uuid4(), each, NOW, None) for each in facts]
+    stated = [AttachedFact(uuid4(), each, NOW, None) for each in facts]
     return Hit(uuid4(), kind, 2, text, 1, [], "global", NOW, facts=stated)
 
 

@@ -103,11 +103,13 @@ def hit(kind, score, source=None):
 
 def test_the_fact_that_matches_best_decides_whether_its_source_is_outdated():
     source, later = uuid4(), uuid4()
-    closed, valid = Stated(source, uuid4(), True, later), Stated(source, uuid4(), False, None)
-    assert replacements({source: [closed]}, {}) == {source: later}
-    assert replacements({source: [closed, valid]}, {}) == {}
-    assert replacements({source: [closed, valid]}, {closed.fact: 0.8, valid.fact: 0.3}) == {source: later}
-    assert replacements({source: [closed, valid]}, {closed.fact: 0.3, valid.fact: 0.8}) == {}
+    closed = Stated(source, uuid4(), "We use Jenkins for CI", True, later)
+    valid = Stated(source, uuid4(), "We run on Heroku", False, None)
+    assert replacements({source: [closed, valid]}, {}, "was nutzen wir für CI") == {source: later}
+    assert replacements({source: [closed]}, {}, "who") == {source: later}
+    assert replacements({source: [closed, valid]}, {}, "who") == {}
+    assert replacements({source: [closed, valid]}, {closed.fact: 0.8, valid.fact: 0.3}, "who") == {source: later}
+    assert replacements({source: [closed, valid]}, {closed.fact: 0.3, valid.fact: 0.8}, "who") == {}
 
 
 def test_the_last_of_several_changes_takes_the_lead():

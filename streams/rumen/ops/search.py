@@ -27,7 +27,7 @@ from rumen.text.limits import MAX_QUERY_CHARACTERS, MAX_SEARCH_HITS
 from rumen.text.periods import named_period
 from rumen.text.records import storable
 from rumen.text.redaction import is_blank_after_redaction, redact
-from rumen.text.requests import subject_of
+from rumen.text.requests import is_about_the_asker, subject_of
 
 _log = logger("search")
 
@@ -81,7 +81,8 @@ class Recall:
         subject = subject_of(text)
         period = named_period(subject, as_of or datetime.now(UTC))
         found = await self._searcher.search(
-            SearchRequest(subject, space, projects, as_of, since, until, limit, period), max_chars
+            SearchRequest(subject, space, projects, as_of, since, until, limit, period, is_about_the_asker(text)),
+            max_chars,
         )
         hits = found.results
         if log and (memories := [(rank, hit) for rank, hit in enumerate(hits, 1) if hit.kind in _MEMORY_KINDS]):

@@ -56,7 +56,7 @@ def substance(turn: Retrieved) -> float:
 def in_context(query: str, weights: Mapping[int, float], found: Sequence[Retrieved]) -> dict[str, tuple[float, float]]:
     """By id, each one's own match, and its score with its context."""
     at = {place(each): each for each in found}
-    own = dict(zip(map(place, found), _own_matches(weights, found), strict=True))
+    own = dict(zip(at, _own_matches(weights, found), strict=True))
     episodes: dict[str | None, float] = {}
     for (episode, _), match in own.items():
         episodes[episode] = max(match, episodes.get(episode, 0))
@@ -66,17 +66,17 @@ def in_context(query: str, weights: Mapping[int, float], found: Sequence[Retriev
     handicap = 0 if _ASKS_ASSISTANT.search(words) else _ASSISTANT
     nearby: defaultdict[Place, set[int]] = defaultdict(set)
     for each in found:
-        if each.position is not None and each.session not in assisted:
+        if each.held and each.position is not None and each.session not in assisted:
             for step in (-1, 0, 1):
                 nearby[each.session, each.position + step].update(each.held)
-    around = {here: sum(weights[term] for term in nearby[here]) for here in at}
-    most_around = max(around.values()) or 1
+    around = {here: sum(map(weights.__getitem__, held)) for here, held in nearby.items() if here in at}
+    most_around = max(around.values(), default=0) or 1
 
-    def score(each: Retrieved) -> float:
-        episode, position = here = place(each)
+    def score(here: Place, each: Retrieved) -> float:
+        episode, position = here
         if each.position is None:
             return own[here] * _ALONE
-        two_back, back, on, two_on = (own.get((episode, position + step), 0) for step in (-2, -1, 1, 2))
+        two_back, back, on, two_on = [own.get((episode, position + step), 0) for step in (-2, -1, 1, 2)]
         total = own[here] + _EPISODE * episodes[episode]
         if episode in assisted:
             if is_assistant(each):
@@ -87,11 +87,11 @@ def in_context(query: str, weights: Mapping[int, float], found: Sequence[Retriev
             return total * _ALONE / _WITH_ASSISTANT
         before = at.get((episode, position - 1))
         total += _NEXT_TURN * (back + on) + _QUESTION_BEFORE * back * bool(before and before.asks)
-        total += _TURN_AFTER_NEXT * max(two_back, two_on) + _WORDS_AROUND * around[here] / most_around
+        total += _TURN_AFTER_NEXT * max(two_back, two_on) + _WORDS_AROUND * around.get(here, 0) / most_around
         total += _SUBSTANCE * substance(each) + _OPENING * (position < 2) + _SPEAKER * (each.speaker in named)
         return total * _ALONE / _BETWEEN_PEOPLE
 
-    return {each.id: (own[place(each)], score(each)) for each in found}
+    return {each.id: (own[here], score(here, each)) for here, each in at.items()}
 
 
 def _own_matches(weights: Mapping[int, float], found: Sequence[Retrieved]) -> list[float]:
@@ -99,7 +99,7 @@ def _own_matches(weights: Mapping[int, float], found: Sequence[Retrieved]) -> li
     # A word that is rare in the store tells little if all the candidates have it.
     holders = Counter(term for each in found for term in each.held)
     telling = {term: math.log(1 + len(found) / count) * math.sqrt(weights[term]) for term, count in holders.items()}
-    held = [sum(telling[term] for term in each.held) for each in found]
+    held = [sum(map(telling.__getitem__, each.held)) for each in found]
     best_cosine = max(_LEAST_BEST_COSINE, *(each.cosine or 0 for each in found))
     best_keyword, most_held = max(each.keyword for each in found), max(held) or 1
     scale = max(_LEAST_BEST, best_keyword)

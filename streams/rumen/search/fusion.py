@@ -6,12 +6,16 @@ from uuid import UUID
 
 from rumen.search.graph_queries import Stated
 from rumen.search.hits import Hit
+from rumen.text.terms import is_weak, terms
 
 _PLACES_PER_GRAPH_HIT = 5
 _PER_STEP = 0.5
 _AGREEMENT = 0.1
 # Below `_PER_STEP`, so that what a walk reaches from a statement comes before it.
 _OUTDATED = 0.4
+# Missing a change is worse than showing one that was not asked about.
+_CLOSE_CALL = 1.1
+_NEARLY = 0.9
 
 
 def best_first(hits: Iterable[Hit]) -> list[Hit]:
@@ -31,17 +35,30 @@ def demoted(hits: Iterable[Hit], outdated: Collection[UUID]) -> list[Hit]:
     )
 
 
-def replacements(stated: Mapping[UUID, Sequence[Stated]], matched: Mapping[UUID, float]) -> dict[UUID, UUID | None]:
+def replacements(
+    stated: Mapping[UUID, Sequence[Stated]], matched: Mapping[UUID, float], query: str
+) -> dict[UUID, UUID | None]:
     """Each source that is outdated, with the one that said so.
 
     A source may give several facts. The one that matches the query best decides, or else all must be closed.
     """
-    replaced = {}
-    for source, facts in stated.items():
-        best = max(facts, key=lambda each: (matched.get(each.fact, 0), not each.closed))
-        if best.closed:
-            replaced[source] = best.closed_by
-    return replaced
+    asked = {term for term in terms(query) if not is_weak(term)}
+
+    def bearing(fact: Stated) -> tuple[float, int, bool]:
+        return _match(fact, matched), len(asked.intersection(terms(fact.text))), not fact.closed
+
+    changed = {source: max(facts, key=bearing) for source, facts in stated.items() if any(f.closed for f in facts)}
+    return {source: best.closed_by for source, best in changed.items() if best.closed}
+
+
+def most_asked_about(stated: Mapping[UUID, Sequence[Stated]], matched: Mapping[UUID, float]) -> UUID | None:
+    """The source of the fact that matches best, if that fact is closed and is nearly the best match of all."""
+    best = max((fact for facts in stated.values() for fact in facts), key=lambda f: _match(f, matched), default=None)
+    return best.source if best and best.closed and _match(best, matched) >= _NEARLY * max(matched.values()) else None
+
+
+def _match(fact: Stated, matched: Mapping[UUID, float]) -> float:
+    return matched.get(fact.fact, 0) * (_CLOSE_CALL if fact.closed else 1)
 
 
 def with_successors(

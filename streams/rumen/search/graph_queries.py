@@ -73,6 +73,8 @@ class Stated:
 
     source: UUID
     fact: UUID
+    text: str
+    """Only to compare with the query. Its names may rest on a source that has gone."""
     closed: bool
     """By the moment asked about."""
     closed_by: UUID | None

@@ -77,7 +77,7 @@ GROUP BY source HAVING bool_and(coalesce(t_invalid <= @as_of, false))
 
 -- name: stated_in
 -- "It was 200 and is 500 now" closes a fact that it states, and is none the older for that.
-SELECT source, f.id AS fact, NOT @fact_is_valid AS closed, closed_by FROM rumen.facts f, unnest(sources) source
+SELECT source, f.id AS fact, text, NOT @fact_is_valid AS closed, closed_by FROM rumen.facts f, unnest(sources) source
 WHERE sources && %(ids)s::uuid[] AND source = ANY (%(ids)s::uuid[]) AND t_valid <= @as_of
   AND (@fact_is_valid OR closed_by IS DISTINCT FROM source)
 ORDER BY t_valid DESC, f.id

@@ -9,7 +9,7 @@ from rumen.source.keys import Key
 
 
 @dataclass(frozen=True)
-class StatedFact:
+class AttachedFact:
     id: UUID
     text: str
     t_valid: datetime
@@ -44,7 +44,7 @@ class Hit:
     """Every project that the text is drawn from."""
     source_keys: list[Key | None] = field(default_factory=list)
     """The owner's key for each source, or None for one that is no row of theirs. Empty unless the store is mapped."""
-    facts: list[StatedFact] = field(default_factory=list)
+    facts: list[AttachedFact] = field(default_factory=list)
     """The valid facts that this turn or memory gave, those that match best first."""
     truncated: bool = False
     """The text is only the passage that matched. `GET /memory/sources` gives all of it."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from rumen.search.bm25 import term_number
 from rumen.search.hits import Hit
 from rumen.search.relevance import SearchMatch
 from rumen.text.disagreement import disagreement, is_note
@@ -35,6 +36,7 @@ def latest_first(hits: Sequence[Hit], query: str, found: Sequence[SearchMatch]) 
     waiting, placed = list(hits[:_COMPARED]), list[Hit]()
     statements = {hit.id: matches[hit.id] for hit in waiting if hit.id in matches and _is_statement(hit)}
     changes = {hit.id for hit in waiting if hit.id in statements and _CHANGE.search(hit.text.lower())}
+    asked = _phrases(query)
 
     def follows(later: Hit, earlier: Hit) -> bool:
         new, old = statements.get(later.id), statements.get(earlier.id)
@@ -44,16 +46,24 @@ def latest_first(hits: Sequence[Hit], query: str, found: Sequence[SearchMatch]) 
             return False
         plainly = _AS_GOOD_A_TURN if later.kind == "turn" else _AS_GOOD
         score, words = _IF_IT_TELLS_OF_CHANGE if later.id in changes else plainly
-        shared = sum(weight for term, weight in old.held.items() if term in new.held)
-        is_close = later.score >= score * earlier.score and shared >= words * sum(old.held.values())
-        return is_close and not _is_about_another(query, earlier.text, later.text)
+        if later.score < score * earlier.score:
+            return False
+        lacking = {term: weight for term, weight in old.held.items() if term not in new.held}
+        if sum(lacking.values()) > (1 - words) * sum(old.held.values()):
+            return False
+        return not any(
+            term_number(kind) in lacking and _names_another(kind, thing, earlier.text, later.text)
+            for kind, thing in asked
+        )
 
     while waiting:
         first = waiting[0]
         later = [hit for hit in waiting if follows(hit, first)]
         latest = max(later, key=lambda hit: (hit.id in changes, statements[hit.id].order), default=first)
         waiting.remove(latest)
-        denied = any(follows(hit, latest) and _denies(hit, latest) for hit in placed)
+        denied = _is_a_note(latest) and any(
+            _is_a_note(hit) and follows(hit, latest) and disagreement(hit.text, latest.text) for hit in placed
+        )
         placed.append(replace(latest, outdated=True) if denied else latest)
     ordered = [*placed, *hits[_COMPARED:]]
     return [replace(hit, score=former.score) for hit, former in zip(ordered, hits, strict=True)]
@@ -63,16 +73,12 @@ def _is_statement(hit: Hit) -> bool:
     return hit.kind in ("memory", "doctrine", "turn") and not hit.outdated and not _ONLY_A_QUESTION.fullmatch(hit.text)
 
 
-def _is_about_another(query: str, earlier: str, later: str) -> bool:
-    """As "the production database" is where the query and the earlier text say "the staging database"."""
-    if not (is_note(earlier) and is_note(later)):
+def _names_another(kind: str, thing: str, earlier: str, later: str) -> bool:
+    """As "the production database" does, where the query and the earlier text say "the staging database"."""
+    if not (is_note(earlier) and is_note(later) and thing in terms(later)):
         return False
-    asked, old, new = map(_phrases, (query, earlier, later))
-    known = {term for phrase in (*asked, *old) for term in phrase}
-    return any(
-        kind not in terms(later) and any(noun == thing and other not in known for other, noun in new)
-        for kind, thing in asked & old
-    )
+    others = {other for other, noun in _phrases(later) if noun == thing}
+    return bool(others) and not others <= set(terms(earlier)) and (kind, thing) in _phrases(earlier)
 
 
 def _phrases(text: str) -> set[tuple[str, str]]:
@@ -81,7 +87,6 @@ def _phrases(text: str) -> set[tuple[str, str]]:
     return {pair for pair in pairwise(words) if all(pair)}
 
 
-def _denies(later: Hit, earlier: Hit) -> bool:
-    """Only of memories: in a conversation, two people may simply differ."""
-    notes = all(hit.kind != "turn" and is_note(hit.text) for hit in (later, earlier))
-    return notes and disagreement(later.text, earlier.text) is not None
+def _is_a_note(hit: Hit) -> bool:
+    """Only these can deny each other: in a conversation, two people may simply differ."""
+    return hit.kind != "turn" and is_note(hit.text)

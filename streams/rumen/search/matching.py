@@ -12,6 +12,9 @@ from rumen.search.relevance import Asked, SearchMatch, matches
 from rumen.settings import EmbedderName
 from rumen.text.periods import Period
 
+SPARE_MATCHES = 10
+"""Beyond the limit, for those that a boost lifts and in place of those whose sources have gone."""
+
 _PER_ARM = 30
 _POSTINGS = 4_000
 _MOST_POSTINGS = 20_000
@@ -33,6 +36,8 @@ class SearchRequest:
     limit: int
     period: Period | None
     """The one that the text names."""
+    is_personal: bool
+    """The asker speaks of their own affairs."""
 
     def scope(self, kinds: list[str]) -> Scope:
         return Scope(kinds, self.projects, self.as_of, self.since, self.until)
@@ -71,5 +76,14 @@ async def find(
         widened, entries, _MOST_POSTINGS, meaning.vector, is_exact, per_arm, in_pieces, most, [*things], request.period
     )
     found = [forms.as_asked(each, widened) for each in await queries.candidates(conn, meaning.embedder, scope, plan)]
-    asked = Asked(request.text, weights, reach if is_exact else total, request.period, things, named, request.projects)
-    return matches(asked, found)
+    asked = Asked(
+        request.text,
+        weights,
+        reach if is_exact else total,
+        request.period,
+        things,
+        named,
+        request.projects,
+        request.is_personal,
+    )
+    return matches(asked, found, per_arm if scope.kinds == ["note"] else request.limit + SPARE_MATCHES)

@@ -121,7 +121,7 @@ SELECT coalesce(json_agg(json_build_array(
     -(weights <#> %(weights)s::sparsevec),
     ARRAY(SELECT term FROM unnest(%(terms)s::integer[]) term WHERE term = ANY (terms)),
     position, speaker, piece.start, piece.cosine, project,
-    CASE WHEN kind = 'turn' AND octet_length(text) < 1000 THEN text ~ '[?？]' ELSE false END,
+    CASE WHEN kind = 'turn' AND octet_length(text) < 1000 THEN strpos(text, '?') > 0 ELSE false END,
     terms && %(standing_terms)s::integer[])), '[]')::text
 FROM nearby
 CROSS JOIN LATERAL (SELECT * FROM rumen.documents WHERE id = nearby.id OFFSET 0) d

@@ -34,6 +34,8 @@ _NAMES_PERIOD = 0.5
 _DERIVED = ("insight", "fact")
 # Being from the time that a query names is some evidence in itself.
 _DATED_LEEWAY = 0.08
+# People ask about themselves in general words, such as "profession", for what they told in particular ones.
+_OWN_AFFAIRS_LEEWAY = 0.06
 _LEAST_STRENGTH = 0.38
 # Once a query is known to have relevant results, a weaker match is worth listing.
 _CLOSE_TO_BEST = 0.6
@@ -66,11 +68,19 @@ class Asked:
     named: Collection[str] = ()
     """The ids that the query gives."""
     projects: Sequence[str] | None = None
+    is_personal: bool = False
 
-    def share(self, terms: Iterable[int], without: Collection[int] = ()) -> float:
+    def share(self, terms: Iterable[int]) -> float:
         """Of the query's weight. Unlike BM25, it does not fall with a text's length."""
-        whole = sum(weight for term, weight in self.weights.items() if term not in without)
-        return sum(self.weights.get(term, 0) for term in terms if term not in without) / (whole or 1)
+        return sum(map(self.weights.__getitem__, terms)) / self._weight
+
+    def share_of_subject(self, terms: Iterable[int]) -> float:
+        """The same, if the words of its date are left out."""
+        return self.share(set(terms) - self.date_terms) / (self.share(self.weights.keys() - self.date_terms) or 1)
+
+    @cached_property
+    def _weight(self) -> float:
+        return sum(self.weights.values()) or 1
 
     @cached_property
     def date_terms(self) -> set[int]:
@@ -81,13 +91,15 @@ class Asked:
         return period is not None and period.start.timestamp() <= candidate.at < period.end.timestamp() + later_by
 
 
-def matches(asked: Asked, found: Sequence[Retrieved]) -> list[SearchMatch]:
-    """Best first, without those that are off the topic."""
+def matches(asked: Asked, found: Sequence[Retrieved], most: int = 1_000) -> list[SearchMatch]:
+    """Best first, without those that are off the topic: at most so many facts, and so many others."""
     # A text from the period is as good as one that spells out its date.
     date = asked.date_terms & {term for each in found for term in each.held}
-    found = [_whole(asked, each, date) for each in found]
+    found = [_whole(asked, each, date) if date or asked.things or each.piece_cosine else each for each in found]
     scores = _by_time(asked, asked.period, found) if asked.period and asked.period.is_all else _by_topic(asked, found)
     kept = sorted((each for each in found if each.id in scores), key=lambda each: (-scores[each.id], -each.at, each.id))
+    facts = [each for each in kept if each.kind == "fact"][:most]
+    kept = sorted([*[each for each in kept if each.kind != "fact"][:most], *facts], key=lambda each: -scores[each.id])
     return [
         SearchMatch(
             UUID(each.id),
@@ -114,7 +126,9 @@ def _whole(asked: Asked, candidate: Retrieved, date: set[int]) -> Retrieved:
 
 
 def _exact_terms(asked: Asked, candidate: Retrieved) -> set[int]:
-    return {term for words in asked.things.get(candidate.id, ()) for term in document_weights(words)}
+    return {
+        term for words in asked.things.get(candidate.id, ()) for term in document_weights(words)
+    } & asked.weights.keys()
 
 
 def _by_time(asked: Asked, period: Period, found: Sequence[Retrieved]) -> dict[str, float]:
@@ -131,22 +145,24 @@ def _by_time(asked: Asked, period: Period, found: Sequence[Retrieved]) -> dict[s
 
 
 def _by_topic(asked: Asked, found: Sequence[Retrieved]) -> dict[str, float]:
-    dated = {each.id for each in found if asked.is_from_period(each)}
+    dated = {each.id for each in found if asked.is_from_period(each)} if asked.period else set()
     least, least_if_dated = chance_cosine(asked.documents), chance_cosine(len(dated)) - _DATED_LEEWAY
+    leeway = _OWN_AFFAIRS_LEEWAY * asked.is_personal
     strengths, on_topic = [], set()
     for each in found:
         # A text from the period need not spell out its date.
-        strength = hybrid_score(each.cosine, asked.share(each.held, asked.date_terms if each.id in dated else ()))
+        strength = hybrid_score(each.cosine, (asked.share_of_subject if each.id in dated else asked.share)(each.held))
         strengths.append(1 if each.id in asked.named else strength)
-        closest = max(each.cosine or 0, each.piece_cosine or 0)
+        closest = max(each.cosine or 0, each.piece_cosine or 0) + leeway * (each.kind == "turn")
         if strengths[-1] >= _LEAST_STRENGTH or closest >= (least_if_dated if each.id in dated else least):
             on_topic.add(place(each))
     if not on_topic:
         return {}
     scores = _scored(asked, found)
     best = max(scores.values()) or 1
+    scale = max(strengths) / best
     return {
-        each.id: scores[each.id] * max(strengths) / best
+        each.id: scores[each.id] * scale
         for each in found
         if scores[each.id] >= best * _CLOSE_TO_BEST or any(place(each, step) in on_topic for step in (0, -1, 1))
     }

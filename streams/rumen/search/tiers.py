@@ -28,8 +28,6 @@ CACHE_BYTES = 16 * 2**20
 _WRITTEN = ["memory", "summary", "insight", "doctrine", "turn"]
 _CONFIDENT = 0.6
 _MENTION_SCORE = 0.8
-# Beyond the limit, for those that a boost lifts and in place of those whose sources have gone.
-_SPARE_MATCHES = 10
 _MATCH_BYTES = 700
 
 Embed = Callable[[EmbedderName, SearchRequest], Awaitable[str | None]]
@@ -101,8 +99,6 @@ class Searcher:
         scope = request.scope([*_WRITTEN, "fact"])
         async with self._store.within(request.space).transaction() as conn:
             found = await find(conn, request, meaning, scope, is_small=survey.is_small)
-        written, facts = ([each for each in found if (each.kind == "fact") == is_fact] for is_fact in (False, True))
-        found = sorted([*written[: request.limit + _SPARE_MATCHES], *facts[: request.limit]], key=lambda m: -m.score)
         self._rankings.put(key, (survey.version, found), len(found) * _MATCH_BYTES)
         return found
 

@@ -6,17 +6,17 @@ from uuid import UUID
 
 from rumen.db.connection import Connection
 from rumen.search import graph, queries
-from rumen.search.fusion import best_first, fuse, replacements, with_successors, with_walk
+from rumen.search.fusion import best_first, fuse, most_asked_about, replacements, with_successors, with_walk
 from rumen.search.graph_queries import FactInfo
-from rumen.search.hits import Hit, StatedFact
+from rumen.search.hits import AttachedFact, Hit
 from rumen.search.latest import latest_first
-from rumen.search.matching import SearchRequest
+from rumen.search.matching import SPARE_MATCHES, SearchRequest
 from rumen.search.relevance import SearchMatch
 from rumen.search.showing import hit_for, sources_to_check, supported
 
 _SEEDS = 3
-_SPARE = 10
 _FACTS_PER_HIT = 3
+_LEAD = 1.01
 
 
 async def hits_for(conn: Connection, request: SearchRequest, found: Sequence[SearchMatch]) -> list[Hit]:
@@ -25,14 +25,14 @@ async def hits_for(conn: Connection, request: SearchRequest, found: Sequence[Sea
     seeds = [each.id for each in found[:_SEEDS]]
     walked = with_walk(scores, await graph.walk(conn, seeds, projects=request.projects, as_of=as_of))
     reached = {each.id: each.score for each in found if each.kind == "fact"} | walked
-    reached = dict(sorted(reached.items(), key=lambda each: -each[1])[: limit + _SPARE])
+    reached = dict(sorted(reached.items(), key=lambda each: -each[1])[: limit + SPARE_MATCHES])
     valid = await graph.facts_at(conn, reached, as_of)
     facts = [_fact_hit(fact, reached[fact.id]) for fact in valid.values() if request.covers(fact.t_valid)]
     for fact in facts:
         reached[fact.sources[0]] = max(fact.score, reached.get(fact.sources[0], 0))
 
     stated = await graph.facts_of(conn, {*scores, *reached}, as_of)
-    replaced = replacements(stated, scores)
+    replaced = replacements(stated, scores, request.text)
     visible = await queries.visible(
         conn, {*scores, *reached, *sources_to_check(facts), *filter(None, replaced.values())}
     )
@@ -42,6 +42,9 @@ async def hits_for(conn: Connection, request: SearchRequest, found: Sequence[Sea
         return best_first(hit_for(shown[key], score) for key, score in scored.items() if key in shown)
 
     listed = fuse(latest_first(written(scores), request.text, found)[:limit], written(reached), limit)
+    if listed and (source := most_asked_about(stated, scores)) in replaced and source in shown:
+        # The query is about a change, so its outcome leads, also over the question that the old fact answered.
+        listed = [hit_for(shown[source], listed[0].score * _LEAD), *(hit for hit in listed if hit.id != source)]
     listed = with_successors(listed, replaced, {key: hit_for(each, 0) for key, each in shown.items()}, limit)
 
     def facts_in(hit: Hit) -> list[UUID]:
@@ -50,7 +53,10 @@ async def hits_for(conn: Connection, request: SearchRequest, found: Sequence[Sea
 
     valid |= await graph.facts_at(conn, {fact for hit in listed for fact in facts_in(hit)} - valid.keys(), as_of)
     listed = [replace(hit, facts=[_stated(valid[key]) for key in facts_in(hit) if key in valid]) for hit in listed]
-    return best_first([*listed, *best_first(supported(facts, visible))[: limit - len(listed)]])
+    # A fact never comes before its own source.
+    ceilings = {hit.id: hit.score for hit in listed if not hit.outdated}
+    spare = [replace(hit, score=min(hit.score, ceilings.get(hit.sources[0], 1))) for hit in supported(facts, visible)]
+    return best_first([*listed, *best_first(spare)[: limit - len(listed)]])
 
 
 def _fact_hit(fact: FactInfo, score: float) -> Hit:
@@ -60,5 +66,5 @@ def _fact_hit(fact: FactInfo, score: float) -> Hit:
     )  # fmt: skip
 
 
-def _stated(fact: FactInfo) -> StatedFact:
-    return StatedFact(fact.id, fact.text, fact.t_valid, fact.t_invalid)
+def _stated(fact: FactInfo) -> AttachedFact:
+    return AttachedFact(fact.id, fact.text, fact.t_valid, fact.t_invalid)

@@ -18,6 +18,8 @@ USUAL = (
     "operations",
     "replay",
     "recall",
+    "chats",
+    "cases",
     "graph",
     "changes",
     "footprint",

@@ -7,13 +7,14 @@ import shutil
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx2
 
 from benchmarks.lab import CAPS_LIFTED, Figure, Lab, Running, milliseconds, percentile, until
+from rumen.text.names import folded
 
 
 def load_conversations(lab: Lab) -> list[dict]:
@@ -33,7 +34,7 @@ def measure(lab: Lab) -> Iterator[Figure]:
         yield _known_names(stack, http, lab.size(200, 10))
 
 
-def _search(http: httpx2.Client, q: str, **options: str) -> list[dict]:
+def search(http: httpx2.Client, q: str, **options: str) -> list[dict]:
     return http.get("/memory/search", params={"q": q, **options}).raise_for_status().json()["results"]
 
 
@@ -41,8 +42,19 @@ def _post(http: httpx2.Client, episode: dict) -> float:
     return milliseconds(lambda: http.post("/memory/ingest", json=episode).raise_for_status())
 
 
-def _round_trip(http: httpx2.Client) -> str:
+def round_trip(http: httpx2.Client) -> str:
     return f"bare round trip {percentile([milliseconds(lambda: http.get('/healthz')) for _ in range(100)], 95):.1f} ms"
+
+
+def messages_shown(hits: Sequence[dict], said: Mapping[str, str]) -> list[str]:
+    """The ids of the messages whose own words the hits give, in order. A fact that only cites one does not count."""
+
+    def shows_it(hit: dict) -> bool:
+        words = folded(hit["text"].partition(": ")[2]).split()
+        own = set(folded(said[hit["message_id"]]).split())
+        return 2 * sum(word in own for word in words) >= len(words)
+
+    return [hit["message_id"] for hit in hits if hit["kind"] == "turn" and shows_it(hit)]
 
 
 def episodes(conversation: dict) -> Iterator[dict]:
@@ -67,7 +79,7 @@ def questions(conversation: dict) -> Iterator[tuple[str, set[str]]]:
 
 def ingest(stack: Running, http: httpx2.Client, conversations: Sequence[dict]) -> Iterator[Figure]:
     sent = [episode for each in conversations for episode in episodes(each)]
-    floor, started = _round_trip(http), time.perf_counter()
+    floor, started = round_trip(http), time.perf_counter()
     delays = [_post(http, episode) for episode in sent]
     stack.rumen("wait")
     rate = sum(len(episode["messages"]) for episode in sent) / (time.perf_counter() - started)
@@ -76,27 +88,32 @@ def ingest(stack: Running, http: httpx2.Client, conversations: Sequence[dict]) -
 
 
 def answers(http: httpx2.Client, conversations: Sequence[dict]) -> Iterator[Figure]:
-    _search(http, "loads the embedder")
+    search(http, "loads the embedder")
     asked = {(question, each["sample_id"]): None for each in conversations for question, _ in questions(each)}
+    said = {
+        each["sample_id"]: {message["id"]: message["text"] for sent in episodes(each) for message in sent["messages"]}
+        for each in conversations
+    }
     delays = []
     # Each question once, so that no answer comes from the cache.
     for question, project in asked:
         started = time.perf_counter()
-        asked[question, project] = {hit.get("message_id") for hit in _search(http, question, project=project)}
+        hits = search(http, question, project=project)
         delays.append((time.perf_counter() - started) * 1000)
+        asked[question, project] = set(messages_shown(hits, said[project]))
     shares = [
         len(evidence & asked[question, each["sample_id"]]) / len(evidence)
         for each in conversations
         for question, evidence in questions(each)
     ]
-    yield Figure(f"evidence recall@10, {len(shares)} questions, no key", statistics.fmean(shares), "", at_least=0.75)
-    yield Figure("search, p95", percentile(delays, 95), "ms", at_most=25, floor=_round_trip(http))
+    yield Figure(f"evidence recall@10, {len(shares)} questions, no key", statistics.fmean(shares), "", at_least=0.8)
+    yield Figure("search, p95", percentile(delays, 95), "ms", at_most=25, floor=round_trip(http))
 
 
 def _vault(stack: Running, http: httpx2.Client, original: Path) -> Iterator[Figure]:
     def shown(change: Callable[[], object], expected: list[str]) -> float:
         def is_shown() -> bool:
-            return [hit["path"] for hit in _search(http, "quokkas") if "quokkas" in hit["text"]] == expected
+            return [hit["path"] for hit in search(http, "quokkas") if "quokkas" in hit["text"]] == expected
 
         return milliseconds(lambda: (change(), until(is_shown, timeout=60, pause=0.02))) / 1000
 
@@ -122,7 +139,7 @@ def _known_names(stack: Running, http: httpx2.Client, count: int) -> Figure:
         _post(http, {"project": "tools", "messages": messages})
     stack.rumen("wait")
     tiers: set[int] = set()
-    delays = [milliseconds(lambda name=name: tiers.add(_search(http, name)[0]["tier"])) for name in names]
+    delays = [milliseconds(lambda name=name: tiers.add(search(http, name)[0]["tier"])) for name in names]
     if tiers != {1}:
         raise RuntimeError("A known name was not answered by tier 1.")
-    return Figure("tier 1, p95", percentile(delays, 95), "ms", at_most=5, floor=_round_trip(http))
+    return Figure("tier 1, p95", percentile(delays, 95), "ms", at_most=5, floor=round_trip(http))

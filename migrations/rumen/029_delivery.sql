@@ -67,3 +67,18 @@ CREATE TABLE rumen.deliveries (
 );
 CREATE INDEX deliveries_in_order ON rumen.deliveries (webhook, held, revision);
 CREATE INDEX deliveries_subject ON rumen.deliveries (subject, webhook, revision);
+
+-- The counters of `/metrics`. Each is the sum of its rows, so that no two workers wait for one row.
+CREATE TABLE rumen.tallies (
+    number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name   text NOT NULL,
+    label  text NOT NULL,
+    amount float8 NOT NULL
+);
+
+-- When each live change to a memory was committed, to measure the delay of its insight.
+CREATE TABLE rumen.commits (
+    id uuid NOT NULL,
+    at timestamptz NOT NULL,
+    PRIMARY KEY (id, at)
+);

@@ -28,7 +28,9 @@ DELETE FROM rumen.dead_letters WHERE id IN (
     SELECT id FROM rumen.dead_letters WHERE at < now() - interval '30 days' LIMIT %(limit)s FOR UPDATE SKIP LOCKED)
 
 -- name: ledger_days
-WITH spend AS (DELETE FROM rumen.spend WHERE day < @today - interval '400 days')
+-- The counter of calls must not fall.
+WITH spend AS (DELETE FROM rumen.spend WHERE day < @today - interval '400 days' RETURNING pass, calls),
+counted AS (INSERT INTO rumen.tallies (name, label, amount) SELECT 'calls', pass, calls FROM spend)
 DELETE FROM rumen.ledger WHERE day < @today - interval '400 days'
 
 -- name: finished_replays

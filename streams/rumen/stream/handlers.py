@@ -13,8 +13,10 @@ from rumen.engine import replay, replay_steps, sweep
 from rumen.engine.paid import ledger
 from rumen.engine.plugin import Context, Feed
 from rumen.engine.replay_steps import FEED_STAGE, StepResult
+from rumen.features.delivery import tallies
 from rumen.logs import describe, logger
 from rumen.registry import FEEDS
+from rumen.source import items
 from rumen.source.ids import spaces_of
 from rumen.spaces import DEFAULT_SPACE
 from rumen.stream.capture.mapped_table import identify
@@ -42,6 +44,11 @@ async def route(
         chosen = [change for change, is_live in zip(changes, lanes, strict=True) if is_live == live]
         if rows := [Row(feed.name, row_id) for change in chosen if (row_id := change.subject(feed.subject))]:
             await notifier.notify(rows, live=live, since_ms=chosen[0].source.committed_ms)
+    if feed.name == items.FEED:
+        # After the notices, so that no insight waits for it.
+        written = [change for change, live in zip(changes, lanes, strict=True) if live and change.op != "d"]
+        commits = [(row_id, each.source.committed_ms) for each in written if (row_id := each.subject(feed.subject))]
+        await tallies.note_commits(ctx, commits)
     bulk = [change for change, live in zip(changes, lanes, strict=True) if not live]
     await _hasten_forgets(ctx, feed, bulk)
     if 0 < len(bulk) < _WELL_FILLED:

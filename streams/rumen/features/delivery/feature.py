@@ -1,4 +1,4 @@
-"""Records what happens to insights, questions and doctrine, publishes it, and sends it to webhooks."""
+"""Records what happens to insights, questions and doctrine, publishes and counts it, and sends it to webhooks."""
 
 import asyncio
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from functools import partial
 from uuid import UUID
 
 from rumen.engine.plugin import Context, Deferred, Duty, Pass
-from rumen.features.delivery import deliveries, events, webhooks
+from rumen.features.delivery import deliveries, events, tallies, webhooks
 
 _EVENTS_PER_COMMIT = 500
 _WEBHOOKS_AT_ONCE = 256
@@ -21,11 +21,12 @@ async def publish(ctx: Context) -> None:
     """Goes on until no event is left. They stay locked until the broker has them, so a crash only repeats some."""
     while True:
         # Live, so that a backfill cannot keep it waiting for a connection.
-        async with ctx.store.transaction(durable=False, live=True) as conn:
+        async with ctx.store.transaction(live=True) as conn:
             if not (taken := await events.take(conn, _EVENTS_PER_COMMIT)):
                 return
             namespace = ctx.settings.namespace
             await ctx.notifier.publish([(each.subject, events.as_cloud_event(each, namespace)) for each in taken])
+            await tallies.count_events(conn, [each.id for each in taken])
             await deliveries.add(conn, taken)
 
 
@@ -54,7 +55,7 @@ async def _resume(ctx: Context, _: object) -> None:
 PASS = Pass(
     deferred=[Deferred(webhooks.KIND, _send, _WEBHOOKS_AT_ONCE, apart=True)],
     on_sweep=_resume,
-    duties=[Duty("publish events", 0, _keep_publishing)],
+    duties=[Duty("publish events", 0, _keep_publishing), Duty("merge tallies", 60, tallies.merge)],
     on_surfaced=partial(events.record, "surfaced"),
     on_withdrawn=partial(events.record, "withdrawn"),
     on_drafted=partial(events.record, "drafted"),

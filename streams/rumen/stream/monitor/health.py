@@ -11,6 +11,7 @@ from rumen.engine.paid import ledger
 from rumen.engine.paid.ledger import Pause
 from rumen.engine.totals import Totals
 from rumen.errors import NotRunningError, RumenError
+from rumen.features.delivery import tallies
 from rumen.search import vectors
 from rumen.settings import Settings
 from rumen.stream.capture.connector import Connector
@@ -44,6 +45,7 @@ class StoreFacts:
     spent: Totals
     embedder: str | None
     writes: list[str]
+    tallies: tallies.Tallies
 
 
 @dataclass
@@ -129,6 +131,7 @@ async def _read_store(settings: Settings) -> StoreFacts:
             spent=(await ledger.today(conn)).spent,
             embedder=await vectors.embedder_in_use(conn),
             writes=sorted(await workers.allowed_writes(conn)),
+            tallies=await tallies.read(conn),
             gauges=await health_queries.gauges(conn, name),
         )
 

@@ -33,7 +33,7 @@ from tests.support.site import eventually
 
 SPACE, MARKER = "ana-lindqvist", "Quokkaberg"
 # They hold counts and times for the whole store.
-COUNTERS = {"rumen.index_writes", "rumen.duties", "rumen.workers", "rumen.ledger", "public.rumen_jobs"}
+COUNTERS = {"rumen.index_writes", "rumen.duties", "rumen.workers", "rumen.ledger", "public.rumen_jobs", "rumen.tallies"}
 
 
 def all_rows(site):

@@ -298,6 +298,8 @@ class Pass:
     """SQL that takes back what it wrote outside the schema `rumen`, and reports each count with RAISE INFO."""
     close_sources: str = ""
     """SQL that stops any of `%(ids)s` from being read again, when their space is forgotten. Deleting comes later."""
+    for_webhooks: Mapping[str, str] = field(default_factory=dict)
+    """By the noun in an event's type: SQL for the `text` and fields of `%(id)s` in `%(space)s`, if it is intact."""
     retention: Mapping[str, str] = field(default_factory=dict)
     """Named statements that delete old rows. Each is repeated until it deletes fewer than `%(limit)s`."""
     on_related: (

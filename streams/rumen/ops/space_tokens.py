@@ -9,7 +9,7 @@ from uuid import UUID, uuid4
 from rumen.db.connection import Connection, fetch_as
 from rumen.db.sql import load_sql
 from rumen.errors import BadInputError
-from rumen.text.ids import short_id
+from rumen.text.ids import is_named, short_id
 
 _SQL = load_sql("ops/space_tokens")
 
@@ -49,9 +49,7 @@ async def revoke(conn: Connection, named: str) -> Grant:
     if (named := named.strip()).startswith(PREFIX):
         found = [grant] if (grant := await find(conn, named.encode(errors="replace"))) else []
     else:
-        digits = named.replace("-", "").lower()
-        found = [each for each in await listed(conn) if digits.startswith(short_id(each.id))]
-        found = [each for each in found if each.id.hex.startswith(digits)]
+        found = [each for each in await listed(conn) if is_named(each.id, named)]
     if not found:
         raise BadInputError("No token has that id. It may be revoked already; see `rumen token list`.")
     if len(found) > 1:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from uuid import UUID
 
+from rumen.db.sql import load_sql
 from rumen.engine.plugin import Context, Deferred, Duty, Pass
 from rumen.features.delivery import deliveries, events, tallies, webhooks
 
@@ -54,6 +55,7 @@ async def _resume(ctx: Context, _: object) -> None:
 
 PASS = Pass(
     deferred=[Deferred(webhooks.KIND, _send, _WEBHOOKS_AT_ONCE, apart=True)],
+    for_webhooks={"insight": load_sql("features/delivery/messages")["insight"]},
     on_sweep=_resume,
     duties=[Duty("publish events", 0, _keep_publishing), Duty("merge tallies", 60, tallies.merge)],
     on_surfaced=partial(events.record, "surfaced"),

@@ -8,11 +8,9 @@ from typing import Any
 import orjson
 
 from rumen.db.connection import Connection, fetch
-from rumen.db.sql import load_sql
+from rumen.engine.plugin import Context
 from rumen.features.delivery.deliveries import Delivery
 from rumen.text.ids import short_id
-
-_SQL = load_sql("features/delivery/messages")
 
 _WITHDRAWN = "rumen.insight.withdrawn"
 _HEADINGS = {
@@ -25,11 +23,11 @@ _HEADINGS = {
 _MENTION = re.compile(r"@(?=\w)")
 
 
-async def body_of(conn: Connection, delivery: Delivery) -> bytes | None:
+async def body_of(ctx: Context, conn: Connection, delivery: Delivery) -> bytes | None:
     """None if there is nothing to send."""
     if delivery.dismissed:
         return None
-    event, data = delivery.event, await _data(conn, delivery)
+    event, data = delivery.event, await _data(ctx, conn, delivery)
     if delivery.format == "standard":
         envelope = {"id": event.id, "type": event.type, "timestamp": event.time, "sequence": event.sequence}
         return orjson.dumps(envelope | {"data": {"space": event.space} | data})
@@ -39,12 +37,13 @@ async def body_of(conn: Connection, delivery: Delivery) -> bytes | None:
     return orjson.dumps({"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False})
 
 
-async def _data(conn: Connection, delivery: Delivery) -> dict[str, Any]:
+async def _data(ctx: Context, conn: Connection, delivery: Delivery) -> dict[str, Any]:
     event = delivery.event
     if delivery.folded:
         return {"counts": dict(Counter(each["type"] for each in delivery.folded)), "events": delivery.folded}
+    readers = {noun: query for each in ctx.passes for noun, query in each.for_webhooks.items()}
     values = {"id": event.subject, "space": event.space}
-    found = [] if event.type == _WITHDRAWN else await fetch(conn, _SQL[event.type.split(".")[1]], values)
+    found = [] if event.type == _WITHDRAWN else await fetch(conn, readers[event.type.split(".")[1]], values)
     return {"id": event.subject} | (found[0] if found else {"text": None})
 
 

@@ -40,7 +40,7 @@ async def _send_next(ctx: Context, webhook: UUID) -> bool:
     async with ctx.store.transaction() as conn:
         if not (delivery := await deliveries.next_due(conn, webhook)):
             return False
-        if not (body := await messages.body_of(conn, delivery)):
+        if not (body := await messages.body_of(ctx, conn, delivery)):
             await deliveries.drop(conn, [delivery.id])
             return True
     failure = await _post(delivery, body)

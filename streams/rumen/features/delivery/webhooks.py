@@ -10,7 +10,7 @@ from rumen.db.connection import Connection, fetch_as
 from rumen.db.sql import load_sql
 from rumen.errors import BadInputError
 from rumen.features.delivery import rules
-from rumen.text.ids import short_id
+from rumen.text.ids import is_named
 
 _SQL = load_sql("features/delivery/webhooks")
 
@@ -49,9 +49,7 @@ async def listed(conn: Connection, space: str | None = None) -> list[Webhook]:
 
 async def remove(conn: Connection, named: str, space: str | None = None) -> Webhook:
     """Takes the id or its first 8 digits. No message repeats it, since it may be the URL by mistake."""
-    digits = named.strip().replace("-", "").lower()
-    found = [each for each in await listed(conn, space) if digits.startswith(short_id(each.id))]
-    found = [each for each in found if each.id.hex.startswith(digits)]
+    found = [each for each in await listed(conn, space) if is_named(each.id, named)]
     if not found:
         raise BadInputError("No webhook has that id. See `rumen webhook list`.")
     if len(found) > 1:

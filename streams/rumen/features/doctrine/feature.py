@@ -82,6 +82,7 @@ PASS = Pass(
         Ability("links", {"memory_relationships": "001"}, "add links to memory_relationships", purge=_PURGE_LINKS),
         Ability("doctrine"),
     ],
+    for_webhooks={"doctrine": load_sql("features/doctrine/queries")["for_webhooks"]},
     shared_tables=["doctrine_registry", "doctrine_jobs"],
     purge=load_sql("features/doctrine/queries")["purge"],
     retention={"doctrine_jobs": load_sql("features/doctrine/queries")["old_jobs"]},

@@ -147,3 +147,7 @@ DELETE FROM public.doctrine_jobs WHERE id IN (
       AND started_at >= (SELECT attached_at FROM rumen.installation) AND started_at < now() - interval '90 days'
       AND NOT EXISTS (SELECT FROM rumen.doctrines WHERE job_id = j.id)
     LIMIT %(limit)s FOR UPDATE SKIP LOCKED)
+
+-- name: for_webhooks
+SELECT text, title, status, projects, source_memory_ids FROM @doctrine r
+WHERE id = %(id)s AND space = %(space)s AND text IS NOT NULL

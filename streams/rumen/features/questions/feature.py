@@ -87,6 +87,7 @@ PASS = Pass(
     deferred=[Deferred(decisions.QUEUED, write_memories)],
     on_surfaced=_ask,
     on_withdrawn=_withdraw,
+    for_webhooks={"question": load_sql("features/questions/queries")["for_webhooks"]},
     shared_tables=["rumen_questions"],
     purge=load_sql("features/questions/queries")["purge"],
     redos=[Redo("questions", [items.FEED, sessions.FEED])],

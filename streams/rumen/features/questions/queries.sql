@@ -76,3 +76,8 @@ DO $$ DECLARE n bigint; BEGIN
     DELETE FROM public.rumen_questions WHERE id IN (SELECT id FROM rumen.questions);
     GET DIAGNOSTICS n = ROW_COUNT; RAISE INFO 'questions deleted: %', n;
 END $$;
+
+-- name: for_webhooks
+SELECT question AS text, context, kind, projects, sources AS source_memory_ids
+FROM public.rumen_questions JOIN rumen.questions q USING (id)
+WHERE id = %(id)s AND space = %(space)s AND @question_is_intact

@@ -21,6 +21,7 @@ def test_chat_completions():
         {"role": "user", "content": [text("One"), {"type": "image_url", "image_url": {"url": "x"}}, text("Two")]},
         {"role": "assistant", "content": None, "tool_calls": [CALL]},
         {"role": "assistant", "tool_calls": [CALL]},
+        {"speaker": "assistant", "text": None},
         {"role": "tool", "tool_call_id": "c1", "content": "x" * 2_000_000},
         {"role": "tool", "tool_call_id": "c1", "content": [text("output")]},
         {"role": "function", "name": "book", "content": "output"},

@@ -46,7 +46,7 @@ def plain_message(given: dict[str, Any]) -> dict[str, Any]:
         if isinstance(fields[name], list):
             fields[name] = _joined(*map(_words_of_block, fields[name]))
     spoken = _joined(fields.get("refusal"), _transcript(fields.get("audio")))
-    if not has_words and (spoken or given.keys() & {"content", "tool_calls", "function_call", "audio"}):
+    if not has_words and (spoken or given.keys() & {"content", "text", "tool_calls", "function_call", "audio"}):
         fields["content"] = ""
     if spoken and isinstance(fields.get("content"), str):
         fields["content"] = _joined(fields["content"], spoken)

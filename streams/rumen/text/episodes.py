@@ -33,11 +33,9 @@ def _moment(value: object) -> datetime:
 
 
 _Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_CHARACTERS), BeforeValidator(_name)]
-_Text = Annotated[
-    str,
-    Field(max_length=MAX_MESSAGE_CHARACTERS),
-    BeforeValidator(storable_text, json_schema_input_type=str | list[str | dict[str, Any]] | None),
-]
+_Bounded = Annotated[str, Field(max_length=MAX_MESSAGE_CHARACTERS)]
+_Blocks = list[str | dict[str, Any]]
+_Text = Annotated[_Bounded, BeforeValidator(storable_text, json_schema_input_type=_Bounded | _Blocks | None)]
 _Moment = Annotated[datetime, BeforeValidator(_moment)]
 _DATE_NAMES = ("at", "timestamp", "created_at")
 _SEND_THE_REST = "send it as several episodes, each with an id of its own"

@@ -20,6 +20,7 @@ from pydantic import (
     field_validator,
 )
 
+from rumen.embedder_names import checked
 from rumen.env_file import Assignment, bad_setting
 from rumen.errors import BadInputError, NotRunningError
 from rumen.setting_sources import given, parse_list
@@ -28,9 +29,8 @@ from rumen.spaces import DEFAULT_SPACE, Space
 WRITE_SCOPE = "rumen:write"
 """A JWT needs it to do more than read."""
 
-EmbedderName = Literal["local", "openai", "none"]
-HOSTED_EMBEDDERS: frozenset[EmbedderName] = frozenset({"openai"})
-"""These cost money, and text leaves the machine for them."""
+EmbedderName = str
+"""As `embedder_names.py` spells it."""
 Write = Literal["stamp", "promote", "reinforce", "links", "insights"]
 Service = Literal["DATABASE_URL", "RUMEN_KAFKA_URL", "RUMEN_CONNECT_URL"]
 
@@ -91,7 +91,7 @@ class Settings(BaseModel):
     writer_key: SecretStr | None = None
     """The key for `RUMEN_WRITER_URL`, if it wants one. It goes nowhere else."""
     embedder_url: str | None = None
-    """The `openai` embedder's own server, in place of `OPENAI_BASE_URL` and its key."""
+    """The embedder's own server, in place of `OPENAI_BASE_URL` and its key."""
     embedder_key: SecretStr | None = None
     """The key for `RUMEN_EMBEDDER_URL`, if it wants one. It goes nowhere else."""
     synth_model: str = "claude-haiku-4-5"
@@ -101,7 +101,9 @@ class Settings(BaseModel):
     llm_timeout_ms: int = Field(30_000, gt=0)
     """How long one model call may take."""
     embedder: EmbedderName | None = None
-    """`local`, `openai` or `none`. Unset keeps the index's; a new index takes `openai` if that is set up."""
+    """`local`, `openai`, `none`, `local:MODEL` or `openai:MODEL@WIDTH`. Unset keeps the index's, or chooses one."""
+    embedder_price: Decimal | None = Field(None, ge=0)
+    """Dollars per million tokens for the model in `openai:MODEL@WIDTH`, if it has no known price."""
 
     max_llm_calls_soft: int = Field(100, ge=0)
     """Model calls per UTC day after which new insights are extractive."""
@@ -176,6 +178,11 @@ class Settings(BaseModel):
         if writes and "none" in writes and len(set(writes)) > 1:
             raise ValueError("give either `none` or the writes to allow")
         return writes
+
+    @field_validator("embedder")
+    @classmethod
+    def _names_an_embedder(cls, name: str | None) -> str | None:
+        return name and checked(name)
 
     @field_validator("writer_key", "embedder_key")
     @classmethod

@@ -12,7 +12,7 @@ import pytest
 from rumen.models.embedders import open_embedder
 from rumen.models.local_embedder import LocalEmbedder
 from rumen.models.local_model import download_local_model
-from rumen.models.minilm import MiniLM
+from rumen.models.onnx_model import OnnxModel
 from rumen.settings import isolated_environment
 
 # Model-written: the same four unrelated sentences in each language.
@@ -22,7 +22,7 @@ NEAR = 0.5
 
 @pytest.fixture(scope="module")
 def model():
-    return MiniLM(download_local_model())
+    return OnnxModel(download_local_model())
 
 
 @pytest.fixture
@@ -57,8 +57,8 @@ async def test_a_vector_does_not_depend_on_its_batch(embedder, ledger):
 
 
 async def test_urgent_text_passes_stuck_bulk_work(embedder, ledger, monkeypatch):
-    unstuck, embed = threading.Event(), MiniLM.embed
-    monkeypatch.setattr(MiniLM, "embed", lambda self, text: unstuck.wait() if text == "bulk" else embed(self, text))
+    unstuck, embed = threading.Event(), OnnxModel.embed
+    monkeypatch.setattr(OnnxModel, "embed", lambda self, text: unstuck.wait() if text == "bulk" else embed(self, text))
     await embedder.warm()
     bulk = asyncio.create_task(embedder.embed(["bulk"] * 1000, ledger, urgent=False))
     await asyncio.sleep(0)

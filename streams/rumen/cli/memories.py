@@ -48,11 +48,10 @@ def import_(
 
 async def _workers_use_a_provider(conn: "Connection") -> bool:
     from rumen.db import workers
+    from rumen.embedder_names import is_hosted
     from rumen.search import vectors
-    from rumen.settings import HOSTED_EMBEDDERS
 
-    is_hosted = await vectors.embedder_in_use(conn) in HOSTED_EMBEDDERS
-    return is_hosted or any(each.model for each in await workers.running(conn))
+    return is_hosted(await vectors.embedder_in_use(conn)) or any(each.model for each in await workers.running(conn))
 
 
 @app.command(epilog="Example: rumen export --project billing --since 2025-01-31 > billing.jsonl")

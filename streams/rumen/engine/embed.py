@@ -8,13 +8,15 @@ from more_itertools import chunked
 
 from rumen.db import outcomes, queue
 from rumen.db.outcomes import Outcome, Result, Row
+from rumen.embedder_names import BUILT_IN, is_hosted
 from rumen.engine.paid.spending import LedgerMeter, NoVectorsError, embed_texts
 from rumen.engine.plugin import Context
 from rumen.logs import logger
 from rumen.models.providers import NO_EMBEDDER_KEY
-from rumen.search import documents, generations, vectors
+from rumen.search import calibration, documents, generations, vectors
+from rumen.search.scale import PROBES
 from rumen.search.types import Document
-from rumen.settings import HOSTED_EMBEDDERS, EmbedderName
+from rumen.settings import EmbedderName
 from rumen.spaces import batches_apart
 
 log = logger("index")
@@ -58,6 +60,7 @@ async def index(ctx: Context, ids: Sequence[UUID], feed: str, *, live: bool) -> 
         )
         if parked := {each.id for each in indexed if result == "parked"} - embedded:
             await queue.park(conn, "index", parked, reason)
+        await calibration.measure(conn, name)
     return parked
 
 
@@ -70,14 +73,21 @@ async def embed(ctx: Context, name: EmbedderName, wanted: Sequence[Document], *,
         return set()
     embedder = ctx.embedders(name)
     if embedder is None:
-        raise NoVectorsError(f"this index uses OpenAI's vectors, and {NO_EMBEDDER_KEY}")
-    embedded: set[UUID] = set()
+        whose = "OpenAI" if name == "openai" else name
+        raise NoVectorsError(f"this index uses {whose}'s vectors, and {NO_EMBEDDER_KEY}")
+    if wanted:
+        await probe(name, LedgerMeter(ctx, "index", live=live, space=wanted[0].space))
+    if not is_hosted(name):
+        return await _request(ctx, name, wanted, live=live)
     if name == "openai":
         async with ctx.store.transaction() as conn:
             await vectors.reuse_stored(conn, [each.id for each in wanted], embedder.name)
-            embedded = await vectors.present(conn, name, [each.id for each in wanted])
-    if name not in HOSTED_EMBEDDERS:
-        return await _request(ctx, name, wanted, live=live)
+    return await _request_missing(ctx, name, wanted, live=live)
+
+
+async def _request_missing(ctx: Context, name: EmbedderName, wanted: Sequence[Document], *, live: bool) -> set[UUID]:
+    async with ctx.store.transaction() as conn:
+        embedded = await vectors.present(conn, name, [each.id for each in wanted])
     errors: list[BaseException] = []
     batches = batches_apart((each for each in wanted if each.id not in embedded), lambda each: each.space)
     for some in chunked(batches, _REQUESTS_AT_ONCE):
@@ -94,8 +104,22 @@ async def embed(ctx: Context, name: EmbedderName, wanted: Sequence[Document], *,
     return embedded
 
 
+async def probe(name: EmbedderName, meter: LedgerMeter) -> None:
+    """Gives an embedder its first scale. It comes before any of its vectors, so that none is compared without one."""
+    if name in BUILT_IN:
+        return
+    async with meter.ctx.store.transaction(live=meter.live) as conn:
+        if not await calibration.needs_probes(conn, name):
+            return
+    found = [each for each in await embed_texts(name, PROBES, meter) if each is not None]
+    if len(found) < len(PROBES):
+        raise NoVectorsError(f"{name} gives no usable vector for plain text. Check RUMEN_EMBEDDER.")
+    async with meter.ctx.store.transaction(live=meter.live) as conn:
+        await calibration.note_probes(conn, name, found)
+
+
 async def _request(ctx: Context, name: EmbedderName, wanted: Sequence[Document], *, live: bool) -> set[UUID]:
-    if name in HOSTED_EMBEDDERS:
+    if is_hosted(name):
         async with ctx.store.transaction() as conn:
             # Nothing may go to the provider that was tagged or forgotten since it was extracted.
             wanted = await documents.current(conn, wanted)
@@ -104,7 +128,7 @@ async def _request(ctx: Context, name: EmbedderName, wanted: Sequence[Document],
     meter = LedgerMeter(ctx, "index", live=live, space=wanted[0].space)
     found = await embed_texts(name, [each.text for each in wanted], meter)
     readable = {each: vector for each, vector in zip(wanted, found, strict=True) if vector is not None}
-    async with ctx.store.transaction(durable=name in HOSTED_EMBEDDERS, live=live) as conn:
+    async with ctx.store.transaction(durable=is_hosted(name), live=live) as conn:
         await vectors.add(conn, name, readable)
     return {each.id for each in readable}
 

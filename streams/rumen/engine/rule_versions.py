@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from rumen.embedder_names import fits
 from rumen.engine import redo_queries
 from rumen.engine.plugin import Context, Duty, Pass
 from rumen.errors import RumenError
@@ -39,7 +40,7 @@ async def _announce(ctx: Context) -> None:
         if not await redo_queries.announce(conn, ctx.worker_id, _of(ctx.settings, ctx.passes) | abilities):
             return
         embedders = await generations.embedders(conn)
-    if (wanted := ctx.settings.embedder) and wanted not in embedders:
+    if (wanted := ctx.settings.embedder) and not any(fits(wanted, each) for each in embedders):
         log.warning(
             f"RUMEN_EMBEDDER is {wanted}, but the index was built with {embedders[0]}, which stays in use. "
             f"To change it, run `RUMEN_EMBEDDER={wanted} rumen replay --redo`."

@@ -12,6 +12,7 @@ from rumen.insights.rules.judging import Judgement, judge, shortlist
 from rumen.insights.rules.similarity import Profile, keys_of, profile
 from rumen.insights.rules.thresholds import Thresholds
 from rumen.search import documents, neighbours
+from rumen.search.calibration import scale_of
 from rumen.search.neighbours import Comparable
 from rumen.search.related import Finding
 from rumen.settings import EmbedderName
@@ -45,9 +46,10 @@ class Comparables:
         if missing := [key for key in ids if key not in self.read]:
             found = await neighbours.notes(self.conn, self.embedder, missing)
             statistics = await documents.statistics(self.conn, ((each.space, keys_of(each.text)) for each in found))
+            scale = await scale_of(self.conn, self.embedder)
             self.read |= {each.id: each for each in found}
             self.profiles |= {
-                each.id: profile(each.text, each.project, each.vector, statistics[each.space], each.source_type)
+                each.id: profile(each.text, each.project, each.vector, statistics[each.space], each.source_type, scale)
                 for each in found
             }
 

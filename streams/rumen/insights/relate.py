@@ -18,6 +18,7 @@ from rumen.insights.rules.thresholds import Thresholds, might_stand_out, thresho
 from rumen.insights.withdraw import dissolve
 from rumen.logs import logger
 from rumen.search import documents, vectors
+from rumen.search.calibration import AS_TUNED
 from rumen.search.neighbours import Neighbour, overtook
 from rumen.search.related import Finding, earlier, later
 from rumen.settings import EmbedderName, Settings
@@ -52,7 +53,8 @@ def rules_for(settings: Settings, embedder: EmbedderName) -> tuple[str, str]:
     """Names the rules that insights and links are made by, so that a redo can tell what is out of date."""
     return (
         f"{VERSION} {embedder} {thresholds_for(embedder, settings.relate_lead)}",
-        f"{VERSION} {embedder} {settings.link_threshold} {settings.links_per_memory}",
+        f"{VERSION} {embedder} {settings.link_threshold} {settings.links_per_memory}"
+        + " scaled" * (embedder not in AS_TUNED),
     )
 
 

@@ -15,7 +15,7 @@ from rumen.engine.embed import embed
 from rumen.engine.paid.spending import NoVectorsError
 from rumen.engine.plugin import Context, Deferred, Duty, Pass
 from rumen.insights.rules.extractive import quotations
-from rumen.search import documents, vectors
+from rumen.search import calibration, documents, vectors
 from rumen.search.entries import copy_key, entry_for
 from rumen.search.types import Document, Entry
 from rumen.text.redaction import redact
@@ -99,6 +99,9 @@ async def _embed(ctx: Context, ids: Sequence[UUID]) -> None:
     except NoVectorsError as error:
         async with ctx.store.transaction() as conn:
             await queue.park(conn, "embed", [each.id for each in wanted], str(error))
+    if any(each.kind in calibration.SAMPLED_KINDS for each in wanted):
+        async with ctx.store.transaction() as conn:
+            await calibration.measure(conn, name)
 
 
 PASS = Pass(

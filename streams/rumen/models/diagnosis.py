@@ -49,8 +49,8 @@ def diagnose(provider: Provider, model: str, status: int, headers: Mapping[str, 
             f"{answered}: it rejected this request. If others work, this one may be too long for {model}."
         )
     return ModelRefusedError(
-        f"{answered}: it does not serve {model}. Check the model's name (RUMEN_SYNTH_MODEL for the writer) "
-        f"and {provider.url_variable}."
+        f"{answered}: it does not serve {model}. Check the model's name (RUMEN_SYNTH_MODEL for the writer, "
+        f"RUMEN_EMBEDDER for the embedder) and {provider.url_variable}."
     )
 
 

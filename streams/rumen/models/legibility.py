@@ -3,7 +3,7 @@
 It does not fail on another language. It puts all texts in that language close together, whatever they say.
 """
 
-from collections.abc import Container
+from collections.abc import Collection, Container
 
 import regex
 
@@ -15,6 +15,11 @@ _OTHER_LETTERS = regex.compile(r"(?V1)[\p{L}--\p{Latin}]+")
 _PROSE_WORD = regex.compile(r"(?<!\S)\p{Ll}{3,}(?=[.,;:!?]?(?!\S))")
 # Fewer may just be jargon.
 _WORDS_TO_JUDGE_BY = 6
+
+
+def is_english_only(vocabulary: Collection[str]) -> bool:
+    """A small vocabulary that has room for rare English words has none for another language."""
+    return len(vocabulary) < 40_000 and all(word in vocabulary for word in ("surprisingly", "reluctant", "whispered"))
 
 
 def is_legible(text: str, vocabulary: Container[str]) -> bool:

@@ -1,4 +1,4 @@
-"""Runs the local model in threads, with a lane of its own for urgent text."""
+"""Runs a local model in threads, with a lane of its own for urgent text."""
 
 import asyncio
 import os
@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 from rumen.models.local_model import download_local_model
 from rumen.models.metering import Meter
 from rumen.models.vectors import Vector
+from rumen.settings import EmbedderName
 
 if TYPE_CHECKING:
-    from rumen.models.minilm import MiniLM
+    from rumen.models.onnx_model import OnnxModel
 
 
 def _usable_cores() -> int:
@@ -27,14 +28,14 @@ def _give_way() -> None:
 
 
 class LocalEmbedder:
-    name = "all-MiniLM-L6-v2-quantized@384"
-
-    def __init__(self) -> None:
+    def __init__(self, name: EmbedderName = "local") -> None:
+        self.name = "all-MiniLM-L6-v2-quantized@384" if name == "local" else name
+        self._is_default = name == "local"
         # Threads start only when there is work for them.
         self._bulk = ThreadPoolExecutor(_usable_cores(), "embed-bulk", _give_way)
         self._urgent = ThreadPoolExecutor(_usable_cores(), "embed-urgent")
         self._loading = threading.Lock()
-        self._model: MiniLM | None = None
+        self._model: OnnxModel | None = None
         self._begun: dict[str, Future[Vector | None]] = {}
 
     async def warm(self) -> None:
@@ -44,10 +45,13 @@ class LocalEmbedder:
         if self._model:
             self._begun = {text: self._urgent.submit(self._model.embed, text) for text in texts}
 
-    async def embed(self, texts: Sequence[str], meter: Meter, *, urgent: bool) -> list[Vector | None]:
+    async def embed(
+        self, texts: Sequence[str], meter: Meter, *, urgent: bool, as_query: bool = False
+    ) -> list[Vector | None]:
         """Free, so the meter is not used."""
         model, lane = await self._loaded(), self._urgent if urgent else self._bulk
-        running = [self._begun.pop(text) if text in self._begun else lane.submit(model.embed, text) for text in texts]
+        embed, begun = (model.embed_query, {}) if as_query else (model.embed, self._begun)
+        running = [begun.pop(text) if text in begun else lane.submit(embed, text) for text in texts]
         return await asyncio.gather(*map(asyncio.wrap_future, running))
 
     async def close(self) -> None:
@@ -55,12 +59,13 @@ class LocalEmbedder:
             lane.shutdown(wait=False, cancel_futures=True)
         self._model = None
 
-    async def _loaded(self) -> "MiniLM":
+    async def _loaded(self) -> "OnnxModel":
         return self._model or await asyncio.to_thread(self._load)
 
-    def _load(self) -> "MiniLM":
-        from rumen.models.minilm import MiniLM
+    def _load(self) -> "OnnxModel":
+        from rumen.models.named_model import load
+        from rumen.models.onnx_model import OnnxModel
 
         with self._loading:
-            self._model = self._model or MiniLM(download_local_model())
+            self._model = self._model or (OnnxModel(download_local_model()) if self._is_default else load(self.name)[0])
             return self._model

@@ -1,14 +1,33 @@
-"""The files of the local embedding model, fetched once."""
+"""The files of the default embedding model, fetched once."""
 
 from pathlib import Path
+from typing import NamedTuple
 
-from rumen.errors import NotRunningError
+from rumen.errors import BadInputError, NotRunningError
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 # Pinned: other weights would give vectors that do not compare with those already stored.
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 WEIGHTS_FILE = "onnx/model_quantized.onnx"
 TOKENIZER_FILE = "tokenizer.json"
+
+
+class Recipe(NamedTuple):
+    """How a model's makers say that it is to be run."""
+
+    weights: str
+    max_tokens: int
+    pooling: str = "mean"
+    query_prefix: str = ""
+    document_prefix: str = ""
+    lower_case: bool = False
+
+
+DEFAULT_RECIPE = Recipe(WEIGHTS_FILE, 256)
+
+
+class ModelFilesError(BadInputError):
+    """A local model that the user named cannot be used."""
 
 
 def download_local_model() -> Path:

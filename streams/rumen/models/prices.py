@@ -5,11 +5,10 @@ import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal
 
+from rumen.embedder_names import OPENAI_MODEL, parts_of
 from rumen.errors import BadInputError
-from rumen.models.providers import writing_provider
-from rumen.settings import Settings
-
-OPENAI_EMBEDDING_MODEL = "text-embedding-3-large"
+from rumen.models.providers import embedding_provider, writing_provider
+from rumen.settings import EmbedderName, Settings
 
 # What a provider adds to a prompt and bills: role markers, and its own instructions for structured output.
 FRAMING_TOKENS = 1000
@@ -69,7 +68,23 @@ class Price:
             ) from None
 
 
-EMBEDDING_PRICE = Price(OPENAI_EMBEDDING_MODEL, "openai")
+EMBEDDING_PRICE = Price(OPENAI_MODEL, "openai")
+
+
+def embedding_price(settings: Settings, name: EmbedderName) -> Price:
+    """Raises `BadInputError` for a model with no price."""
+    if name == "openai":
+        return EMBEDDING_PRICE
+    given = None if settings.embedder_price is None else (settings.embedder_price, Decimal(0))
+    price = Price(parts_of(name).model, "openai", embedding_provider(settings, name).custom_url, given)
+    try:
+        price.usd(TokenCounts(1))
+    except BadInputError:
+        raise BadInputError(
+            f"No price is known for the embedding model {price.model}, so its spend cannot be capped. Check its name, "
+            "or set RUMEN_EMBEDDER_PRICE to its dollars per million tokens (0 for a free one)."
+        ) from None
+    return price
 
 
 def writing_price(settings: Settings) -> Price:
@@ -97,5 +112,5 @@ def likely_usd(settings: Settings, input_chars: int, output_tokens: int) -> Deci
     return writing_price(settings).usd(TokenCounts(likely_tokens(input_chars), output_tokens))
 
 
-def likely_embedding_usd(input_chars: int) -> Decimal:
-    return EMBEDDING_PRICE.usd(TokenCounts(likely_tokens(input_chars)))
+def likely_embedding_usd(input_chars: int, price: Price = EMBEDDING_PRICE) -> Decimal:
+    return price.usd(TokenCounts(likely_tokens(input_chars)))

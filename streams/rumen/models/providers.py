@@ -93,15 +93,17 @@ def writing_provider(settings: Settings) -> Provider:
     return _shared_provider(settings)
 
 
-def embedding_provider(settings: Settings) -> Provider:
-    if not settings.embedder_url:
+def embedding_provider(settings: Settings, name: EmbedderName | None = "openai") -> Provider:
+    # A server that was named for another model may answer to any name, and its vectors would pass for OpenAI's.
+    is_for_another = name == "openai" and (settings.embedder or "").startswith("openai:")
+    if not settings.embedder_url or is_for_another:
         return _shared_provider(settings)
     return Provider("openai", settings.embedder_key, settings.embedder_url, settings.llm_timeout_ms / 1000, "EMBEDDER")
 
 
-def can_embed(settings: Settings) -> bool:
-    """Whether the `openai` embedder is set up. Only its own server is asked without a key."""
-    provider = embedding_provider(settings)
+def can_embed(settings: Settings, name: EmbedderName = "openai") -> bool:
+    """Whether this hosted embedder is set up. Only its own server is asked without a key."""
+    provider = embedding_provider(settings, name)
     return not provider.lacks_key if provider.role else provider.key is not None
 
 

@@ -10,17 +10,19 @@ from uuid import UUID
 
 from rumen.db.literals import literal
 from rumen.db.pool import Store
+from rumen.embedder_names import is_hosted
 from rumen.engine.paid.spending import LedgerMeter, NoVectorsError, embed_texts
 from rumen.engine.plugin import outside_worker
 from rumen.errors import BadInputError, RumenError
 from rumen.logs import describe, logger
 from rumen.models.embedders import Embedder, open_embedder
 from rumen.models.failures import ModelError
+from rumen.models.local_model import ModelFilesError
 from rumen.search import vectors
 from rumen.search.hits import Hit, Results
 from rumen.search.matching import SearchRequest
 from rumen.search.tiers import Searcher
-from rumen.settings import HOSTED_EMBEDDERS, EmbedderName, Settings
+from rumen.settings import EmbedderName, Settings
 from rumen.source import recalls
 from rumen.source.recalls import Recalled
 from rumen.text.limits import MAX_QUERY_CHARACTERS, MAX_SEARCH_HITS
@@ -137,12 +139,12 @@ class Recall:
         if self._embedder(name) is None:
             return None
         try:
-            async with asyncio.timeout(_PROVIDER_SECONDS if name in HOSTED_EMBEDDERS else None):
+            async with asyncio.timeout(_PROVIDER_SECONDS if is_hosted(name) else None):
                 meter = LedgerMeter(self._ctx, "search", live=True, space=request.space)
-                [vector] = await embed_texts(name, [request.text], meter)
+                [vector] = await embed_texts(name, [request.text], meter, as_query=True)
         except (NoVectorsError, RumenError, TimeoutError) as error:
             # A pause or a spent budget is no news.
-            if not isinstance(error, NoVectorsError) or isinstance(error.__cause__, ModelError):
+            if not isinstance(error, NoVectorsError) or isinstance(error.__cause__, ModelError | ModelFilesError):
                 _log.warning("searching by keywords only", error=describe(error.__cause__ or error))
             return None
         return None if vector is None else literal(vector)

@@ -7,14 +7,13 @@ from uuid import UUID
 from rumen.db import queue
 from rumen.db.connection import Connection, fetch, fetch_as
 from rumen.db.sql import fill, load_sql
-from rumen.search.vectors import on_table_of
+from rumen.search.vectors import make_table, on_table_of, with_tables
 from rumen.settings import EmbedderName
 
 _SQL = load_sql("search/generations")
 
 BUILD, RETIRE = "generation", "old vectors"
 _GRACE_SECONDS = 10
-_WITH_VECTORS: tuple[EmbedderName, ...] = ("local", "openai")
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,7 @@ async def build(conn: Connection) -> Build | None:
 
 async def head_for(conn: Connection, embedder: EmbedderName) -> None:
     """Starts or keeps a build for this embedder, unless it is in use. Any other build is given up."""
+    await make_table(conn, embedder)
     if await fetch(conn, _SQL["abandon"], {"embedder": embedder}):
         await _retire(conn)
     await conn.execute(_SQL["begin"], {"embedder": embedder})
@@ -80,7 +80,7 @@ async def _retire(conn: Connection) -> None:
 
 async def empty_retired(conn: Connection) -> None:
     wanted = await embedders(conn)
-    for name in _WITH_VECTORS:
+    for name in await with_tables(conn):
         if name not in wanted:
             await conn.execute(on_table_of(name, _SQL["empty"]))
     if "local" not in wanted:

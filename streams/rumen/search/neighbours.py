@@ -12,6 +12,7 @@ from pgvector import HalfVector
 from rumen.db.connection import Connection, columns, fetch, fetch_column
 from rumen.db.literals import Vector
 from rumen.db.sql import load_sql
+from rumen.search.calibration import scale_of
 from rumen.search.documents import integers_literal, sparse_literal, weights_from
 from rumen.search.types import Weights
 from rumen.search.vectors import on_table_of
@@ -77,6 +78,7 @@ class Neighbour(NamedTuple):
     citable: bool
     """It is a memory, and not routine."""
     cosine: float | None
+    """On the default embedder's scale."""
     keyword: float
 
 
@@ -142,10 +144,11 @@ async def find(
         values[f"{side}_arrival"] = [place and place.arrival for place in places]
     await conn.execute(_SQL["prefer_indexes"], {"walk": "relaxed_order" if scope.thorough else "off"})
     rows = await fetch(conn, on_table_of(embedder, _SQL["find"]), values)
+    scale = await scale_of(conn, embedder)
     # In JSON a cosine of exactly 1 is an integer, and the driver refuses a list of those mixed with floats.
     return [
         [
-            Neighbour(UUID(key), *rest, None if cosine is None else float(cosine), keyword)
+            Neighbour(UUID(key), *rest, None if cosine is None else scale.of(float(cosine)), keyword)
             for key, *rest, cosine, keyword in orjson.loads(row["found"])
         ]
         for row in rows

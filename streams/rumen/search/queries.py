@@ -11,8 +11,10 @@ import orjson
 from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
 from rumen.db.sql import fill, load_sql
 from rumen.search.bm25 import document_weights
+from rumen.search.calibration import scale_of
 from rumen.search.documents import integers_literal, sparse_literal
 from rumen.search.graph_queries import name_hash
+from rumen.search.scale import UNSCALED
 from rumen.search.types import Weights
 from rumen.search.vectors import on_table_of
 from rumen.settings import EmbedderName
@@ -172,7 +174,10 @@ async def candidates(conn: Connection, embedder: EmbedderName, scope: Scope, pla
         "by_time_alone": bool(plan.period and plan.period.is_all),
     }
     [found] = await fetch_column(conn, on_table_of(embedder, _SQL["candidates"]), vars(scope) | vars(plan) | literals)
-    return [Retrieved(*row) for row in orjson.loads(found)]
+    retrieved = [Retrieved(*row) for row in orjson.loads(found)]
+    if (scale := await scale_of(conn, embedder)) == UNSCALED:
+        return retrieved
+    return [each._replace(cosine=scale.maybe(each.cosine)) for each in retrieved]
 
 
 async def mentions(

@@ -1,5 +1,6 @@
 """The index's vectors. Each embedder has its own table, and one embedder is in use."""
 
+import hashlib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -9,6 +10,7 @@ from rumen.db import queue
 from rumen.db.connection import Connection, fetch_column
 from rumen.db.literals import Vector, literal
 from rumen.db.sql import fill, load_sql
+from rumen.embedder_names import BUILT_IN, parts_of
 from rumen.search.types import Document
 from rumen.settings import EmbedderName
 from rumen.text.excerpts import LONG_CHARACTERS
@@ -27,14 +29,38 @@ def on_table_of(embedder: EmbedderName, query: str) -> str:
     """Fills the slot `vectors` with an embedder's table. Keyword-only queries join an arbitrary one, unread."""
     if _on_trial.get():
         # A dry run locks no row.
-        return fill(query, vectors="pg_temp.trial_vectors", row_lock="")
-    table = f"rumen.vectors_{'local' if embedder == 'none' else embedder}"
-    return fill(query, vectors=table, row_lock="FOR KEY SHARE OF d")
+        return fill(query, vectors="pg_temp.trial_vectors", embedders="pg_temp.trial_embedders", row_lock="")
+    return fill(query, vectors=_table_of(embedder), embedders="rumen.embedders", row_lock="FOR KEY SHARE OF d")
+
+
+def _table_of(embedder: EmbedderName) -> str:
+    if embedder in BUILT_IN:
+        return f"rumen.vectors_{'local' if embedder == 'none' else embedder}"
+    return f"rumen.vectors_{hashlib.sha256(embedder.encode()).hexdigest()[:16]}"
+
+
+async def make_table(conn: Connection, embedder: EmbedderName) -> None:
+    """Unless it has one."""
+    if embedder not in BUILT_IN and await fetch_column(conn, _SQL["register"], {"embedder": embedder}):
+        await _create(conn, embedder, _table_of(embedder))
+        await conn.execute(on_table_of(embedder, _SQL["join_index"]))
+
+
+async def _create(conn: Connection, embedder: EmbedderName, table: str) -> None:
+    await conn.execute(fill(_SQL["make_table"], table=table, width=str(parts_of(embedder).width)))
+
+
+async def with_tables(conn: Connection) -> list[EmbedderName]:
+    return ["local", *await fetch_column(conn, _SQL["registered"])]
 
 
 async def make_trial(conn: Connection, embedder: EmbedderName) -> None:
-    """A table of vectors that lasts as long as this connection."""
-    await conn.execute(on_table_of(embedder, _SQL["make_trial"]))
+    """A table of vectors that lasts as long as this connection, and a copy of the embedders' scales."""
+    await conn.execute(_SQL["copy_embedders"])
+    if embedder in BUILT_IN:
+        await conn.execute(on_table_of(embedder, _SQL["make_trial"]))
+    else:
+        await _create(conn, embedder, "pg_temp.trial_vectors")
 
 
 @contextmanager
@@ -54,7 +80,12 @@ async def embedder_in_use(conn: Connection) -> EmbedderName | None:
 
 async def start_with(conn: Connection, embedder: EmbedderName) -> None:
     """Chooses the embedder, unless the index has been built with one."""
-    await conn.execute(_SQL["start_with"], {"embedder": embedder})
+    if await fetch_column(conn, _SQL["start_with"], {"embedder": embedder}):
+        await make_table(conn, embedder)
+
+
+async def is_built(conn: Connection) -> bool:
+    return bool((await fetch_column(conn, _SQL["is_built"]))[0])
 
 
 async def add(conn: Connection, embedder: EmbedderName, vectors: Mapping[Document, Vector]) -> None:

@@ -4,6 +4,10 @@ SELECT embedder FROM rumen.installation
 -- name: start_with
 UPDATE rumen.installation SET embedder = %(embedder)s
 WHERE embedder IS NULL OR NOT EXISTS (SELECT FROM rumen.documents)
+RETURNING true
+
+-- name: is_built
+SELECT embedder IS NOT NULL AND EXISTS (SELECT FROM rumen.documents) FROM rumen.installation
 
 -- name: add
 INSERT INTO @{vectors} (id, arrival, created_at, kind, space, project, embedding)
@@ -42,3 +46,22 @@ FROM rumen.documents d, unnest(%(starts)s::integer[], %(vectors)b::text[]) new (
 WHERE (d.id, d.hash) = (%(id)s, %(hash)s)
 FOR KEY SHARE OF d
 ON CONFLICT DO NOTHING
+
+-- name: copy_embedders
+CREATE TEMPORARY TABLE trial_embedders (LIKE rumen.embedders INCLUDING ALL);
+INSERT INTO trial_embedders TABLE rumen.embedders
+
+-- name: register
+INSERT INTO rumen.embedders (name) VALUES (%(embedder)s) ON CONFLICT DO NOTHING RETURNING true
+
+-- name: registered
+SELECT name FROM rumen.embedders
+
+-- name: make_table
+CREATE TABLE @{table} (LIKE rumen.vectors_openai INCLUDING ALL);
+ALTER TABLE @{table} ALTER embedding TYPE halfvec(@{width});
+ALTER TABLE @{table} ALTER embedding SET STORAGE MAIN
+
+-- name: join_index
+ALTER TABLE @{vectors} ADD FOREIGN KEY (id) REFERENCES rumen.documents ON DELETE CASCADE;
+CREATE TRIGGER written AFTER INSERT ON @{vectors} EXECUTE FUNCTION rumen.count_index_write()

@@ -21,8 +21,9 @@ from rumen.engine.paid import ledger, tasks
 from rumen.engine.plugin import Context
 from rumen.errors import RumenError
 from rumen.logs import describe, logger
-from rumen.models.embedders import open_embedder
+from rumen.models.embedders import open_embedder, pinned
 from rumen.models.gateway import Gateway, open_gateway
+from rumen.models.local_model import ModelFilesError
 from rumen.models.providers import new_index_embedder
 from rumen.registry import CAPTURED_TABLES, DUTIES, PASSES
 from rumen.search import vectors
@@ -85,7 +86,11 @@ async def prepare(ctx: Context) -> None:
     settings = ctx.settings
     await scheduler.report(ctx, ready=False)
     async with ctx.store.transaction() as conn:
-        await vectors.start_with(conn, new_index_embedder(settings))
+        is_built, in_use = await vectors.is_built(conn), await vectors.embedder_in_use(conn) or "none"
+    # Outside any transaction, since it may download a model.
+    chosen = in_use if is_built else await pinned(new_index_embedder(settings), settings, in_use)
+    async with ctx.store.transaction() as conn:
+        await vectors.start_with(conn, chosen)
         in_use = await vectors.embedder_in_use(conn) or "none"
         # This worker may have the key or the cap that parked work was waiting for.
         await ledger.end_refusals(conn)
@@ -94,8 +99,12 @@ async def prepare(ctx: Context) -> None:
             await tasks.unpark_all(conn)
         # Its predecessor may have died between a commit and the notices that should have followed.
         await workers.make_due(conn, sweep.NAME)
-    if embedder := ctx.embedders(in_use):
-        await embedder.warm()
+    try:
+        if embedder := ctx.embedders(in_use):
+            await embedder.warm()
+    except ModelFilesError as error:
+        # The worker has to run, also for the redo that mends this.
+        log.warning("indexing by keywords only", error=str(error))
     log.info("starting", writer=ctx.writer.model if ctx.writer else "none", embedder=in_use)
 
 

@@ -8,15 +8,17 @@ from decimal import Decimal
 from uuid import uuid4
 
 from rumen.db.literals import Vector
+from rumen.embedder_names import is_hosted
 from rumen.engine.paid import budget, ledger
 from rumen.engine.paid.tasks import Lane
 from rumen.engine.plugin import Context
 from rumen.engine.totals import Charge, Totals
 from rumen.errors import OverBudgetError
 from rumen.models.failures import ModelError, ModelRefusedError, ModelUnavailableError
+from rumen.models.local_model import ModelFilesError
 from rumen.models.metering import Settle, Usage
 from rumen.models.providers import NO_EMBEDDER_KEY
-from rumen.settings import HOSTED_EMBEDDERS, EmbedderName
+from rumen.settings import EmbedderName
 
 # Every probe of a rejected key counts as a call. A restart, which a new key needs, ends the pause.
 _REFUSED_SECONDS = 300
@@ -77,7 +79,9 @@ class NoVectorsError(Exception):
     """The embedder cannot be used now. The message says why."""
 
 
-async def embed_texts(name: EmbedderName, texts: Sequence[str], meter: LedgerMeter) -> list["Vector | None"]:
+async def embed_texts(
+    name: EmbedderName, texts: Sequence[str], meter: LedgerMeter, *, as_query: bool = False
+) -> list["Vector | None"]:
     """Texts of the meter's space only. Call it outside any transaction.
 
     Stays within the budget, and sends nothing while the provider is paused.
@@ -85,14 +89,14 @@ async def embed_texts(name: EmbedderName, texts: Sequence[str], meter: LedgerMet
     ctx, pause = meter.ctx, None
     if (embedder := ctx.embedders(name)) is None:
         raise NoVectorsError(f"{NO_EMBEDDER_KEY}.")
-    if name in HOSTED_EMBEDDERS:
+    if is_hosted(name):
         async with ctx.store.transaction(live=meter.live) as conn:
             pause = (await ledger.pauses(conn)).get("embedder")
     if pause and pause.active:
         raise NoVectorsError(pause.reason)
     try:
-        found = await embedder.embed(texts, meter, urgent=meter.live)
-    except (OverBudgetError, ModelError) as error:
+        found = await embedder.embed(texts, meter, urgent=meter.live, as_query=as_query)
+    except (OverBudgetError, ModelError, ModelFilesError) as error:
         if isinstance(error, ModelError):
             await pause_provider(ctx, "embedder", error)
         raise NoVectorsError(str(error)) from error

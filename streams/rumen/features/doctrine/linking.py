@@ -8,44 +8,47 @@ from rumen.db import migrate, queue, workers
 from rumen.db.connection import Connection
 from rumen.db.pool import lock_derived
 from rumen.db.savepoints import tentatively
+from rumen.embedder_names import is_hosted
 from rumen.engine import redo_queries
 from rumen.engine.plugin import Context, Deferred, Difference, Duty, Plan, Redo
 from rumen.features.doctrine import links
 from rumen.features.doctrine.types import Link
 from rumen.insights.relate import rules_for
 from rumen.search import documents, vectors
+from rumen.search.calibration import scale_of
 from rumen.search.ranking import Ranked
 from rumen.search.related import earlier
+from rumen.search.scale import Scale
 from rumen.settings import EmbedderName
 from rumen.source import items
 from rumen.text import disagreement
 
-# The original Rumen's threshold for this model.
-_OPENAI_COSINE = 0.85
-# The local model gives as much to any two texts of one trade, so they must share rare words too.
-_LOCAL_COSINE, _LOCAL_KEYWORD = 0.5, 0.35
+# An embedder gives as much to any two texts of one trade, so they must share rare words too.
+_LEAST_COSINE, _LEAST_KEYWORD = 0.5, 0.35
 _KEYWORD_ALONE = 0.4
 
 
 def is_close(hit: Ranked, embedder: EmbedderName, least_cosine: float | None = None) -> bool:
     if hit.similarity is None:
-        # A missing OpenAI vector is only late, and the pair is judged when it comes.
-        return embedder != "openai" and hit.keyword >= _KEYWORD_ALONE
-    if least_cosine or embedder == "openai":
-        return hit.similarity >= (least_cosine or _OPENAI_COSINE)
-    return hit.similarity >= _LOCAL_COSINE and hit.keyword >= _LOCAL_KEYWORD
+        # A server's missing vector is only late, and the pair is judged when it comes.
+        return not is_hosted(embedder) and hit.keyword >= _KEYWORD_ALONE
+    if least_cosine is not None:
+        return hit.similarity >= least_cosine
+    return hit.similarity >= _LEAST_COSINE and hit.keyword >= _LEAST_KEYWORD
 
 
-def _closest(ctx: Context, embedder: EmbedderName, hits: Sequence[Ranked]) -> list[Ranked]:
-    close = [hit for hit in hits if is_close(hit, embedder, ctx.settings.link_threshold)]
+def _closest(ctx: Context, embedder: EmbedderName, scale: Scale, hits: Sequence[Ranked]) -> list[Ranked]:
+    # The user's threshold is a cosine of the embedder's own.
+    close = [hit for hit in hits if is_close(hit, embedder, scale.maybe(ctx.settings.link_threshold))]
     return close[: ctx.settings.links_per_memory]
 
 
 async def link(ctx: Context, conn: Connection, embedder: EmbedderName, found: Mapping[UUID, Sequence[Ranked]]) -> None:
     weights: dict[tuple[UUID, UUID], float] = {}
+    scale = await scale_of(conn, embedder)
     for signal, hits in found.items():
-        for hit in _closest(ctx, embedder, hits):
-            weights[min(signal, hit.id), max(signal, hit.id)] = min(hit.similarity or hit.score, 1.0)
+        for hit in _closest(ctx, embedder, scale, hits):
+            weights[min(signal, hit.id), max(signal, hit.id)] = min(max(hit.similarity or hit.score, 0.0), 1.0)
     if not weights:
         return
     ends = {end for pair in weights for end in pair}
@@ -72,8 +75,8 @@ async def _plan_redo(ctx: Context, ids: Sequence[UUID]) -> Plan:
         _, today = rules_for(ctx.settings, embedder)
         stale = [each.id for each in await redo_queries.signals(conn, ids) if each.links != today]
         findings = await earlier(conn, embedder, stale)
-        linked = await links.links_back(conn, stale)
-    close = {found.signal.id: _closest(ctx, embedder, found.citable) for found in findings}
+        linked, scale = await links.links_back(conn, stale), await scale_of(conn, embedder)
+    close = {found.signal.id: _closest(ctx, embedder, scale, found.citable) for found in findings}
     hashes = {each.id: each.hash for found in findings for each in found.neighbours.values()}
     hashes |= {found.signal.id: found.signal.hash for found in findings}
     differences = []

@@ -19,13 +19,15 @@ from rumen.features.doctrine.types import LEAST_MEMBERS, Link, Member
 from rumen.logs import logger
 from rumen.models.vectors import Vector
 from rumen.search import documents, vectors
+from rumen.search.calibration import scale_of
+from rumen.search.scale import Scale
 from rumen.settings import EmbedderName
 from rumen.spaces import batches_apart
 
 log = logger("doctrine")
 
-# The least mean cosine over a group's pairs. OpenAI's is the original Rumen's; `none` compares term weights.
-COHESION: dict[EmbedderName, float] = {"openai": 0.85, "local": 0.5, "none": 0.3}
+# The least mean cosine over a group's pairs. With no vectors it is that of their term weights.
+_COHESION, _COHESION_OF_TERMS = 0.5, 0.3
 # From this cosine on, two OpenAI centroids stand for one doctrine.
 _SAME = 0.9
 
@@ -35,6 +37,7 @@ class _Region:
     """A window's memories and all that their links lead to."""
 
     embedder: EmbedderName
+    scale: Scale
     reached: Collection[UUID]
     members: Sequence[Member]
     links: Collection[Link]
@@ -95,12 +98,14 @@ async def _explore(conn: Connection, start: Collection[UUID]) -> _Region:
             changed
         ) - reached
     embedder = await vectors.embedder_in_use(conn) or "none"
-    return _Region(embedder, reached, await queries.members(conn, embedder, reached), found, marks)
+    members = await queries.members(conn, embedder, reached)
+    return _Region(embedder, await scale_of(conn, embedder), reached, members, found, marks)
 
 
 def _cluster(region: _Region) -> tuple[dict[UUID, Vector], rules.Clustering]:
     points = {member.id: rules.vector_of(member) for member in region.members}
-    return points, rules.cluster(points, region.links, COHESION[region.embedder])
+    least = _COHESION_OF_TERMS if region.embedder == "none" else region.scale.back(_COHESION)
+    return points, rules.cluster(points, region.links, least)
 
 
 async def _register(
@@ -142,7 +147,8 @@ async def _place(
         return
     homes = [row for row in rows if row.rejection_reason != SPLIT and _stands_for(row, group)]
     if not homes and region.embedder == "openai":
-        homes = await queries.lock(conn, ids=await queries.nearest(conn, space, rules.centroid(points, group), _SAME))
+        same = await queries.nearest(conn, space, rules.centroid(points, group), region.scale.back(_SAME))
+        homes = await queries.lock(conn, ids=same)
     if not homes and len(new) > 1:
         await add_candidate(conn, space, group)
         job.candidates_drafted += 1

@@ -9,7 +9,7 @@ from rumen.engine.paid.spending import NoVectorsError
 from rumen.engine.plugin import Context, Deferred, Pass
 from rumen.insights.searchable import substance
 from rumen.logs import logger
-from rumen.search import documents, generations
+from rumen.search import calibration, documents, generations
 
 log = logger("index")
 
@@ -23,6 +23,7 @@ async def _build(ctx: Context, once: Sequence[UUID]) -> None:
             return None
         if not batch.ids:
             log.info("switched", embedder=batch.embedder)
+            await calibration.measure(conn, batch.embedder, afresh=True)
             return await generations.switch(conn, batch)
         wanted = [substance(each) for each in await documents.read(conn, batch.ids)]
     try:

@@ -10,8 +10,9 @@ from rumen.db.connection import Connection
 from rumen.db.literals import literal
 from rumen.db.outcomes import Outcome
 from rumen.engine.add_memory import HasToWaitError, openai_vectors
+from rumen.engine.embed import probe
 from rumen.engine.paid import tasks
-from rumen.engine.paid.spending import LedgerMeter
+from rumen.engine.paid.spending import LedgerMeter, NoVectorsError, embed_texts
 from rumen.engine.plugin import Ability, Call, Context, Deferred, Duty, Feed, Input, PaidWork, Pass, Redo
 from rumen.features.inbox import queries
 from rumen.features.inbox import rules as gates
@@ -101,8 +102,12 @@ async def _embed(
     texts, meter = [each.text for each in candidates.values()], LedgerMeter(ctx, STAGE, live, space=DEFAULT_SPACE)
     if rules.embedder == "openai":
         found = await openai_vectors(texts, meter)
-    elif embedder := ctx.embedders(rules.embedder):
-        found = await embedder.embed(texts, meter, urgent=live)
+    elif rules.embedder != "none":
+        try:
+            await probe(rules.embedder, meter)
+            found = await embed_texts(rules.embedder, texts, meter)
+        except NoVectorsError as error:
+            raise HasToWaitError(str(error)) from error
     else:
         return dict.fromkeys(candidates)
     return {key: None if each is None else literal(each) for key, each in zip(candidates, found, strict=True)}

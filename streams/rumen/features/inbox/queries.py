@@ -10,6 +10,7 @@ from rumen.db.connection import Connection, fetch_as, fetch_column
 from rumen.db.pool import lock_rows
 from rumen.db.sql import load_sql
 from rumen.features.inbox.types import Proposal, Twin
+from rumen.search.calibration import scale_of
 from rumen.settings import EmbedderName
 from rumen.source.adding import columns_of
 from rumen.text.limits import MAX_MEMORY_BYTES
@@ -86,7 +87,8 @@ async def nearest_in_store(conn: Connection, vector: str, project: str) -> list[
 async def nearest_unindexed(conn: Connection, vector: str, project: str, embedder: EmbedderName) -> list[Twin]:
     """Among the memories that were promoted a moment ago."""
     values = {"vector": vector, "project": project, "embedder": embedder}
-    return await fetch_as(conn, Twin, _SQL["nearest_unindexed"], values)
+    found, scale = await fetch_as(conn, Twin, _SQL["nearest_unindexed"], values), await scale_of(conn, embedder)
+    return [Twin(each.id, scale.of(each.similarity)) for each in found]
 
 
 async def settle(

@@ -12,6 +12,7 @@ from uuid import NAMESPACE_URL, UUID, uuid5
 
 from rumen.db.connection import Connection
 from rumen.db.pool import Store, lock_rows
+from rumen.embedder_names import is_hosted
 from rumen.errors import BadInputError
 from rumen.features.vault.files import MAX_NOTE_BYTES, Listing, list_notes, read_file
 from rumen.models.providers import embedding_provider, new_index_embedder
@@ -19,7 +20,7 @@ from rumen.search import documents, vaults, vectors
 from rumen.search.entries import entry_for
 from rumen.search.types import Document, Entry
 from rumen.search.vaults import StoredNote, Vault
-from rumen.settings import HOSTED_EMBEDDERS, Settings
+from rumen.settings import Settings
 from rumen.spaces import id_in
 from rumen.text.names import name_key
 from rumen.text.notes import read_note
@@ -51,8 +52,8 @@ async def whereabouts(settings: Settings, conn: Connection) -> Whereabouts:
     host, is_remote = conn.info.host, not (conn.info.host.startswith("/") or conn.info.hostaddr in _LOOPBACK)
     store = f"the database {conn.info.dbname} on {host}" if settings.outside_url("DATABASE_URL") else "the local store"
     in_use = await vectors.embedder_in_use(conn)
-    is_sent = bool(HOSTED_EMBEDDERS & {in_use or new_index_embedder(settings), settings.embedder})
-    provider = urlsplit(embedding_provider(settings).custom_url or "").hostname or "OpenAI"
+    is_sent = is_hosted(in_use or new_index_embedder(settings)) or is_hosted(settings.embedder)
+    provider = urlsplit(embedding_provider(settings, settings.embedder or in_use).custom_url or "").hostname or "OpenAI"
     sent = f"sent to {provider} for embedding" if is_sent else "sent to no model provider"
     notice = f"Their text, less private blocks and credentials, will be stored in {store} and {sent}."
     return Whereabouts(f"{notice} Whoever may search can read it.", is_remote or is_sent)

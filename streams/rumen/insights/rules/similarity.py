@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from rumen.insights.rules.templates import OwnWords, outline, read
 from rumen.search.bm25 import saturated, term_number
+from rumen.search.scale import UNSCALED, Scale
 from rumen.search.types import Statistics, Weights
 from rumen.text.records import UNTYPED
 from rumen.text.terms import terms
@@ -35,6 +36,7 @@ class Profile:
     weights: Weights
     """Of unit length."""
     vector: NDArray[np.float32] | None
+    scale: Scale = UNSCALED
 
 
 @lru_cache(maxsize=512)
@@ -44,7 +46,12 @@ def keys_of(text: str) -> frozenset[int]:
 
 
 def profile(
-    text: str, project: str, vector: NDArray[np.float32] | None, statistics: Statistics, source_type: str | None = None
+    text: str,
+    project: str,
+    vector: NDArray[np.float32] | None,
+    statistics: Statistics,
+    source_type: str | None = None,
+    scale: Scale = UNSCALED,
 ) -> Profile:
     reading = read(outline(text), statistics.counts)
     if source_type == UNTYPED:
@@ -62,7 +69,7 @@ def profile(
     length = math.hypot(*weights.values())
     # The vector was made from the whole text, template and all.
     own_vector = None if reading.is_mostly_template else vector
-    return Profile(project, reading, {term: weight / length for term, weight in weights.items()}, own_vector)
+    return Profile(project, reading, {term: weight / length for term, weight in weights.items()}, own_vector, scale)
 
 
 @lru_cache(maxsize=512)
@@ -85,6 +92,6 @@ def similarities(profiles: Mapping[UUID, Profile], ids: Sequence[UUID]) -> Matri
     meaning = _COSINE_PER_ROOT_OF_WORDING * np.sqrt(wording)
     if embedded := [place for place, each in enumerate(chosen) if each.vector is not None]:
         vectors = np.array([chosen[place].vector for place in embedded])
-        meaning[np.ix_(embedded, embedded)] = np.einsum("id,jd->ij", vectors, vectors)
+        meaning[np.ix_(embedded, embedded)] = chosen[0].scale.of(np.einsum("id,jd->ij", vectors, vectors))
     mixed: Matrix = (1 - _MEANING_SHARE) * wording + _MEANING_SHARE * meaning
     return mixed

@@ -27,9 +27,8 @@ class Thresholds:
 
 
 THRESHOLDS: dict[EmbedderName, Thresholds] = {
+    # Every other embedder's cosines are put on this one's scale.
     "local": Thresholds(floor=0.4, settled_floor=0.55, lead=0.2, certain=0.8),
-    # Reasoned, not measured. The original Rumen takes this model's cosine of 0.88 for a near-duplicate.
-    "openai": Thresholds(floor=0.4, settled_floor=0.55, lead=0.2, certain=0.85),
     # Wording alone makes more chance leads.
     "none": Thresholds(floor=0.4, settled_floor=0.45, lead=0.35, certain=0.85),
 }
@@ -37,7 +36,7 @@ THRESHOLDS: dict[EmbedderName, Thresholds] = {
 
 def thresholds_for(embedder: EmbedderName, lead: float | None) -> Thresholds:
     """One setting moves both leads, in proportion."""
-    usual = THRESHOLDS[embedder]
+    usual = THRESHOLDS.get(embedder, THRESHOLDS["local"])
     return usual if lead is None else replace(usual, lead=lead, lesson_lead=usual.lesson_lead * lead / usual.lead)
 
 

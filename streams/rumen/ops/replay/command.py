@@ -63,7 +63,7 @@ async def replay(settings: Settings, request: ReplayRequest, show: Show) -> Repo
                 await note_all(conn)
             rows = await _survey(settings, conn, feeds, request.scope, report, show)
             # With no writer and no paid embedder, this process cannot spend.
-            embedders = cache(lambda name: open_embedder(name, settings) if name == "local" else None)
+            embedders = cache(lambda name: open_embedder(name, settings) if name.startswith("local") else None)
             ctx = Context(rules.settings, store, notifier, PASSES, None, embedders, uuid4())
             work = Replay(ctx, rules, redos if request.redo else [], rows, request.scope == ReplayScope(), report, show)
             if request.dry_run:

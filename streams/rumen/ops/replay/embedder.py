@@ -8,12 +8,13 @@ from more_itertools import chunked
 
 from rumen.db.connection import server_of
 from rumen.db.pool import open_session
+from rumen.embedder_names import is_hosted
 from rumen.engine import redo_queries
 from rumen.engine.embed import embed
 from rumen.engine.plugin import Context, Show
 from rumen.errors import BadInputError
 from rumen.models.openai_embedder import OpenAIEmbedder
-from rumen.search import documents, vectors
+from rumen.search import calibration, documents, vectors
 from rumen.settings import EmbedderName
 
 _BATCH = 64
@@ -21,15 +22,17 @@ _BATCH = 64
 
 async def to_pay_for(ctx: Context, embedder: EmbedderName) -> list[int]:
     """The length of each document that has no free way to a vector from this embedder."""
-    if embedder != "openai":
+    if not is_hosted(embedder):
         return []
     async with ctx.store.transaction() as conn:
         ids = await redo_queries.document_ids(conn)
+        has_table = embedder in await vectors.with_tables(conn)
     lengths: list[int] = []
     for batch in chunked(ids, _BATCH):
         async with ctx.store.transaction() as conn:
-            free = await vectors.present(conn, embedder, batch)
-            free |= await vectors.reusable(conn, batch, OpenAIEmbedder.name)
+            free = await vectors.present(conn, embedder, batch) if has_table else set()
+            if embedder == "openai":
+                free |= await vectors.reusable(conn, batch, OpenAIEmbedder.name)
             lengths += [len(each.text) for each in await documents.read(conn, set(batch) - free)]
     return lengths
 
@@ -46,6 +49,8 @@ async def trial(ctx: Context, embedder: EmbedderName, show: Show) -> AsyncIterat
                 )
             await vectors.make_trial(conn, embedder)
             ids = [each.id for each in await redo_queries.signals(conn)]
+            if embedder not in calibration.AS_TUNED:
+                ids = list(dict.fromkeys([*ids, *await calibration.sample_ids(conn)]))
         ctx = replace(ctx, store=store)
         with vectors.on_trial(embedder):
             for number, batch in enumerate(chunked(ids, _BATCH)):
@@ -54,6 +59,8 @@ async def trial(ctx: Context, embedder: EmbedderName, show: Show) -> AsyncIterat
                     wanted = await documents.read(conn, batch)
                     if embedder == "openai":
                         await vectors.reuse_stored(conn, batch, OpenAIEmbedder.name)
-                if embedder == "local":
+                if embedder.startswith("local"):
                     await embed(ctx, embedder, wanted, live=False)
+            async with store.transaction() as conn:
+                await calibration.measure(conn, embedder, afresh=True)
             yield ctx

@@ -17,7 +17,8 @@ from rumen.engine.replay_steps import FEED_STAGE, StepResult
 from rumen.engine.rule_versions import InForce
 from rumen.engine.totals import Totals
 from rumen.errors import BadInputError, RumenError
-from rumen.models.prices import likely_embedding_usd, likely_usd
+from rumen.models.embedders import pinned
+from rumen.models.prices import embedding_price, likely_embedding_usd, likely_usd
 from rumen.ops.replay import embedder
 from rumen.search import generations
 from rumen.settings import EmbedderName
@@ -96,7 +97,8 @@ class Replay:
         """The one to head for. Naming the one in use gives up a build."""
         async with self.ctx.store.transaction() as conn:
             in_use, coming = await generations.embedders(conn)
-        wanted = self.ctx.settings.embedder or coming or in_use
+        settings = self.ctx.settings
+        wanted = await pinned(settings.embedder, settings, in_use, coming) if settings.embedder else coming or in_use
         if wanted == in_use:
             return wanted if coming and not self.report.dry_run else None
         if not self.whole_store or all(redo.name != _INDEX for redo in self.redos):
@@ -106,7 +108,7 @@ class Replay:
             raise BadInputError("Every worker needs OPENAI_API_KEY for that embedder. Set it, and restart them.")
         self.report.embedder = wanted
         if paid := await embedder.to_pay_for(self.ctx, wanted):
-            self.report.usd += likely_embedding_usd(sum(paid))
+            self.report.usd += likely_embedding_usd(sum(paid), embedding_price(settings, wanted))
         return wanted
 
     async def _preview(self, steps: Sequence[ReplayStep]) -> _Results:
@@ -118,10 +120,11 @@ class Replay:
         async with AsyncExitStack() as exits:
             for done, step in enumerate(steps):
                 self.show("Planning", done, len(steps))
-                if step.embedder and self.report.usd:
+                # A dry run sends nothing, even to a server that is free.
+                if step.embedder and await embedder.to_pay_for(ctx, step.embedder):
                     self.report.notes.append(
-                        "Some documents need paid vectors. Until they have them, the change to insights and "
-                        "its cost cannot be known: run `--redo --pass index`, then a dry run again."
+                        "Some documents need paid vectors, or a server's. Until they have them, the change to insights "
+                        "and its cost cannot be known: run `--redo --pass index`, then a dry run again."
                     )
                     break
                 if step.embedder and step is not steps[-1]:

@@ -60,7 +60,7 @@ async def test_a_dry_run_predicts_a_change_to_a_folder_and_search_follows_untold
         again = await redo(bench)
         assert (again.embedder, again.differences, scale(site)) == (None, [], measured)
     async with open_bench(site) as bench, searching(bench) as recall:
-        assert await texts(recall, "tax paperwork deadline") == [RECEIPTS]
+        assert (await texts(recall, "tax paperwork deadline"))[0] == RECEIPTS
         assert await texts(recall, "who won the football world cup") == []
     assert set(widths(site, in_use(site))) == {385}
 

@@ -26,6 +26,8 @@ from rumen.text import disagreement
 # An embedder gives as much to any two texts of one trade, so they must share rare words too.
 _LEAST_COSINE, _LEAST_KEYWORD = 0.5, 0.35
 _KEYWORD_ALONE = 0.4
+# Another embedder may know one lesson in quite different words, or in another language.
+_COSINE_ALONE = 0.85
 
 
 def is_close(hit: Ranked, embedder: EmbedderName, least_cosine: float | None = None) -> bool:
@@ -34,6 +36,8 @@ def is_close(hit: Ranked, embedder: EmbedderName, least_cosine: float | None = N
         return not is_hosted(embedder) and hit.keyword >= _KEYWORD_ALONE
     if least_cosine is not None:
         return hit.similarity >= least_cosine
+    if embedder != "local" and hit.similarity >= _COSINE_ALONE:
+        return True
     return hit.similarity >= _LEAST_COSINE and hit.keyword >= _LEAST_KEYWORD
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rumen.db.publication import Slot
+from rumen.embedder_names import is_hosted
 from rumen.engine.plugin import Ability
 from rumen.ops.attach.catalog import CronJob, Memories, Route, ServerFacts, Table
 from rumen.settings import EmbedderName, Write
@@ -219,8 +220,10 @@ def about_mapped_passes(abilities: Sequence[Ability]) -> Diagnosis:
 def about_mapped_embedder(embedder: EmbedderName, *, has_key: bool) -> Diagnosis:
     if embedder == "openai" and not has_key:
         return Diagnosis("embedder", "warning", "openai, with no key", "Set OPENAI_API_KEY, or RUMEN_EMBEDDER=local.")
-    if embedder == "openai":
-        detail = "openai: each memory's text is sent to be embedded, since the table does not say what made its vectors"
+    if is_hosted(embedder):
+        detail = (
+            f"{embedder}: each memory's text is sent to be embedded, since the table does not say what made its vectors"
+        )
         return Diagnosis("embedder", "note", detail, "To embed on this machine for nothing, set RUMEN_EMBEDDER=local.")
     return Diagnosis("embedder", "ok", f"{embedder}; the table's own vectors are not used")
 

@@ -148,8 +148,10 @@ async def find(
     # In JSON a cosine of exactly 1 is an integer, and the driver refuses a list of those mixed with floats.
     return [
         [
-            Neighbour(UUID(key), *rest, None if cosine is None else scale.of(float(cosine)), keyword)
-            for key, *rest, cosine, keyword in orjson.loads(row["found"])
+            Neighbour(
+                UUID(key), version, project, citable, None if cosine is None else scale.of(float(cosine)), keyword
+            )
+            for key, version, project, citable, cosine, keyword in orjson.loads(row["found"])
         ]
         for row in rows
     ]

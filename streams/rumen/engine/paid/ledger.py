@@ -26,7 +26,7 @@ class LedgerDay:
 
 
 @dataclass(frozen=True)
-class Account:
+class Booking:
     """What a request is booked to."""
 
     space: str
@@ -60,7 +60,7 @@ async def note_refusal(conn: Connection, lane: str, usd: Decimal, *, space: str 
     await conn.execute(statement, {"lane": lane, "usd": str(usd), "space": space})
 
 
-async def reserve(conn: Connection, account: Account, charge: Totals, caps: Totals, *, in_worker: bool) -> date | None:
+async def reserve(conn: Connection, account: Booking, charge: Totals, caps: Totals, *, in_worker: bool) -> date | None:
     """Books the charge and returns the day, unless it passes a cap or a share, or a worker finds it unreconciled."""
     await conn.execute(_SQL["open_day"])
     caps -= (await shares(conn, [account.space]))[account.space].held_back
@@ -70,7 +70,7 @@ async def reserve(conn: Connection, account: Account, charge: Totals, caps: Tota
 
 
 async def settle(
-    conn: Connection, day: date, account: Account, correction: Totals, tokens: tuple[int, int], unreported_usd: Decimal
+    conn: Connection, day: date, account: Booking, correction: Totals, tokens: tuple[int, int], unreported_usd: Decimal
 ) -> None:
     """Replaces a worst case by what was billed for these input and output tokens."""
     values = {"day": day, "input": tokens[0], "output": tokens[1], "unreported_usd": unreported_usd}

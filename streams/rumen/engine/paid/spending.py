@@ -38,8 +38,8 @@ class LedgerMeter:
     space: str = field(kw_only=True)
 
     @property
-    def _account(self) -> ledger.Account:
-        return ledger.Account(self.space, self.pass_name)
+    def _account(self) -> ledger.Booking:
+        return ledger.Booking(self.space, self.pass_name)
 
     async def reserve(self, usd: Decimal, *, calls: int) -> Settle:
         ctx, worst_case = self.ctx, budget.charge(calls, usd, live=self.live)

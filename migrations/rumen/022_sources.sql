@@ -48,6 +48,12 @@ CREATE UNIQUE INDEX own_memories_active ON rumen.own_memories (content_hash, md5
 CREATE INDEX own_memories_inactive ON rumen.own_memories (content_hash) WHERE NOT is_active;
 CREATE INDEX own_memories_superseded ON rumen.own_memories (superseded_by) WHERE superseded_by IS NOT NULL;
 
+-- What `rumen.mapped_row` makes of a row of that table.
+CREATE TYPE rumen.mapped_memory AS (
+    id uuid, file oid, digest text, text text, project text, space text, created_at timestamptz, type text,
+    live boolean, turns_at timestamptz, problem text
+);
+
 CREATE TYPE rumen.memory AS (
     id                uuid,
     content           text,

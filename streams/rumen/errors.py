@@ -29,6 +29,17 @@ class LoginRefusedError(NotRunningError):
         self.cause = cause
 
 
+class UnfitMappingError(NotRunningError):
+    """The mapping can read no row of its table. Work waits, as it does for a service."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(
+            f"The mapping no longer fits its table ({cause}). Work is parked, and what came from the table is hidden "
+            "but kept. Undo the change, or run `rumen doctor --print-mapping > mine.toml`, edit that file, and run "
+            "`rumen attach --source mine.toml`."
+        )
+
+
 class OverBudgetError(RumenError):
     """The ledger refused to reserve a cost. The message names the cap."""
 

@@ -107,8 +107,6 @@ async def test_a_row_that_cannot_be_read_is_skipped_with_its_reason_until_it_is_
         "DELETE FROM notes WHERE id = 1",
         "TRUNCATE notes",
         "DROP TABLE notes",
-        "ALTER TABLE notes DROP body",
-        "DROP TABLE notes; CREATE TABLE notes (name text PRIMARY KEY)",
     ],
 )
 async def test_readers_hide_at_once_what_a_worker_then_withdraws(notes, bare, statement):

@@ -89,6 +89,17 @@ def test_a_worker_follows_expiry_a_truncate_and_a_table_made_again_and_a_purge_l
     [related] = bare.json("related", bare.value("SELECT signal_id FROM rumen.patterns"))
     assert len(related["related"]) == 1
 
+    bare.sql("ALTER TABLE notes RENAME body TO words")
+    bare.sql("UPDATE notes SET reads = 1; INSERT INTO notes (words) VALUES ('')")
+    eventually(lambda: "no longer fits" in bare.logs())
+    status = json.loads(bare.run("status", "--json").stdout)
+    [source] = (each for each in status["stages"] if each["stage"] == "source")
+    assert (status["healthy"], source["ok"]) == (False, False)
+    assert 'column "body" does not exist' in source["detail"]
+    cites(bare, both)
+    bare.sql("ALTER TABLE notes RENAME words TO body")
+    eventually(lambda: bare.value("SELECT count(*) FROM rumen.source_keys") == 3)
+
     bare.sql("UPDATE notes SET expires_at = now() + interval '2 seconds' WHERE id = 1")
     cites(bare, [])
     bare.sql("TRUNCATE notes RESTART IDENTITY")

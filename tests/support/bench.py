@@ -33,6 +33,7 @@ class Bench:
             return _local_embedder() if name == "local" else open_embedder(name, settings)
 
         self.site = site
+        self.readers_store = store
         self.spend = SpendTable({})
         self.rotation = Rotation()
         self.gate_woken = False
@@ -40,7 +41,7 @@ class Bench:
         self.linked = set()
         self.steps = []
         self.published = []
-        self.ctx = Context(settings, store, self, PASSES, open_gateway(settings), cache(embedder), uuid4())
+        self.ctx = Context(settings, store.deriving(), self, PASSES, open_gateway(settings), cache(embedder), uuid4())
 
     async def notify(self, rows, *, live):
         self.notified += [(row, live) for row in rows]

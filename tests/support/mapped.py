@@ -54,5 +54,5 @@ def id_of(site, number):
 
 async def shown(bench, space="default"):
     """The insights that a reader in this space gets now, whether or not a worker has caught up."""
-    async with bench.ctx.store.within(space).transaction() as conn:
+    async with bench.readers_store.within(space).transaction() as conn:
         return await insights.newest(conn)

@@ -79,10 +79,13 @@ def wait(
     from rumen.db import workers
     from rumen.db.connection import Connection
     from rumen.ops.wait import until_handled
+    from rumen.source.installing import misfit
 
     started = time.monotonic()
 
     async def run(conn: Connection) -> None:
+        if problem := await misfit(conn):
+            warn(str(problem))
         warned = bool(await workers.running(conn))
         with Console(stderr=True).status("Waiting") as status:
 

@@ -24,6 +24,15 @@
 -- Over a `name` that is `schema.table`, unquoted: the table, or NULL if there is none.
 to_regclass(quote_ident(split_part(name, '.', 1)) || '.' || quote_ident(split_part(name, '.', 2)))
 
+-- fragment: hides_rows
+-- Over `pg_class c`: row-level security keeps some of its rows from this role.
+-- A policy that lets this role see every row hides none, unless a restrictive one stands beside it.
+(row_security_active(c.oid) AND NOT coalesce((
+    SELECT bool_or(polcmd = '*' AND pg_get_expr(polqual, polrelid) = 'true') AND bool_and(polpermissive)
+    FROM pg_policy WHERE polrelid = c.oid
+     AND EXISTS (SELECT FROM unnest(polroles) r WHERE CASE r WHEN 0 THEN true ELSE pg_has_role(r, 'USAGE') END)
+), false))
+
 -- fragment: was_erased
 -- The id `asked.id` was in a space that has been forgotten.
 EXISTS (SELECT FROM rumen.erased WHERE mark = md5(asked.id::text)::uuid OFFSET 0)

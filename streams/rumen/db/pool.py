@@ -19,6 +19,7 @@ from rumen.db.connection import (
     space_option,
     store_url,
 )
+from rumen.errors import UnfitMappingError
 from rumen.settings import Settings
 
 # Lost connections, time-outs and deadlocks: worth trying again unchanged.
@@ -35,6 +36,8 @@ _SESSION_SECONDS = 30 * 86_400
 _MOST_PLANS = 200
 # A plan that was made for small tables stays in use while they grow, until they are next analysed.
 _KEPT_PLANS = "SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_seqscan = off;"
+# What `rumen.mapped_row` raises.
+_UNFIT_MAPPING = "RU001"
 # Arbitrary. Advisory locks share one key space with the store's other clients.
 _DERIVED_LOCK = 0x72756D656E
 _ROW_LOCKS = 0x72756D65
@@ -56,8 +59,15 @@ class Store:
 
     def within(self, space: str) -> "Store":
         """The same connections, for a caller in this space and not in that of the settings."""
+        return self._with(space_option(space))
+
+    def deriving(self) -> "Store":
+        """For whoever withdraws what it cannot read. A mapping that no longer fits then raises, and hides no row."""
+        return self._with("rumen.deriving = on")
+
+    def _with(self, option: str) -> "Store":
         view = copy.copy(self)
-        view._begin += f"SET LOCAL {space_option(space)};"
+        view._begin += f"SET LOCAL {option};"
         return view
 
     @asynccontextmanager
@@ -84,7 +94,9 @@ class Store:
             self._live[conn] = live
             try:
                 yield conn
-            except psycopg.errors.FeatureNotSupported as error:
+            except psycopg.DatabaseError as error:
+                if error.sqlstate == _UNFIT_MAPPING:
+                    raise UnfitMappingError(str(error.diag.message_primary)) from None
                 if error.diag.source_function != "RevalidateCachedQuery":
                     raise
                 # The rollback drops the kept plans, so a second try works.

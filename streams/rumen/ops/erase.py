@@ -14,11 +14,11 @@ from rumen.source.forgetting import Erased
 
 async def withdraw_now(settings: Settings, erased: Erased) -> None:
     async with open_store(settings) as store:
-        ctx = replace(outside_worker(settings, store, lambda _: None), passes=PASSES)
+        ctx = replace(outside_worker(settings, store.deriving(), lambda _: None), passes=PASSES)
         await FEEDS[items.FEED].handle(ctx, [erased.id], False)
         if erased.sessions:
             await FEEDS[sessions.FEED].handle(ctx, erased.sessions, False)
-        async with store.transaction() as conn:
+        async with ctx.store.transaction() as conn:
             await decisions.follow_forgets(conn, [erased.id])
             # A command sends no events, so the sweep finds what is to be derived or scanned again.
             await workers.make_due(conn, sweep.NAME)

@@ -41,7 +41,8 @@ class ForgottenSpace:
 async def forget_space(settings: Settings, space: str) -> ForgottenSpace:
     # Finding a space's rows reads whole tables, though it locks no others.
     settings = settings.model_copy(update={"space": space, "db_query_timeout_ms": _LONG_STATEMENT_MS})
-    async with open_store(settings) as store:
+    async with open_store(settings) as opened:
+        store = opened.deriving()
         ctx = replace(outside_worker(settings, store, lambda _: None), passes=PASSES)
         async with store.transaction() as conn:
             tables = await space_rows.tables(conn, [f"public.{name}" for each in PASSES for name in each.shared_tables])

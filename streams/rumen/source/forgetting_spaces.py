@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from psycopg.types.json import Jsonb
-
 from rumen.db import migrate
-from rumen.db.connection import Connection, columns, fetch, fetch_as, fetch_column
+from rumen.db.connection import Connection, columns, fetch_as, fetch_column
 from rumen.db.sql import load_sql
 from rumen.source import keys, recalls
 from rumen.source.adding import mnestra_columns, on_written_table
@@ -41,11 +39,8 @@ async def rows_in(conn: Connection, space: str) -> list[StoredRow]:
 
 
 async def _mapped_rows(conn: Connection, space: str) -> list[StoredRow]:
-    rows, after = [], None
-    while page := await fetch(conn, _SQL["mapped_page"], {"space": space, "after": after, "limit": keys.ROWS_AT_ONCE}):
-        rows += [StoredRow(row["id"], row["mark"], row["key_mark"]) for row in page if row["mark"]]
-        after = Jsonb(page[-1]["key"])
-    return rows
+    pages = keys.pages(conn, _SQL["mapped_page"], space=space)
+    return [StoredRow(row["id"], row["mark"], row["key_mark"]) async for page in pages for row in page if row["mark"]]
 
 
 async def take_away(conn: Connection, space: str, rows: Sequence[StoredRow]) -> int:

@@ -3,7 +3,7 @@ SELECT id, NULL::uuid AS mark FROM rumen.own_memories WHERE space = %(space)s
 
 -- name: mapped_page
 SELECT page.key, (SELECT id FROM rumen.source_keys WHERE md5(key::text) = md5(page.key::text)) AS id,
-       CASE WHEN r.space = %(space)s THEN md5(page.key::text || r.digest)::uuid END AS mark,
+       CASE WHEN r.space = %(space)s THEN @row_mark END AS mark,
        md5(page.key::text)::uuid AS key_mark
 FROM rumen.mapped_keys(%(after)s, %(limit)s) WITH ORDINALITY page (key, n)
 LEFT JOIN LATERAL rumen.mapped_row(page.key) r ON true ORDER BY n

@@ -38,6 +38,10 @@
 -- What names the owner's row `stored` in rumen.left_out, until its text changes. A mapped row that is there has no id.
 md5(stored.id || rumen.text_version(stored.content, stored.space))::uuid
 
+-- fragment: row_mark
+-- The same for the row `r` of a mapped table, which has the key `key`.
+md5(key::text || r.digest)::uuid
+
 -- fragment: session_mark
 md5(concat(session.id, session.summary))::uuid
 

@@ -10,7 +10,8 @@ from psycopg.types.json import Jsonb
 from rumen.db import migrate
 from rumen.db.connection import Connection, fetch, fetch_as, fetch_column, server_of
 from rumen.db.sql import fill, load_sql, quoted
-from rumen.errors import BadInputError
+from rumen.errors import BadInputError, UnfitMappingError
+from rumen.source import keys
 from rumen.source.mapping import EXPRESSIONS, Mapping
 from rumen.spaces import MAX_SPACE_CHARACTERS
 from rumen.text.records import UNTYPED
@@ -42,13 +43,17 @@ async def install(conn: Connection, mapping: Mapping | None) -> None:
     """
     async with conn.transaction():
         await migrate.migrate(conn, create_store=False, mapped=mapping is not None)
-        await refuse_another_source(conn, await installed(conn), mapping)
+        old = await installed(conn)
+        await refuse_another_source(conn, old, mapping)
         if mapping is None:
             return
+        # What leaves a forgotten row out is a hash of what the mapping makes of it.
+        forgotten = await keys.left_out(conn) if old and old != mapping else []
         if unusable := await _create_functions(conn, mapping):
             raise BadInputError(
                 f"{mapping.table} has no column {unusable[0]} that is a UUID, an integer or text, as a key must be."
             )
+        await keys.leave_out(conn, forgotten)
         expressions = Jsonb({name: getattr(mapping, name) for name in EXPRESSIONS})
         await conn.execute(_SQL["forget_digests"], {"expressions": expressions})
         await conn.execute(_SQL["record"], vars(mapping) | {"expressions": expressions})
@@ -61,6 +66,12 @@ async def installed(conn: Connection) -> Mapping | None:
         return None
     [row] = await fetch(conn, _SQL["installed"])
     return Mapping(row["name"], row["table"], row["key"], **row["expressions"])
+
+
+async def misfit(conn: Connection) -> UnfitMappingError | None:
+    """What stops the installed mapping from reading any row of its table. A dropped table has none to read."""
+    causes = await fetch_column(conn, _SQL["misfit"]) if await migrate.is_mapped(conn) else []
+    return next(map(UnfitMappingError, causes), None)
 
 
 async def follow_key_types(conn: Connection) -> None:
@@ -112,6 +123,7 @@ def _bodies(mapping: Mapping, columns: Sequence[_Column]) -> dict[str, str]:
     table = {
         "table": quoted(mapping.table),
         "table_name": _literal(quoted(mapping.table)),
+        "schema_and_name": ", ".join(map(_literal, mapping.table.split("."))),
         "key": f"jsonb_build_object({', '.join(pairs)})",
         "columns": ", ".join(names),
         "values": ", ".join(values),
@@ -128,7 +140,9 @@ def _bodies(mapping: Mapping, columns: Sequence[_Column]) -> dict[str, str]:
         fields=", ".join(fields),
         turns_at=fill(_SQL["turns_at"], live=mapping.live, live_then=live_then),
         file="NULL" if is_id else fill(_SQL["file"], **table),
-        id=fill(_SQL["key_as_id"], column=_literal(columns[0].name)) if is_id else "md5(concat(file, $1))::uuid",
+        id=fill(_SQL["key_as_id"], column=_literal(columns[0].name))
+        if is_id
+        else "md5(concat(rumen_row.file, $1))::uuid",
     )
     types = ", ".join(map(_literal, _TYPES))
     memories = fill(_SQL["memories"], types=types, untyped=_literal(UNTYPED), longest_space=str(MAX_SPACE_CHARACTERS))

@@ -29,9 +29,7 @@ ORDER BY (SELECT array_position(indkey::int2[], a.attnum) FROM pg_index
 -- name: create_functions
 -- The settings make a row read alike in every session, and keep one plan, which fits the table however it grows.
 CREATE OR REPLACE FUNCTION rumen.mapped_row(jsonb, text[] DEFAULT '{text,project,space,created_at,type,live}')
-RETURNS TABLE (id uuid, file oid, digest text, text text, project text, space text, created_at timestamptz, type text,
-               live boolean, turns_at timestamptz, problem text)
-LANGUAGE plpgsql ROWS 1 COST 2000
+RETURNS SETOF rumen.mapped_memory LANGUAGE plpgsql ROWS 1 COST 2000
 SET search_path FROM CURRENT SET timezone = 'UTC' SET datestyle = 'ISO, MDY' SET lock_timeout = '100ms'
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET jit = off AS @{row};
 
@@ -41,53 +39,83 @@ LANGUAGE plpgsql SET search_path FROM CURRENT AS @{keys};
 CREATE OR REPLACE FUNCTION rumen.memories() RETURNS SETOF rumen.memory LANGUAGE sql STABLE AS @{memories}
 
 -- name: row
--- The row with the key $1, as far as the fields $2 go. It raises nothing that is the row's or the table's fault.
+-- The row with the key $1, as far as the fields $2 go. It raises nothing that is the row's fault.
+-- The key '{}' reads no row, so an error with it is the mapping's. Readers then get that problem for every row, with
+-- no id or digest. Whoever derives gets an error instead, or it would take all the rows for forgotten.
 -- Rolling back the inner block gives up its locks, so the owner waits for one row at most, however long the caller runs.
 -- Being volatile, it takes its snapshot after its lock: an older one would see a rewritten table as empty.
 #variable_conflict use_column
 DECLARE
-    found_row record;
-    field text;
+    -- A column that has gone would be taken for a variable of its name, so these have names that no column has.
+    rumen_row rumen.mapped_memory;
+    rumen_read record;
+    rumen_field text;
+    rumen_misfit text;
 BEGIN
-    FOR attempt IN 1..300 LOOP
+    FOR rumen_attempt IN 1..300 LOOP
         BEGIN
             SELECT @{fields}, CASE WHEN 'turns_at' = ANY ($2) THEN @{turns_at} END AS turns_at
-            INTO STRICT found_row FROM @{table} WHERE (@{columns}) = (@{values}) AND @{key} = $1;
+            INTO STRICT rumen_read FROM @{table} WHERE $1 <> '{}' AND (@{columns}) = (@{values}) AND @{key} = $1;
             RAISE SQLSTATE 'RU000';
         EXCEPTION
             WHEN SQLSTATE 'RU000' THEN
-                text := found_row.text; project := found_row.project; space := found_row.space;
-                created_at := found_row.created_at; type := found_row.type; live := found_row.live;
-                turns_at := found_row.turns_at;
+                rumen_row.text := rumen_read.text; rumen_row.project := rumen_read.project; rumen_row.space := rumen_read.space;
+                rumen_row.created_at := rumen_read.created_at; rumen_row.type := rumen_read.type;
+                rumen_row.live := rumen_read.live; rumen_row.turns_at := rumen_read.turns_at;
             WHEN no_data_found THEN
-                RETURN;
+                IF row_security_active(to_regclass(@{table_name})) IS NOT TRUE THEN RETURN; END IF;
+                SELECT 'row-level security hides rows from Rumen''s role' INTO rumen_misfit
+                FROM pg_class c WHERE c.oid = to_regclass(@{table_name}) AND @hides_rows;
+                EXIT;
             WHEN lock_not_available THEN
                 -- An expression may read a second table. Waiting for it with this one locked could end in a deadlock.
-                IF attempt = 300 THEN RAISE; END IF;
+                IF rumen_attempt = 300 THEN RAISE; END IF;
+                IF $2 = '{}' THEN RETURN; END IF;
                 CONTINUE;
             WHEN operator_intervention OR insufficient_resources OR transaction_rollback OR system_error THEN
                 RAISE;
             WHEN OTHERS THEN
-                IF to_regclass(@{table_name}) IS NULL THEN RETURN; END IF;
+                IF @was_dropped THEN RETURN; END IF;
+                rumen_misfit := CASE WHEN $1 = '{}' THEN SQLERRM ELSE (SELECT probe.problem FROM rumen.mapped_row('{}') probe) END;
+                EXIT WHEN rumen_misfit IS NOT NULL;
                 -- The server's message may quote the row.
-                problem := format('Postgres error %s', SQLSTATE);
+                rumen_row.problem := format('Postgres error %s', SQLSTATE);
                 IF cardinality($2) > 1 THEN
-                    SELECT format('`%s` in the mapping fails on it (%s)', each_field, alone.problem) INTO field
+                    SELECT format('`%s` in the mapping fails on it (%s)', each_field, alone.problem) INTO rumen_field
                     FROM unnest($2) each_field, rumen.mapped_row($1, ARRAY[each_field]) alone
                     WHERE alone.problem IS NOT NULL LIMIT 1;
-                    problem := CASE WHEN SQLSTATE LIKE '42%' OR SQLSTATE = 'P0003' OR field IS NULL
-                                    THEN format('the mapping no longer fits its table (%s); see `rumen doctor`', problem)
-                                    ELSE field END;
-                    space := (SELECT alone.space FROM rumen.mapped_row($1, ARRAY['space']) alone);
+                    IF rumen_field IS NULL AND rumen_attempt < 3 THEN
+                        -- The owner has just mended it.
+                        rumen_row.problem := NULL;
+                        CONTINUE;
+                    END IF;
+                    rumen_row.problem := coalesce(rumen_field, rumen_row.problem);
+                    rumen_row.space := (SELECT alone.space FROM rumen.mapped_row($1, ARRAY['space']) alone);
                 END IF;
         END;
-        file := @{file};
-        id := @{id};
-        digest := md5(ROW(text, space)::text);
-        RETURN NEXT;
+        rumen_row.file := @{file};
+        rumen_row.id := @{id};
+        rumen_row.digest := md5(ROW(rumen_row.text, rumen_row.space)::text);
+        RETURN NEXT rumen_row;
         RETURN;
     END LOOP;
+    IF rumen_misfit IS NULL THEN RETURN; END IF;
+    IF current_setting('rumen.deriving', true) = 'on' THEN RAISE SQLSTATE 'RU001' USING MESSAGE = rumen_misfit; END IF;
+    rumen_row.problem := rumen_misfit;
+    RETURN NEXT rumen_row;
 END
+
+-- fragment: was_dropped
+-- `to_regclass` would fail without the right to use the schema. A table that was only renamed is still published.
+NOT EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+            WHERE (n.nspname, c.relname) = (@{schema_and_name}))
+AND NOT EXISTS (
+    SELECT FROM pg_publication p JOIN pg_publication_rel r ON r.prpubid = p.oid JOIN pg_class c ON c.oid = r.prrelid
+    WHERE p.pubname = (SELECT namespace FROM rumen.installation) AND c.relnamespace <> 'rumen'::regnamespace)
+
+-- name: misfit
+-- With no fields, it does not wait for the owner's lock.
+SELECT problem FROM rumen.mapped_row('{}', '{}')
 
 -- name: field
 CASE WHEN '@{name}' = ANY ($2) THEN (
@@ -126,6 +154,7 @@ BEGIN
         END IF;
         RAISE SQLSTATE 'RU000';
     EXCEPTION WHEN SQLSTATE 'RU000' OR syntax_error_or_access_rule_violation OR invalid_schema_name THEN
+        IF coalesce(cardinality(rumen_page), 0) < $2 THEN PERFORM FROM rumen.mapped_row('{}'); END IF;
         RETURN QUERY SELECT unnest(rumen_page);
     END;
 END

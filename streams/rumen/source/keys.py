@@ -1,10 +1,11 @@
 """The keys of a mapped table's rows, and the ids that Rumen knows them by. A row is a memory once it has one."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from typing import Any
 from uuid import UUID
 
 from more_itertools import chunked
+from psycopg.rows import DictRow
 from psycopg.types.json import Jsonb
 
 from rumen.db import migrate, queue
@@ -40,11 +41,30 @@ async def note_all(conn: Connection) -> None:
     """Finds the rows that no notice has named."""
     if not await migrate.is_mapped(conn):
         return
-    after = None
-    while page := await fetch(conn, _SQL["page"], {"after": after, "limit": ROWS_AT_ONCE}):
+    async for page in pages(conn, _SQL["page"]):
         if new := [row["key"] for row in page if row["is_new"]]:
             await note(conn, new)
+
+
+async def pages(conn: Connection, statement: str, **values: object) -> AsyncIterator[list[DictRow]]:
+    """Goes through the table with a statement that gives the `limit` keys that follow `after`."""
+    after = None
+    while page := await fetch(conn, statement, values | {"after": after, "limit": ROWS_AT_ONCE}):
+        yield page
         after = Jsonb(page[-1]["key"])
+
+
+async def left_out(conn: Connection) -> list[Key]:
+    """The rows of forgotten spaces."""
+    if not await fetch(conn, _SQL["any_left_out"]):
+        return []
+    return [row["key"] async for page in pages(conn, _SQL["left_out_page"]) for row in page if row["is_left_out"]]
+
+
+async def leave_out(conn: Connection, keys: Sequence[Key]) -> None:
+    """As the mapping reads them now."""
+    for some in chunked(keys, ROWS_AT_ONCE):
+        await conn.execute(_SQL["leave_out"], {"keys": Jsonb(some)})
 
 
 async def ids_of(conn: Connection, keys: Sequence[Key]) -> list[UUID | None]:

@@ -29,7 +29,19 @@ FROM (SELECT key FROM @asked
       WHERE NOT EXISTS (SELECT FROM rumen.source_keys WHERE md5(key::text) = md5(asked.key::text) OFFSET 0)
       ORDER BY n OFFSET 0) new, rumen.mapped_row(new.key) r
 WHERE r.id IS NOT NULL AND NOT EXISTS (SELECT FROM rumen.own_memories WHERE id = r.id OFFSET 0)
-  AND NOT EXISTS (SELECT FROM rumen.left_out WHERE mark = md5(new.key::text || r.digest)::uuid OFFSET 0)
+  AND NOT EXISTS (SELECT FROM rumen.left_out WHERE mark = @row_mark OFFSET 0)
+ON CONFLICT DO NOTHING
+
+-- name: any_left_out
+SELECT FROM rumen.left_out LIMIT 1
+
+-- name: left_out_page
+SELECT key, EXISTS (SELECT FROM rumen.mapped_row(key) r JOIN rumen.left_out ON mark = @row_mark OFFSET 0) AS is_left_out
+FROM rumen.mapped_keys(%(after)s, %(limit)s) WITH ORDINALITY page (key, n) ORDER BY n
+
+-- name: leave_out
+INSERT INTO rumen.left_out (mark, key_mark)
+SELECT @row_mark, md5(key::text)::uuid FROM @asked, rumen.mapped_row(key) r WHERE r.digest IS NOT NULL
 ON CONFLICT DO NOTHING
 
 -- name: note_deleted

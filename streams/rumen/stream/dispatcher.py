@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 from rumen.db import dead_letters, workers
 from rumen.db.dead_letters import Letter
 from rumen.db.pool import Store
-from rumen.errors import RumenError
+from rumen.errors import RumenError, UnfitMappingError
 from rumen.logs import logger
 from rumen.stream.faust_fixes import Consumer
 from rumen.stream.retry import until_it_works
@@ -150,9 +150,17 @@ class Dispatcher(Generic[Notice]):
             events = [event for _, event in batch]
             # A Faust table takes the changelog's partition from the current event.
             faust.streams._current_event.set(weakref.ref(events[-1]))
-            await until_it_works(self._process, events)
+            await until_it_works(self._attempt, slot, events)
             del self._busy_since[slot]
             self._ack(batch)
+
+    async def _attempt(self, slot: int, events: Sequence[Event]) -> None:
+        try:
+            await self._process(events)
+        except UnfitMappingError:
+            # It waits for a person, so the watchdog must not take it for stuck.
+            self._busy_since[slot] = time.monotonic()
+            raise
 
     def _take(self) -> list[tuple[_Partition, Event]]:
         """Oldest first across partitions, which keeps a backfill close to its order."""

@@ -7,7 +7,7 @@ import tenacity
 from aiokafka.errors import KafkaError
 
 from rumen.db.pool import TRANSIENT_ERRORS
-from rumen.errors import LoginRefusedError, NotRunningError
+from rumen.errors import LoginRefusedError, NotRunningError, UnfitMappingError
 from rumen.logs import describe, logger
 
 Result = TypeVar("Result")
@@ -21,7 +21,10 @@ ANSWER_SECONDS = 5
 
 def _warn_if_slow(state: tenacity.RetryCallState) -> None:
     if state.upcoming_sleep == _BACKOFF.max and state.outcome and (error := state.outcome.exception()):
-        logger().warning("retrying", error=describe(error))
+        if isinstance(error, UnfitMappingError):
+            logger().warning("parked", reason=str(error))
+        else:
+            logger().warning("retrying", error=describe(error))
 
 
 @tenacity.retry(retry=tenacity.retry_if_exception_type(TRANSIENT), wait=_BACKOFF, before_sleep=_warn_if_slow)

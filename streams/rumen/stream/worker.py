@@ -59,7 +59,13 @@ async def run_worker(settings: Settings) -> None:
 
     async with open_store(settings) as store:
         ctx = Context(
-            settings, store, notifier, PASSES, None, cache(partial(open_embedder, settings=settings)), uuid4()
+            settings,
+            store.deriving(),
+            notifier,
+            PASSES,
+            None,
+            cache(partial(open_embedder, settings=settings)),
+            uuid4(),
         )
         prepared = asyncio.create_task(_prepared(ctx, writer))
         dispatchers = add_agents(app, settings, store, notifier, prepared)

@@ -10,7 +10,7 @@ from rumen.db.pool import TRANSIENT_ERRORS
 from rumen.engine.paid import ledger, replies, tasks
 from rumen.engine.paid.spending import LedgerMeter, pause_provider
 from rumen.engine.plugin import Call, Context, Input, NoKeyError, PaidWork
-from rumen.errors import OverBudgetError
+from rumen.errors import OverBudgetError, UnfitMappingError
 from rumen.logs import describe, logger
 from rumen.models.failures import BadReplyError, ModelError
 from rumen.search import documents
@@ -20,7 +20,7 @@ log = logger("synthesize")
 
 _LEASE_MARGIN_SECONDS = 30
 _RETRY_SECONDS = 1
-_OVER_BUDGET_SECONDS = 30
+_LONG_WAIT_SECONDS = 30
 
 
 class SourceInAnotherSpaceError(Exception):
@@ -72,8 +72,8 @@ async def _attempt(call: Call) -> tuple[str, float, bool]:
     except ModelError as error:
         await pause_provider(call.ctx, "writer", error)
         return str(error), 0, False
-    except OverBudgetError as error:
-        return str(error), _OVER_BUDGET_SECONDS, False
+    except (OverBudgetError, UnfitMappingError) as error:
+        return str(error), _LONG_WAIT_SECONDS, False
     except NoKeyError as error:
         return str(error), _RETRY_SECONDS, False
     except TRANSIENT_ERRORS as error:

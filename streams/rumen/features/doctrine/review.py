@@ -57,7 +57,7 @@ async def ratify(
     It is refused if the wording is no longer that of `version`, by default the one last shown on this surface.
     """
     text = None if text is None else typed_text(text, "text")
-    async with ctx.store.transaction() as conn:
+    async with ctx.store.deriving().transaction() as conn:
         row = await _locked(conn, doctrine_id)
         if row.status in ("rejected", "superseded"):
             raise BadInputError(f"Doctrine {short_id(row.id)} is {row.status}. Save your own with `rumen remember`.")

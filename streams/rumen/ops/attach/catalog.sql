@@ -22,17 +22,12 @@ SELECT current_setting('server_version_num')::int / 10000 AS version,
 FROM (SELECT) one LEFT JOIN pg_extension ON extname = 'vector'
 
 -- name: tables
--- A policy that lets this role see every row hides none, unless a restrictive one stands beside it.
 SELECT CASE WHEN c.oid = %(mapped)s THEN format('%%s.%%I', relnamespace::regnamespace, relname) ELSE relname::text END
            AS name, relowner::regrole::text AS owner, pg_has_role(relowner, 'USAGE') AS is_owned,
        ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)
            AS columns,
        relforcerowsecurity AS is_forced,
-       row_security_active(c.oid) AND NOT coalesce((
-           SELECT bool_or(polcmd = '*' AND pg_get_expr(polqual, polrelid) = 'true') AND bool_and(polpermissive)
-           FROM pg_policy WHERE polrelid = c.oid
-            AND EXISTS (SELECT FROM unnest(polroles) r WHERE CASE r WHEN 0 THEN true ELSE pg_has_role(r, 'USAGE') END)
-       ), false) AS hides_rows
+       @hides_rows AS hides_rows
 FROM pg_class c WHERE relnamespace = 'public'::regnamespace AND relname = ANY (%(names)s) OR c.oid = %(mapped)s
 ORDER BY relname
 

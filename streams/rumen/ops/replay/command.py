@@ -64,7 +64,7 @@ async def replay(settings: Settings, request: ReplayRequest, show: Show) -> Repo
             rows = await _survey(settings, conn, feeds, request.scope, report, show)
             # With no writer and no paid embedder, this process cannot spend.
             embedders = cache(lambda name: open_embedder(name, settings) if name.startswith("local") else None)
-            ctx = Context(rules.settings, store, notifier, PASSES, None, embedders, uuid4())
+            ctx = Context(rules.settings, store.deriving(), notifier, PASSES, None, embedders, uuid4())
             work = Replay(ctx, rules, redos if request.redo else [], rows, request.scope == ReplayScope(), report, show)
             if request.dry_run:
                 await work.run()

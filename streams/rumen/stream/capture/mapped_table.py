@@ -46,3 +46,7 @@ async def keep_published(conn: Connection, name: str, mapped: publication.Mapped
         await publication.add_table(conn, name, mapped.name, ())
         await workers.make_due(conn, sweep.NAME)
         log.info("capturing", tables=mapped.name)
+    elif is_in:
+        # A table that gave up its name to this one. Nothing watches its key, so its updates could come to fail.
+        for former in (each for each in tables if each != mapped.name and not each.startswith("rumen.")):
+            await publication.drop_table(conn, name, former)

@@ -10,10 +10,11 @@ from rumen.db.workers import Worker
 from rumen.engine.paid import ledger
 from rumen.engine.paid.ledger import Pause
 from rumen.engine.totals import Totals
-from rumen.errors import NotRunningError, RumenError
+from rumen.errors import NotRunningError, RumenError, UnfitMappingError
 from rumen.features.delivery import tallies
 from rumen.search import vectors
 from rumen.settings import Settings
+from rumen.source import installing
 from rumen.stream.capture.connector import Connector
 from rumen.stream.kafka.offsets import Offsets, read_offsets
 from rumen.stream.kafka.topics import Topic, Topics
@@ -38,6 +39,7 @@ class StoreFacts:
     gauges: Gauges
     published: list[str]
     mapped: publication.MappedTable | None
+    misfit: UnfitMappingError | None
     slot: publication.Slot | None
     workers: list[Worker]
     pauses: dict[str, Pause]
@@ -96,7 +98,7 @@ async def examine(settings: Settings) -> Health:
         ticks_waited = unread_lag("gate", offsets.of([topics.budget.name]), store.gauges.now).seconds
     by_stage = {lag.stage: lag for lag in lags}
     checks += [_check("capture", _capture_problem(store, by_stage.get("capture"))), _workers_check(store.workers)]
-    checks += [_source_check(store.mapped)] if store.mapped else []
+    checks += [_source_check(store.mapped, store.misfit)] if store.mapped else []
     stalled = {
         "route": "route" in by_stage and by_stage["route"].seconds > STALLED_SECONDS,
         "live": "live" in by_stage and by_stage["live"].seconds > STALLED_SECONDS,
@@ -124,6 +126,7 @@ async def _read_store(settings: Settings) -> StoreFacts:
         return StoreFacts(
             published=list(await publication.published(conn, name)),
             mapped=await publication.mapped_table(conn),
+            misfit=await installing.misfit(conn),
             slot=await publication.slot(conn, name),
             workers=await workers.running(conn),
             pauses=await ledger.pauses(conn),
@@ -185,7 +188,9 @@ def _capture_problem(store: StoreFacts, lag: Lag | None) -> str | None:
     return None
 
 
-def _source_check(table: publication.MappedTable) -> Check:
+def _source_check(table: publication.MappedTable, misfit: UnfitMappingError | None) -> Check:
+    if misfit:
+        return Check("source", False, f"{table.name}: {misfit}")
     if table.obstacle:
         return Check("source", False, f"{table.name} is not captured, since {table.obstacle}. See `rumen doctor`.")
     off = "Sessions, the inbox, reinforce and all writes to the store need Mnestra's tables, and are off"
@@ -205,6 +210,8 @@ def _flow_check(lag: Lag, store: StoreFacts, *, stalled: bool) -> Check:
     waiting = f"{lag.events:,} waiting, the oldest for {lag.seconds:,.1f} s" if lag.events else ""
     if lag.events and not store.workers:
         return Check(lag.stage, False, f"Stalled with no worker: {waiting}. Start one.")
+    if stalled and store.misfit:
+        return Check(lag.stage, False, "Parked until the mapping fits its table. See `source`.")
     if stalled:
         return Check(lag.stage, False, f"Stalled: {waiting or 'nothing is read'}. See the workers' logs.")
     return Check(lag.stage, True, waiting)

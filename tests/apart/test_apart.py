@@ -156,10 +156,7 @@ def changing_only(world, space):
     before = rows_by_space(world)
     yield
     after = rows_by_space(world)
-    changed = [row for other in SPACES if other != space for row in before[other] ^ after[other]]
-    # An edge in the store outlasts the move of one of its ends, and goes when either end's space is forgotten.
-    edges = ("public.memory_relationships", "rumen.owner_links")
-    assert [row for row in changed if not (row[0] in edges and any(key in row[1] for key in world.moved))] == []
+    assert sorted(row for other in SPACES if other != space for row in before[other] ^ after[other]) == []
 
 
 async def pry_into_another(world, env, space):

@@ -115,6 +115,13 @@ async def test_a_memory_that_moves_to_another_space_takes_nothing_with_it(keyles
     assert keyless.site.sql("SELECT 1 FROM rumen_questions UNION SELECT 1 FROM doctrine_registry") == []
 
 
+async def test_rumens_edge_goes_when_one_of_its_ends_moves_to_another_space(keyless):
+    first, _ = await add_series(keyless, WEBHOOKS[:2], space="ana")
+    assert keyless.site.sql("SELECT 1 FROM memory_relationships")
+    await change(keyless, first, "space = 'tom'")
+    assert keyless.site.sql("SELECT 1 FROM memory_relationships") == []
+
+
 async def test_the_owners_edges_make_no_doctrine_across_spaces(keyless):
     first, second = await add_series(keyless, WEBHOOKS[:2], space="ana")
     other = await keyless.add(WEBHOOKS[2], source_type="bug_fix", project="blog", space="tom")

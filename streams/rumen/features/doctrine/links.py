@@ -40,7 +40,7 @@ async def any_condemned(conn: Connection) -> bool:
 
 
 async def delete_edges(conn: Connection) -> None:
-    """Those that Rumen wrote to memories that have been forgotten, edited or made private since."""
+    """Those that Rumen wrote to memories that have been forgotten, edited, moved or made private since."""
     await conn.execute(_SQL["delete_edges"])
 
 

@@ -118,6 +118,7 @@ UPDATE rumen.owner_links SET withdrawn = true
 WHERE state = 'written' AND (low = ANY (%(ids)s) OR high = ANY (%(ids)s)) AND EXISTS (
     SELECT FROM unnest(ARRAY[low, high]) ends (id) WHERE ends.id = ANY (%(ids)s) AND (
         EXISTS (SELECT FROM rumen.documents WHERE id = ends.id AND edited)
+        OR (SELECT space FROM @memories m WHERE id = low) <> (SELECT space FROM @memories m WHERE id = high)
         OR NOT (SELECT @intact FROM (SELECT ends.id, NULL::text AS version) origin)))
 
 -- name: any_condemned

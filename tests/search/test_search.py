@@ -312,3 +312,15 @@ async def test_the_command_asks_the_api_or_else_searches_by_itself(keyless):
     assert "\x1b" not in shown
     assert site.value("SELECT memory_id FROM memory_recall_log") == receipts
     assert site.run("search", "receipts", "--as-of", "soon").returncode == 2
+
+
+async def test_a_question_is_as_outdated_as_its_answer(bench):
+    question = "Ana: Which cache do we use?"
+    await converse(bench, month(1), question, "Ben: We use Redis for the cache.")
+    await converse(bench, month(6), "Ana: We moved the cache to Valkey.")
+
+    async with searching(bench) as recall:
+        now, then = [await recall.search("which cache do we use", as_of=at) for at in (None, month(3))]
+
+    assert "Valkey" in now[0].text
+    assert [hit.outdated for hit in now + then if hit.text == question] == [True, False]

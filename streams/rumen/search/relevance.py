@@ -54,6 +54,8 @@ class SearchMatch(NamedTuple):
     piece_start: int | None
     is_singled_out: bool
     """The query names its time or its id."""
+    answer: UUID | None
+    """For a turn that asks a question, the next one, if that was found too."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,7 @@ def matches(asked: Asked, found: Sequence[Retrieved], most: int = 1_000) -> list
     kept = sorted((each for each in found if each.id in scores), key=lambda each: (-scores[each.id], -each.at, each.id))
     facts = [each for each in kept if each.kind == "fact"][:most]
     kept = sorted([*[each for each in kept if each.kind != "fact"][:most], *facts], key=lambda each: -scores[each.id])
+    after = {(each.session, each.position - 1): UUID(each.id) for each in found if each.position}
     return [
         SearchMatch(
             UUID(each.id),
@@ -110,6 +113,7 @@ def matches(asked: Asked, found: Sequence[Retrieved], most: int = 1_000) -> list
             is_assistant(each),
             each.piece_start,
             asked.is_from_period(each) or each.id in asked.named,
+            after.get((each.session, each.position or 0)) if each.asks else None,
         )
         for each in kept
     ]

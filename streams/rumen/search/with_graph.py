@@ -33,6 +33,8 @@ async def hits_for(conn: Connection, request: SearchRequest, found: Sequence[Sea
 
     stated = await graph.facts_of(conn, {*scores, *reached}, as_of)
     replaced = replacements(stated, scores, request.text)
+    # A question that states nothing itself is as outdated as its answer.
+    replaced |= {each.id: replaced[each.answer] for each in found if each.answer in replaced and each.id not in stated}
     visible = await queries.visible(
         conn, {*scores, *reached, *sources_to_check(facts), *filter(None, replaced.values())}
     )

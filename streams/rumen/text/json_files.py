@@ -35,7 +35,7 @@ _REST_UNREAD = "nothing after this was read"
 _DECODER = json.JSONDecoder(strict=False)
 
 
-class Document(NamedTuple):
+class JsonDocument(NamedTuple):
     place: str
     """Such as `line 3`, or `item 3` in an array."""
     value: Any
@@ -51,7 +51,7 @@ class _UnreadableError(Exception):
     pass
 
 
-def read_documents(stream: BinaryIO) -> Generator[Document | BadLine]:
+def read_documents(stream: BinaryIO) -> Generator[JsonDocument | BadLine]:
     """Reads JSON Lines, a JSON array, pretty-printed objects or an object around an array, compressed or not."""
     pieces = _pieces(stream)
     try:
@@ -136,7 +136,7 @@ def _pieces(stream: BinaryIO) -> Iterator[tuple[int, str]]:
         raise _UnreadableError(f"line {line}", f"the file is damaged or cut off ({error}); {_REST_UNREAD}") from None
 
 
-def _read_lines(pieces: Iterable[tuple[int, str]]) -> Iterator[Document | BadLine]:
+def _read_lines(pieces: Iterable[tuple[int, str]]) -> Iterator[JsonDocument | BadLine]:
     text, number, limit = "", 0, _Limit()
     for number, piece in pieces:
         if len(text) <= limit.characters:
@@ -148,7 +148,7 @@ def _read_lines(pieces: Iterable[tuple[int, str]]) -> Iterator[Document | BadLin
     yield from _read_line(number, text, limit)
 
 
-def _read_line(number: int, text: str, limit: _Limit) -> Iterator[Document | BadLine]:
+def _read_line(number: int, text: str, limit: _Limit) -> Iterator[JsonDocument | BadLine]:
     place = f"line {number}"
     if len(text) > limit.characters:
         yield BadLine(place, limit.cause)
@@ -167,10 +167,10 @@ def _read_line(number: int, text: str, limit: _Limit) -> Iterator[Document | Bad
         except ValueError:
             yield BadLine(place, "holds a number with thousands of digits")
         else:
-            yield Document(place, document, len(text))
+            yield JsonDocument(place, document, len(text))
 
 
-def _read_items(pieces: Iterable[tuple[int, str]], prefix: str) -> Iterator[Document | BadLine]:
+def _read_items(pieces: Iterable[tuple[int, str]], prefix: str) -> Iterator[JsonDocument | BadLine]:
     """With no line to start again from, an error in the JSON itself ends the reading."""
     documents = ijson.sendable_list()
     parser = _Parser(ijson.items_coro(documents, prefix, use_float=True, multiple_values=True))
@@ -182,7 +182,7 @@ def _read_items(pieces: Iterable[tuple[int, str]], prefix: str) -> Iterator[Docu
         cause = limit.cause if pending > limit.characters else parser.feed(piece)
         for document in documents:
             count += 1
-            yield Document(f"item {count}", document, pending // len(documents))
+            yield JsonDocument(f"item {count}", document, pending // len(documents))
         if documents:
             pending = 0
             documents.clear()

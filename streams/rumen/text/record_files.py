@@ -14,7 +14,7 @@ from rumen.spaces import DEFAULT_SPACE, checked_space
 from rumen.text import claude_code, exports
 from rumen.text.conversations import Conversation
 from rumen.text.episodes import Episode
-from rumen.text.json_files import TOO_LONG, BadLine, Document, read_documents
+from rumen.text.json_files import TOO_LONG, BadLine, JsonDocument, read_documents
 from rumen.text.limits import MAX_RECORD_CHARACTERS
 from rumen.text.records import Record, has_content, to_record, unread_keys
 from rumen.text.unknown import listed
@@ -49,7 +49,7 @@ Entry = FileRecord | FileEpisode | BadLine
 def read_records(stream: BinaryIO) -> Generator[Entry]:
     for is_transcript, documents in groupby(read_documents(stream), _is_transcript):
         if is_transcript:
-            lines = (each for each in documents if isinstance(each, Document))
+            lines = (each for each in documents if isinstance(each, JsonDocument))
             first = next(lines)
             for session in claude_code.sessions(each.value for each in chain([first], lines)):
                 yield from _episodes(f"the transcript from {first.place}", session)
@@ -58,11 +58,11 @@ def read_records(stream: BinaryIO) -> Generator[Entry]:
                 yield from [each] if isinstance(each, BadLine) else _entries(each)
 
 
-def _is_transcript(document: Document | BadLine) -> bool:
-    return isinstance(document, Document) and claude_code.is_entry(document.value)
+def _is_transcript(document: JsonDocument | BadLine) -> bool:
+    return isinstance(document, JsonDocument) and claude_code.is_entry(document.value)
 
 
-def _entries(document: Document) -> Iterator[Entry]:
+def _entries(document: JsonDocument) -> Iterator[Entry]:
     place, value, characters = document
     keys = value.keys() if isinstance(value, dict) and not has_content(value) else set()
     try:
@@ -76,7 +76,7 @@ def _entries(document: Document) -> Iterator[Entry]:
             yield _record(document, *exports.mem0_memory(value))
         elif keys & {"entityType", "relationType"}:
             lines = exports.mcp_memories(value)
-            yield from (_record(Document(place, line, len(line["content"])), line) for line in lines)
+            yield from (_record(JsonDocument(place, line, len(line["content"])), line) for line in lines)
         elif keys:
             yield BadLine(place, f"content is missing, and no format that Rumen knows has the keys {listed(keys)}")
         else:
@@ -86,7 +86,7 @@ def _entries(document: Document) -> Iterator[Entry]:
         yield BadLine(place, f"has the keys {listed(keys)}, but not the values that such an export gives them")
 
 
-def _record(document: Document, line: Any, user: str | None = None) -> FileRecord | BadLine:
+def _record(document: JsonDocument, line: Any, user: str | None = None) -> FileRecord | BadLine:
     try:
         return FileRecord(document.place, to_record(line), document.characters, unread_keys(line), user)
     except BadInputError as error:

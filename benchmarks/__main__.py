@@ -22,6 +22,7 @@ USUAL = (
     "cases",
     "graph",
     "changes",
+    "hook",
     "footprint",
     "shapes",
     "scale",

@@ -19,7 +19,7 @@ _ORDER_MARGINS = {"sound": 0.05, "routine": 0.05, "found": 0.05, "first ten": 2}
 
 
 def measure(lab: Lab) -> Iterator[Figure]:
-    memories, labels = (_lines(lab.data / "lessons" / name) for name in ("memories.jsonl", "labels.jsonl"))
+    memories, labels = (read_lines(lab.data / "lessons" / name) for name in ("memories.jsonl", "labels.jsonl"))
     memories = sorted(memories, key=lambda each: each["created_at"])[: lab.size(len(memories), 150)]
     labelled = {each["id"]: each for each in labels}
 
@@ -42,7 +42,7 @@ def measure(lab: Lab) -> Iterator[Figure]:
             yield Figure(f"{name}, {order}: difference", difference, "", at_most=margin, floor=f"{found[name]:.3g}")
 
 
-def _lines(path: Path) -> list[dict]:
+def read_lines(path: Path) -> list[dict]:
     return [json.loads(line) for line in path.read_text("utf-8").split("\n") if line]
 
 

@@ -1,3 +1,3 @@
-from rumen.cli.main import main
+from rumen.cli.entry import main
 
 main()

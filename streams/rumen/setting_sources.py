@@ -7,12 +7,13 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import SecretStr
+from dotenv import dotenv_values
 
 from rumen import env_file
 from rumen.env_file import Assignment, bad_setting
 
 ENVIRONMENT = "the environment"
+ENDPOINTS_FILE = "endpoints.env"
 
 _PREFIX = "RUMEN_"
 _EXCLUSIONS = "RUMEN_EXCLUDE_PROJECTS"
@@ -27,13 +28,31 @@ _NEARLY_THE_SAME = 0.85
 _NOT_A_PLAIN_ITEM = re.compile(r"""\A['‘(]|['’]\Z|["“”`\[\]{};|，、；=]|\s#|\A\$[\w(]|\A%\w+%\Z""")
 
 
-def given(home: Path, names: Collection[str]) -> list[dict[str, Assignment]]:
+def default_home() -> Path:
+    if not (home := os.environ.get("RUMEN_HOME")):
+        import platformdirs
+
+        home = platformdirs.user_data_dir("rumen")
+    return Path(home).expanduser().absolute()
+
+
+def endpoints_in(path: Path) -> dict[str, str]:
+    return {name: value for name, value in dotenv_values(path).items() if value}
+
+
+def some_values(home: Path, names: Collection[str]) -> dict[str, str]:
+    """A few settings, without the time that it takes to import pydantic."""
+    sources = reversed(given(home, names, are_all=False))
+    return {name: source[name].value for source in sources for name in names if name in source}
+
+
+def given(home: Path, names: Collection[str], *, are_all: bool = True) -> list[dict[str, Assignment]]:
     """What each source sets, by name, with the source that wins first. An empty value sets nothing."""
     in_shell = {name.upper(): Assignment(ENVIRONMENT, name.upper(), value, value) for name, value in os.environ.items()}
     in_file = env_file.read(home / ".env", names)
     for line in (*in_shell.values(), *in_file.values()):
         if line.name not in names and line.name not in _FOR_COMPOSE:
-            _refuse_unknown(line, names)
+            _refuse_unknown(line, names, are_all)
         if line.name == "RUMEN_SPACE" and not line.value.strip():
             # As from `RUMEN_SPACE=$USER_ID` with that unset, which would put everyone in one space.
             raise bad_setting(line.place, "RUMEN_SPACE is empty. Name a space, or unset it for `default`.")
@@ -44,12 +63,12 @@ def given(home: Path, names: Collection[str]) -> list[dict[str, Assignment]]:
     return [{name: line for name, line in lines.items() if line.value.strip()} for lines in (in_shell, in_file)]
 
 
-def _refuse_unknown(line: Assignment, names: Collection[str]) -> None:
+def _refuse_unknown(line: Assignment, names: Collection[str], are_all: bool) -> None:
     """The environment also holds the original Rumen's names and Kubernetes', so there only a misspelling is refused."""
     in_file = line.place != ENVIRONMENT
     if line.name.startswith(f"{_PREFIX}EXCLU") or (in_file and re.search("EXCLU.*PROJ", line.name)):
         near = [_EXCLUSIONS]
-    elif line.name.startswith(_PREFIX):
+    elif are_all and line.name.startswith(_PREFIX):
         from difflib import get_close_matches
 
         stems = {name.removeprefix(_PREFIX): name for name in names}
@@ -98,6 +117,8 @@ def parse_list(value: Any) -> Any:
 
 def as_text(value: object) -> str:
     """The text that is read as this value of a setting. It reveals a secret."""
+    from pydantic import SecretStr
+
     if isinstance(value, SecretStr):
         return value.get_secret_value()
     return "" if value is None else list_text(value) if isinstance(value, tuple) else str(value)

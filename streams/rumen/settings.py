@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import platformdirs
-from dotenv import dotenv_values
 from pydantic import (
     AliasChoices,
     BaseModel,
@@ -23,7 +22,7 @@ from pydantic import (
 from rumen.embedder_names import checked
 from rumen.env_file import Assignment, bad_setting
 from rumen.errors import BadInputError, NotRunningError
-from rumen.setting_sources import given, parse_list
+from rumen.setting_sources import ENDPOINTS_FILE, default_home, endpoints_in, given, parse_list
 from rumen.spaces import DEFAULT_SPACE, Space
 
 WRITE_SCOPE = "rumen:write"
@@ -49,10 +48,6 @@ _OUR_VARIABLES = (
 _LIST = BeforeValidator(parse_list)
 # Postgres takes no longer time limit.
 _MOST_MS = 2**31 - 1
-
-
-def default_home() -> Path:
-    return Path(os.environ.get("RUMEN_HOME") or platformdirs.user_data_dir("rumen")).expanduser().absolute()
 
 
 def downloads_dir() -> Path:
@@ -195,10 +190,10 @@ class Settings(BaseModel):
     @property
     def endpoints_file(self) -> Path:
         """`KEY=value` lines that the local stack writes for the services that it runs."""
-        return self.home / "endpoints.env"
+        return self.home / ENDPOINTS_FILE
 
     def local_endpoints(self) -> dict[str, str]:
-        return {name: value for name, value in dotenv_values(self.endpoints_file).items() if value}
+        return endpoints_in(self.endpoints_file)
 
     def outside_url(self, service: Service) -> str | None:
         """Where the settings point a service, unless that is this home's own stack (as after `rumen env`)."""

@@ -16,6 +16,7 @@ OPERATORS_COMMANDS = {
     *("worker", "migrate", "wait", "serve", "spaces", "token create", "token list", "token revoke"),
     *("webhook add", "webhook list", "webhook remove"),
     "mcp",  # Called through its tools.
+    "hook",  # It only calls routes.
 }
 
 IDS = (
@@ -53,6 +54,11 @@ ROUTES = {
     "GET /insights": [{}, {"params": {"project": "{project}"}}, {"params": {"id": _EVERY_ID}}],
     "GET /insights/stream": [{}],
     "GET /insights/projects": [{}],
+    "GET /context": [
+        {"params": {"project": "{project}"}},
+        {"params": {"project": "shop", "prompt": "{word}: the payment webhook was delivered twice"}},
+    ],
+    "GET /context/excluded": [{"params": {"project": "{project}"}}],
     "GET /brief": [{}],
     "GET /questions": [{"params": {"all": True}}],
     "GET /doctrine": [{"params": {"all": True}}],

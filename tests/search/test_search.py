@@ -150,7 +150,7 @@ def test_the_command_does_not_ask_the_local_api_about_another_store(tmp_path, mo
         "RUMEN_API_TOKEN": "t",
     }
     monkeypatch.setattr(Settings, "local_endpoints", lambda _: local)
-    monkeypatch.setattr(command, "_get", lambda *_: (200, b'{"results": []}'))
+    monkeypatch.setattr(command, "request", lambda *_: (200, b'{"results": []}'))
     monkeypatch.setattr(command, "_search_here", lambda *_: {"results": ["from the store"]})
     for url, answer in [(local["DATABASE_URL"], []), ("postgresql://127.0.0.1/other", ["from the store"])]:
         monkeypatch.setenv("DATABASE_URL", url)

@@ -57,6 +57,10 @@ class Services:
         with plain_errors():
             return await (await self._recall()).answer(q, space=self.settings.space, **options)
 
+    async def bearing_on(self, prompt: str) -> list[UUID]:
+        with plain_errors():
+            return await (await self._recall()).bearing_on(prompt, space=self.settings.space)
+
     async def cite(self, ids: Collection[UUID]) -> int:
         with plain_errors():
             return await (await self._recall()).cite(ids, space=self.settings.space)

@@ -2,23 +2,22 @@
 
 import http.client
 import json
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
+from rumen.cli.requesting import BAD_URL, request
 from rumen.cli.running import on_store
 from rumen.cli.spaces import is_overlooking
 from rumen.errors import BadInputError, RumenError
 from rumen.settings import Settings
 from rumen.spaces import DEFAULT_SPACE
 
-_CONNECT_SECONDS = 2
 # Beyond the time limit of a query, so that the server's own account of a time-out arrives.
 _ANSWER_SECONDS = 10
 _DETAIL_CHARACTERS = 300
 _HIT_FIELDS = {"id", "kind", "tier", "text", "score", "sources", "project", "created_at"}
-_BAD_URL = "RUMEN_API_URL must look like http://host:port."
 
 Answer = dict[str, Any]
 
@@ -50,7 +49,7 @@ def may_overlook_spaces(settings: Settings) -> bool:
     with suppress(RumenError, OSError, ValueError, TypeError, KeyError, http.client.HTTPException):
         if not (url := _other_server(settings)):
             return on_store(is_overlooking)
-        status, body = _get(url, "/spaces", _token(settings), _ANSWER_SECONDS)
+        status, body = request(url, "/spaces", _token(settings), _ANSWER_SECONDS)
         return status == http.client.OK and any(each["space"] != DEFAULT_SPACE for each in json.loads(body))
     return False
 
@@ -65,14 +64,12 @@ def _other_server(settings: Settings) -> str | None:
 
 
 def _ask_api(settings: Settings, url: str, query: str, token: str) -> Answer:
-    if not (token.isascii() and token.isprintable()):
-        raise BadInputError("RUMEN_API_TOKEN holds a character that no token has. Copy the token again.")
     try:
         seconds = _ANSWER_SECONDS + settings.db_query_timeout_ms / 1000
-        status, body = _get(url, f"/memory/search?{query}", token, seconds)
+        status, body = request(url, f"/memory/search?{query}", token, seconds)
     except (ValueError, http.client.InvalidURL) as error:
         # A certificate that does not verify is both a ValueError and an OSError.
-        raise _failed(f"does not answer ({error})") if isinstance(error, OSError) else BadInputError(_BAD_URL) from None
+        raise _failed(f"does not answer ({error})") if isinstance(error, OSError) else BadInputError(BAD_URL) from None
     except (OSError, http.client.HTTPException) as error:
         raise _failed(f"does not answer ({getattr(error, 'strerror', None) or type(error).__name__})") from None
     if status in (http.client.UNAUTHORIZED, http.client.FORBIDDEN):
@@ -97,20 +94,6 @@ def _json_object(body: bytes) -> dict[str, Any]:
 
 def _failed(cause: str) -> RumenError:
     return RumenError(f"The API at RUMEN_API_URL {cause}. Check that server, or unset it to search this home's store.")
-
-
-def _get(url: str, route: str, token: str, seconds: float) -> tuple[int, bytes]:
-    """The standard library's client loads several times faster than any other."""
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise BadInputError(_BAD_URL)
-    kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
-    with closing(kind(parts.hostname, parts.port, timeout=_CONNECT_SECONDS)) as connection:
-        connection.connect()
-        connection.sock.settimeout(seconds)
-        connection.request("GET", parts.path.rstrip("/") + route, headers={"Authorization": f"Bearer {token}"})
-        response = connection.getresponse()
-        return response.status, response.read()
 
 
 def _search_here(settings: Settings, options: dict[str, Any]) -> Answer:

@@ -1,4 +1,4 @@
-"""`rumen serve` and `rumen mcp`."""
+"""`rumen serve`, `rumen mcp` and `rumen hook`."""
 
 from typing import Annotated
 
@@ -28,3 +28,11 @@ def mcp(
     from rumen.settings import load_settings
 
     serve_mcp(load_settings(), allow_forget=allow_forget)
+
+
+@app.command(epilog="Example: rumen hook < event.json")
+def hook() -> None:
+    """Answer a Claude Code hook, whose JSON is on stdin. It always exits 0."""
+    from rumen.cli.hook import run
+
+    run([])

@@ -17,7 +17,7 @@ app = typer.Typer()
 # The other commands work on the whole store.
 _IN_A_SPACE = (
     *("import", "export", "remember", "insights", "dismiss", "related", "why"),
-    *("search", "vault", "brief", "questions", "answer", "doctrine", "mcp"),
+    *("search", "vault", "brief", "questions", "answer", "doctrine", "mcp", "hook"),
 )
 _ELSEWHERE = (
     "This looked in the space `default`, and there are others. `rumen spaces` lists them, and --space chooses one."

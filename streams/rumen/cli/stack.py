@@ -59,7 +59,8 @@ def down(
 ) -> None:
     """Stop the local stack. Its data stays."""
     from rumen.local import control
-    from rumen.settings import Settings, default_home
+    from rumen.setting_sources import default_home
+    from rumen.settings import Settings
 
     # Only the home is read, so that a bad setting cannot keep a stack from being stopped.
     settings = Settings.model_construct(home=default_home())

@@ -92,6 +92,13 @@ class Recall:
             self._has_unlogged.set()
         return found
 
+    async def bearing_on(self, prompt: str, *, space: str) -> list[UUID]:
+        """What clearly bears on it, best first, with sources unchecked. Nobody asked, so it is no recall."""
+        if is_blank_after_redaction(text := " ".join(redact(storable(prompt)).split())):
+            return []
+        request = SearchRequest(text, space, None, None, None, None, limit=1, period=None, is_personal=False)
+        return await self._searcher.bearing_on(request)
+
     async def cite(self, ids: Collection[UUID], *, space: str | None = None) -> int:
         """Notes that these hits were used. Returns how many memories that reinforces."""
         await self.write_log()

@@ -7,7 +7,7 @@ from rumen.db.connection import Connection
 from rumen.search import exact, inflections, queries
 from rumen.search.bm25 import document_weights, query_weights
 from rumen.search.hybrid import entry_terms
-from rumen.search.queries import QueryPlan, Scope
+from rumen.search.queries import QueryPlan, Retrieved, Scope
 from rumen.search.relevance import Asked, SearchMatch, matches
 from rumen.settings import EmbedderName
 from rumen.text.periods import Period
@@ -56,6 +56,17 @@ class Meaning:
 async def find(
     conn: Connection, request: SearchRequest, meaning: Meaning, scope: Scope, *, is_small: bool
 ) -> list[SearchMatch]:
+    asked, found = await retrieve(conn, request, meaning, scope, is_small=is_small)
+    return matches(asked, found, _per_arm(request) if scope.kinds == ["note"] else request.limit + SPARE_MATCHES)
+
+
+def _per_arm(request: SearchRequest) -> int:
+    return max(_PER_ARM, request.limit * 2)
+
+
+async def retrieve(
+    conn: Connection, request: SearchRequest, meaning: Meaning, scope: Scope, *, is_small: bool
+) -> tuple[Asked, list[Retrieved]]:
     counted = document_weights(request.text)
     forms = await inflections.look_up(conn, request.space, request.text, counted)
     frequencies, total = forms.statistics.counts, forms.statistics.documents
@@ -70,7 +81,7 @@ async def find(
     postings = _POSTINGS * total // max(reach, 1) if is_exact else _POSTINGS
     entries = entry_terms(widened, frequencies, postings) + [term for term in weights if not frequencies.get(term)]
     in_pieces = meaning.embedder == "local" and meaning.vector is not None and scope.kinds != ["note"]
-    per_arm = max(_PER_ARM, request.limit * 2)
+    per_arm = _per_arm(request)
     things, named = await exact.holders(conn, request.text, scope, per_arm)
     plan = QueryPlan(
         widened, entries, _MOST_POSTINGS, meaning.vector, is_exact, per_arm, in_pieces, most, [*things], request.period
@@ -86,4 +97,4 @@ async def find(
         request.projects,
         request.is_personal,
     )
-    return matches(asked, found, per_arm if scope.kinds == ["note"] else request.limit + SPARE_MATCHES)
+    return asked, found

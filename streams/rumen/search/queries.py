@@ -137,6 +137,11 @@ async def survey(conn: Connection, project: str | None, query: str) -> Survey:
     return (await fetch_as(conn, Survey, _SQL["survey"], {"project": project, "hash": name_hash(query)}))[0]
 
 
+async def excluded(conn: Connection, projects: Collection[str]) -> list[str]:
+    """Those of these that are private."""
+    return await fetch_column(conn, _SQL["excluded"], {"projects": list(projects)})
+
+
 async def project_names(conn: Connection) -> list[str]:
     """Those that have something in the index and are not private, in one spelling each."""
     return await fetch_column(conn, _SQL["project_names"])

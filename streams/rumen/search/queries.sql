@@ -30,6 +30,9 @@ SELECT embedder, (SELECT coalesce(sum(writes), 0)::bigint FROM rumen.index_write
              SELECT project FROM spelt WHERE project <> '' AND project <> ALL (@private_projects)) AS spellings
 FROM rumen.installation, (SELECT @space AS space OFFSET 0) q
 
+-- name: excluded
+SELECT project FROM unnest(%(projects)s::text[]) project WHERE project = ANY (@private_projects)
+
 -- name: project_names
 -- Steps through the index from one name to the next.
 WITH RECURSIVE named (key, project) AS (
@@ -129,7 +132,7 @@ LEFT JOIN LATERAL (SELECT position, speaker FROM rumen.turns WHERE id = nearby.i
 LEFT JOIN LATERAL (
     SELECT start, -(embedding <#> %(vector)s::halfvec) AS cosine FROM rumen.piece_vectors
     WHERE %(in_pieces)s AND id = nearby.id ORDER BY cosine DESC LIMIT 1) piece ON true
-WHERE @in_time AND NOT @repeats_a_turn
+WHERE @in_time AND NOT (@repeats_a_turn AND 'turn' = ANY (%(kinds)s))
 
 -- name: mentions
 -- The slots hold the statements of those names. `IS TRUE` leaves the terms as the only way into the index.

@@ -3,19 +3,21 @@
 import hashlib
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from uuid import UUID
 
 from rumen.db import migrate
 from rumen.db.connection import Connection
 from rumen.db.pool import Store
 from rumen.search import graph, notes, projects, with_graph
 from rumen.search import queries as search
+from rumen.search.bearing import clearly_bearing
 from rumen.search.bm25 import document_weights
 from rumen.search.cache import Cache
 from rumen.search.fitting import fitted
 from rumen.search.fusion import best_first, demoted
 from rumen.search.hits import Hit, Results
 from rumen.search.latest import latest_first
-from rumen.search.matching import Meaning, SearchRequest, find
+from rumen.search.matching import Meaning, SearchRequest, find, retrieve
 from rumen.search.queries import MentionRow, Survey
 from rumen.search.relevance import SearchMatch
 from rumen.search.showing import hit_for, sources_to_check, supported
@@ -61,6 +63,16 @@ class Searcher:
         hits = [hit if hit.projects else replace(hit, projects=[hit.project]) for hit in hits]
         hits = await self._with_keys(hits) if hits and self._may_be_mapped else hits
         return Results(hits, near, projects.notice(project, near)) if project and near is not None else Results(hits)
+
+    async def bearing_on(self, request: SearchRequest) -> list[UUID]:
+        """Best first. Not turns, since a prompt is most like the earlier prompts of its own session."""
+        store = self._store.within(request.space)
+        async with store.transaction(live=True) as conn:
+            survey = await search.survey(conn, None, "")
+        meaning = await self._meaning(survey.embedder or "none", request)
+        async with store.transaction() as conn:
+            scope = request.scope(["memory", "insight", "doctrine"])
+            return clearly_bearing(*await retrieve(conn, request, meaning, scope, is_small=survey.is_small))
 
     async def _with_keys(self, hits: list[Hit]) -> list[Hit]:
         async with self._store.transaction(live=True) as conn:

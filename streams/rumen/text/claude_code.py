@@ -10,6 +10,9 @@ from typing import Any
 
 from rumen.text.conversations import Conversation, Said, texts_in
 
+HOOK_TAG = "rumen-hook"
+"""Frames what `rumen hook` adds, which is left out even where Claude repeats it."""
+
 _NOT_SAID = ("isSidechain", "isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage", "teamName")
 # Claude Code, hooks and editors write these in the person's name.
 _WRAPPER = re.compile(
@@ -26,11 +29,11 @@ _COMMAND_WORDS = re.compile(r"<command-args>([^<]*(?:<(?!/?command-args>)[^<]*)*
 
 def read_transcript(lines: Iterable[str | bytes]) -> Iterator[dict[str, Any]]:
     """Bodies for `POST /memory/ingest`. A longer transcript gives the same ones, with more messages at the end."""
-    for session in sessions(_entries(lines)):
+    for session in sessions(entries(lines)):
         yield from session.episodes()
 
 
-def _entries(lines: Iterable[str | bytes]) -> Iterator[dict[str, Any]]:
+def entries(lines: Iterable[str | bytes]) -> Iterator[dict[str, Any]]:
     for line in lines:
         # The last line may be half written.
         with suppress(ValueError, RecursionError):
@@ -49,9 +52,9 @@ def is_entry(value: object) -> bool:
     return bool(value.keys() & {"sessionId", "parentUuid", "leafUuid", "messageId"}) or kind == "summary"
 
 
-def sessions(entries: Iterable[dict[str, Any]]) -> Iterator[Conversation]:
+def sessions(lines: Iterable[dict[str, Any]]) -> Iterator[Conversation]:
     """In the file's order, which a rewind does not change. Read each one's messages before the next session."""
-    spoken = ((entry, said) for entry in entries if (said := _said_in(entry)))
+    spoken = ((entry, said) for entry in lines if (said := _said_in(entry)))
     for session_id, group in groupby(spoken, lambda pair: pair[0].get("sessionId")):
         entry, first = next(group)
         messages = chain([first], (said for _, said in group))  # noqa: B031
@@ -93,7 +96,8 @@ def _said_in(entry: dict[str, Any]) -> Said | None:
     if _is_automatic(entry) or body.get("model") == "<synthetic>":
         return None
     texts = texts_in(body.get("content"))
-    text = "\n\n".join(filter(None, map(_typed, texts)) if speaker == "user" else texts).strip()
+    own = (typed(each) if speaker == "user" else _without(HOOK_TAG, each) for each in texts)
+    text = "\n\n".join(filter(None, own)).strip()
     if text in ("", "(no content)"):
         return None
     return {"speaker": speaker, "text": text, "id": entry.get("uuid"), "at": entry.get("timestamp")}
@@ -104,7 +108,7 @@ def _is_automatic(entry: dict[str, Any]) -> bool:
     return any(map(entry.get, _NOT_SAID)) or (isinstance(origin, dict) and origin.get("kind", "human") != "human")
 
 
-def _typed(text: str) -> str:
+def typed(text: str) -> str:
     """The person's own words. Of a slash command, those are its arguments, unless they are one word like `opus`."""
     text = text.strip()
     if _NOTICE.match(text):
@@ -122,5 +126,5 @@ def _without(tag: str, text: str) -> str:
     closing = f"</{tag}>"
     if closing not in text:
         # A tag in mid-sentence is only being talked about.
-        return text if before.strip() else ""
+        return text if before.strip() or not wrapped else ""
     return before + "".join(each.rpartition(closing)[2] for each in wrapped if closing in each)

@@ -1,0 +1,35 @@
+"""What an agent is given unasked. `rumen hook` reads these."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from rumen.api.fields import MAX_LISTED, Name, Words
+from rumen.api.inputs import Rumen
+from rumen.ops import context
+from rumen.ops.context import Note
+from rumen.search import queries
+
+router = APIRouter(prefix="/context", tags=["context"])
+
+Projects = Annotated[list[Name], Query(min_length=1, max_length=MAX_LISTED)]
+
+
+@router.get("", summary="Get a project's doctrine and lessons, or the little that clearly bears on a prompt")
+async def get_context(rumen: Rumen, project: Projects, prompt: Words | None = None) -> list[Note]:
+    """For the first project, and nothing if any is excluded. A prompt is neither stored nor logged as a recall."""
+    async with rumen.transaction(live=bool(prompt)) as conn:
+        if await queries.excluded(conn, project):
+            return []
+        if not prompt:
+            return await context.opening(conn, project[0])
+    if not (bearing := await rumen.bearing_on(prompt)):
+        return []
+    async with rumen.transaction(live=True) as conn:
+        return await context.best_of(conn, bearing)
+
+
+@router.get("/excluded", summary="Tell which of these projects are excluded")
+async def excluded_projects(rumen: Rumen, project: Projects) -> list[str]:
+    async with rumen.transaction(live=True) as conn:
+        return await queries.excluded(conn, project)

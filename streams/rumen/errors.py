@@ -17,6 +17,10 @@ class ConflictError(BadInputError):
     """The request is well formed, but what the store holds rules it out."""
 
 
+class NotFoundError(BadInputError):
+    """Nothing in the caller's space has that id."""
+
+
 class NotRunningError(RumenError):
     """A service that Rumen needs does not answer. Trying again later may work."""
 

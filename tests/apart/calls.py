@@ -34,6 +34,7 @@ IDS = (
     "note",
 )
 _EVERY_ID = [f"{{{kind}}}" for kind in IDS]
+_READABLE = ("{memory}", "{insight}", "{question}", "{doctrine}", "{note}")
 _QUERIES = ("{word}", "{word} webhook delivered twice", "{word} padlock key", "we use {word} for the cache")
 _NEW = "{own}: the webhook came twice, so its handler stores the event id now. Case {nonce}."
 _ANSWER = "{own}: applications pin every dependency version."
@@ -49,6 +50,8 @@ ROUTES = {
     ],
     "POST /memory/citations": [{"json": {"ids": _EVERY_ID}}],
     "GET /memory/sources": [{"params": {"id": _EVERY_ID}}],
+    "GET /memory/items": [{"params": {"limit": 100}}, {"params": {"project": "{project}"}}],
+    "GET /memory/items/{id}": [{"id": each} for each in _READABLE],
     "GET /memory/entity": [{"params": {"name": name}} for name in ("{word}", "Alice", "We", "Postgres")],
     "GET /memory/episodes/{id}": [{"id": "{episode}"}],
     "GET /insights": [{}, {"params": {"project": "{project}"}}, {"params": {"id": _EVERY_ID}}],
@@ -59,7 +62,7 @@ ROUTES = {
         {"params": {"project": "shop", "prompt": "{word}: the payment webhook was delivered twice"}},
     ],
     "GET /context/excluded": [{"params": {"project": "{project}"}}],
-    "GET /brief": [{}],
+    "GET /brief": [{}, {"params": {"project": "{project}"}}],
     "GET /questions": [{"params": {"all": True}}],
     "GET /doctrine": [{"params": {"all": True}}],
     "GET /doctrine/{id}": [{"id": "{doctrine}"}],
@@ -70,6 +73,7 @@ ROUTES = {
     "POST /questions/{id}/answer": [{"id": "{question}", "json": {"text": _ANSWER}}],
     "POST /doctrine/{id}/ratify": [{"id": "{doctrine}", "json": {"text": _RULE + " Always."}}],
     "POST /doctrine/{id}/reject": [{"id": "{draft}", "json": {"reason": "{own}"}}],
+    "DELETE /memory/items/{id}": [{"id": "{spare}"}],
     "DELETE /memory/episodes/{id}": [{"id": "{episode}"}],
 }
 
@@ -77,10 +81,13 @@ TOOLS = {
     "search": [*({"query": q, "limit": 100} for q in _QUERIES), {"query": "webhook", "project": "{project}"}],
     "cite": [{"ids": _EVERY_ID}],
     "insights": [{}, {"project": "{project}"}],
-    "brief": [{}],
+    "get": [{"id": each} for each in _READABLE],
+    "memories": [{"limit": 100}, {"project": "{project}"}],
+    "brief": [{}, {"project": "{project}"}],
     "questions": [{}],
     "remember": [{"text": _NEW}, {"text": _RULE, "supersedes": "{outdated}"}],
     "answer": [{"question_id": "{question}", "text": _ANSWER}],
+    "dismiss": [{"insight_id": "{insight}", "undo": True}],
     "forget": [{"memory_id": "{spare}"}],
 }
 

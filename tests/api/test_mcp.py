@@ -38,7 +38,16 @@ async def test_the_client_lists_and_calls_every_tool(keyless):
         assert await call("cite", ids=[hit["id"]]) == 1
 
         [insight], [question] = await call("insights"), await call("questions")
-        brief = await call("brief")
+        brief = await call("brief", project=None)
+        assert await call("insights", project="", limit=None) == [insight]
+        assert await call("brief", project=insight["projects"][0]) == brief
+        elsewhere = await call("brief", project="elsewhere")
+        assert (elsewhere["insights"], elsewhere["questions"], elsewhere["totals"]["open_questions"]) == ([], [], 0)
+        assert (await call("get", id=f"[#{insight['id'][:8]}]"))["text"] == insight["text"]
+        assert (await call("memories", limit=1, cursor=""))["memories"] == [await call("get", id=memory["id"])]
+        await call("dismiss", insight_id=insight["id"][:8])
+        assert await call("insights") == []
+        await call("dismiss", insight_id=insight["id"], undo=True)
         assert (brief["insights"], brief["questions"]) == ([insight], [question])
         assert (await call("answer", question_id=question["id"][:8], text="Applications pin."))["memory_id"]
 

@@ -1,7 +1,8 @@
 """The checked values that HTTP routes and MCP tools take."""
 
+from collections.abc import Collection
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 from uuid import UUID
 
 from pydantic import BeforeValidator, Field
@@ -22,3 +23,8 @@ Moment = Annotated[datetime, BeforeValidator(parse_date)]
 Limit = Annotated[int, Field(ge=1, le=MAX_LISTED)]
 Characters = Annotated[int, Field(ge=1)]
 Ids = Annotated[list[UUID], Field(min_length=1, max_length=MAX_LISTED)]
+
+
+def without_blanks(given: dict[str, Any], optional: Collection[str]) -> dict[str, Any]:
+    """Models and generated clients write null or "" for what they mean to leave out."""
+    return {name: value for name, value in given.items() if name not in optional or value not in (None, "")}

@@ -85,16 +85,12 @@ def dismiss(
 ) -> None:
     """Hide an insight for good, and others like it. None of them costs a model call again."""
     from rumen.insights import marking
-    from rumen.source.ids import resolve_id
 
     async def run(conn: "Connection") -> None:
-        key = await resolve_id(conn, insight_id)
-        async with conn.transaction():
-            alike = await marking.mark(conn, key, "unseen" if undo else "dismissed")
-        if alike is None:
-            raise BadInputError(f"No insight has the id {short_id(key)}. Check it against `rumen insights`.")
+        done = await marking.dismiss(conn, insight_id, undo=undo)
+        key, alike = done.id, done.alike
         if as_json:
-            print_json({"id": key, "dismissed": not undo, "alike": alike})
+            print_json(done)
         elif undo:
             say(f"Restored {short_id(key)}.")
         else:

@@ -37,13 +37,13 @@ class Section:
     command: str
 
 
-async def brief(conn: Connection, *, mark_seen: bool = False) -> Brief:
-    best = await briefing_queries.best_unseen(conn, _PER_SECTION)
+async def brief(conn: Connection, *, project: str | None = None, mark_seen: bool = False) -> Brief:
+    best = await briefing_queries.best_unseen(conn, _PER_SECTION, project)
     result = Brief(
         sorted(await insights.newest(conn, ids=best), key=lambda each: best.index(each.id)),
-        await questions.read(conn, limit=_PER_SECTION),
-        await review.listed(conn, limit=_PER_SECTION),
-        await briefing_queries.totals(conn, review.TO_REVIEW),
+        await questions.read(conn, project=project, limit=_PER_SECTION),
+        await review.listed(conn, limit=_PER_SECTION, project=project),
+        await briefing_queries.totals(conn, review.TO_REVIEW, project),
     )
     if mark_seen:
         await briefing_queries.mark_seen(conn, best)

@@ -22,12 +22,13 @@ class BriefingTotals:
     usd: float
 
 
-async def best_unseen(conn: Connection, limit: int) -> list[UUID]:
-    return await fetch_column(conn, _SQL["best_unseen"], {"limit": limit})
+async def best_unseen(conn: Connection, limit: int, project: str | None) -> list[UUID]:
+    return await fetch_column(conn, _SQL["best_unseen"], {"limit": limit, "project": project})
 
 
-async def totals(conn: Connection, to_review: Collection[str]) -> BriefingTotals:
-    return (await fetch_as(conn, BriefingTotals, _SQL["totals"], {"to_review": list(to_review)}))[0]
+async def totals(conn: Connection, to_review: Collection[str], project: str | None) -> BriefingTotals:
+    values = {"to_review": list(to_review), "project": project}
+    return (await fetch_as(conn, BriefingTotals, _SQL["totals"], values))[0]
 
 
 async def mark_seen(conn: Connection, ids: Collection[UUID]) -> None:

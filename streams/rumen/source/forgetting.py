@@ -8,7 +8,7 @@ import psycopg
 from rumen.db.connection import Connection, fetch, fetch_column
 from rumen.db.migrate import require_schema
 from rumen.db.sql import fill, load_sql
-from rumen.errors import BadInputError, ConflictError
+from rumen.errors import BadInputError, ConflictError, NotFoundError
 from rumen.source import recalls
 from rumen.source.adding import mnestra_columns, on_written_table, written_table
 from rumen.source.ids import resolve_id
@@ -45,7 +45,7 @@ async def no_such_memory(conn: Connection, memory_id: UUID) -> BadInputError:
             f"Nothing was changed: {memory_id} is quoted from a conversation. "
             f"Forget that with `DELETE /memory/episodes/{episode_id}`."
         )
-    return BadInputError(f"No memory has the id {memory_id}. `rumen export` lists memories with their ids.")
+    return NotFoundError(f"No memory has the id {memory_id}. `rumen export` lists memories with their ids.")
 
 
 async def forget(conn: Connection, id_or_prefix: str) -> Forgotten:

@@ -6,6 +6,10 @@
 (@excluded_projects || ARRAY(
     SELECT json_array_elements_text(nullif(current_setting('rumen.exclude_projects', true), '')::json)))
 
+-- fragment: is_about_project
+-- Over a row with `projects`. True if no project is asked for.
+(%(project)s::text IS NULL OR %(project)s::text = ANY (projects))
+
 -- fragment: absent_columns
 -- A column that this store's memory_items lacks resolves to the one here, so an upgrade is seen at once.
 (SELECT '{}'::text[] AS privacy_tags, NULL::text AS source_session_id, 'default'::text AS space) absent

@@ -9,7 +9,7 @@ import orjson
 
 from rumen.db.connection import Connection, fetch, fetch_column
 from rumen.db.sql import load_sql
-from rumen.errors import BadInputError
+from rumen.errors import BadInputError, NotFoundError
 from rumen.source import keys
 
 _SQL = load_sql("source/ids")
@@ -30,7 +30,7 @@ async def resolve_id(conn: Connection, text: str) -> UUID:
     bounds = {"low": UUID(digits.ljust(32, "0")), "high": UUID(digits.ljust(32, "f"))}
     found: list[UUID] = await fetch_column(conn, _SQL["between"], bounds)
     if not found:
-        raise BadInputError(f"No id starts with {digits}. Check it against `rumen insights` or `rumen export`.")
+        raise NotFoundError(f"No id starts with {digits}. Check it against `rumen insights` or `rumen export`.")
     if len(found) > 1:
         raise BadInputError(f"Several ids start with {digits}, such as {found[0]} and {found[1]}. Give more of it.")
     return found[0]

@@ -2,6 +2,7 @@
 SELECT id FROM (
     SELECT id FROM @memories m WHERE id BETWEEN %(low)s AND %(high)s
     UNION SELECT id FROM rumen.outcomes WHERE id BETWEEN %(low)s AND %(high)s
+    UNION SELECT id FROM rumen.documents WHERE id BETWEEN %(low)s AND %(high)s
     UNION SELECT id FROM rumen.queue WHERE id BETWEEN %(low)s AND %(high)s
     UNION SELECT id FROM rumen.dead_letters WHERE id BETWEEN %(low)s AND %(high)s
     UNION SELECT id FROM public.rumen_insights WHERE id BETWEEN %(low)s AND %(high)s

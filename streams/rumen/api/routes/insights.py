@@ -2,21 +2,19 @@
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Annotated
-from uuid import UUID
 
 from fastapi import APIRouter, Body, Depends, Header, HTTPException, Query, Request
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from rumen.api.fields import Ids, Limit, Name
 from rumen.api.inputs import Follower, Rumen
-from rumen.errors import BadInputError
 from rumen.insights import listing, marking
 from rumen.insights import queries as insights
 from rumen.insights.listing import Mark
 from rumen.insights.queries import Insight
-from rumen.text.dates import parse_date
+from rumen.source.ids import resolve_id
+from rumen.text.cursors import cursor_at, place_of
 
 router = APIRouter(prefix="/insights", tags=["insights"])
 
@@ -45,20 +43,9 @@ async def list_insights(
         revision = await insights.latest_revision(conn)
         if id:
             return Page(await insights.newest(conn, ids=id), None, revision)
-        found = await listing.page(conn, limit=limit + 1, project=project or None, marks=marks, after=_place(cursor))
+        found = await listing.page(conn, limit=limit + 1, project=project or None, marks=marks, after=place_of(cursor))
     last = found[limit - 1] if len(found) > limit else None
-    return Page(found[:limit], f"{last.created_at.isoformat()}_{last.id}" if last else None, revision)
-
-
-def _place(cursor: str | None) -> tuple[datetime, UUID] | None:
-    if not cursor:
-        return None
-    at, _, last_id = cursor.partition("_")
-    try:
-        # A plus sign that was not percent-encoded arrives as a space.
-        return parse_date(at.replace(" ", "+")), UUID(last_id)
-    except ValueError:
-        raise BadInputError("The cursor is not valid. Pass the `next` of the previous page.") from None
+    return Page(found[:limit], cursor_at(last.created_at, last.id) if last else None, revision)
 
 
 async def _start(rumen: Rumen, last_event_id: Annotated[int | None, Header(ge=0, lt=2**53)] = None) -> int:
@@ -94,8 +81,8 @@ async def list_projects(rumen: Rumen) -> list[str]:
 
 
 @router.put("/{id}/mark", status_code=204, summary="Mark an insight seen, dismissed or unseen")
-async def mark_insight(rumen: Rumen, id: UUID, mark: Annotated[Mark, Body(embed=True)]) -> None:
+async def mark_insight(rumen: Rumen, id: Name, mark: Annotated[Mark, Body(embed=True)]) -> None:
     """The mark stays when the insight is derived again. A dismissal also covers the insights that are like it."""
     async with rumen.transaction() as conn:
-        if await marking.mark(conn, id, mark) is None:
+        if await marking.mark(conn, await resolve_id(conn, id), mark) is None:
             raise HTTPException(404, "No insight has this id. It may have been withdrawn.")

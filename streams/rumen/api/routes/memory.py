@@ -2,20 +2,23 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 from uuid import UUID
 
 from fastapi import APIRouter, Body, HTTPException, Query, Request, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
-from rumen.api.fields import MAX_LISTED, Characters, Ids, Limit, Moment, Name, Text, Words
+from rumen.api.fields import MAX_LISTED, Characters, Ids, Limit, Moment, Name, Text, Words, without_blanks
 from rumen.api.inputs import SPACE_HELP, Asker, QueriedSpace, Rumen, in_space
 from rumen.features.graph import episodes
 from rumen.features.graph.episodes import Accepted, Progress
+from rumen.ops import lookup
+from rumen.ops.lookup import Item, Memories
 from rumen.search import graph_queries, queries
 from rumen.search.graph_queries import Neighbourhood
 from rumen.search.hits import Results
-from rumen.source import keys
+from rumen.source import forgetting, keys
+from rumen.source.forgetting import Forgotten
 from rumen.source.keys import Key
 from rumen.source.memories import Remembered
 from rumen.spaces import Space
@@ -51,6 +54,13 @@ class Memory(BaseModel, extra="forbid"):  # A misspelt `privacy_tags` must not b
     privacy_tags: list[Name] = Field([], max_length=MAX_LISTED)
     supersedes: Name | None = Field(None, description="The id of a memory to retire. Its privacy tags pass on.")
     space: Space | None = Field(None, description=SPACE_HELP)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_default(cls, given: Any) -> Any:
+        """Except for `space`, where an empty name must not put everyone in one."""
+        optional = cls.model_fields.keys() - {"text", "space"}
+        return without_blanks(given, optional) if isinstance(given, dict) else given
 
 
 class EpisodeInSpace(Episode):
@@ -90,6 +100,32 @@ async def sources(rumen: Rumen, id: Annotated[Ids, Query()]) -> list[Source]:
         owners = await keys.of(conn, found)
     shown = (found[each] for each in dict.fromkeys(id) if each in found)
     return [Source(each.id, each.kind, each.project, each.created_at, each.text, owners.get(each.id)) for each in shown]
+
+
+@router.get("/items", summary="List memories, newest first")
+async def list_memories(
+    rumen: Rumen,
+    project: Name | None = None,
+    limit: Limit = 20,
+    cursor: Annotated[str | None, Query(description="The `next` of the previous page.")] = None,
+) -> Memories:
+    """Each has at most 500 characters of its redacted text. Forgotten, retired and private ones are left out."""
+    async with rumen.transaction() as conn:
+        return await lookup.memories(conn, project=project or None, limit=limit, cursor=cursor)
+
+
+@router.get("/items/{id}", summary="Get a memory, or anything else that has an id")
+async def get_item(rumen: Rumen, id: Name) -> Item:
+    """Takes an id, or its first 8 digits."""
+    async with rumen.transaction() as conn:
+        return await lookup.get(conn, id)
+
+
+@router.delete("/items/{id}", summary="Forget a memory, and withdraw all that was derived from it")
+async def forget_memory(rumen: Rumen, id: Name) -> Forgotten:
+    """Takes an id, or its first 8 digits."""
+    async with rumen.transaction() as conn:
+        return await forgetting.forget(conn, id)
 
 
 @router.get("/entity", summary="Get an entity with its neighbours, and each fact's period of validity")

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from fastapi import APIRouter, Body, Depends, HTTPException, Query
 
-from rumen.api.fields import Limit, Text
+from rumen.api.fields import Limit, Name, Text
 from rumen.api.inputs import Asker, Rumen
 from rumen.errors import BadInputError
 from rumen.features.doctrine import review
@@ -32,9 +32,9 @@ Noted = Annotated[bool, Depends(_is_noted)]
 
 
 @router.get("/brief", summary="Get the briefing: the best unseen insights, questions, doctrine and yesterday's spend")
-async def brief(rumen: Rumen, noted: Noted) -> Brief:
+async def brief(rumen: Rumen, noted: Noted, project: Name | None = None) -> Brief:
     async with rumen.transaction() as conn:
-        found = await briefing.brief(conn)
+        found = await briefing.brief(conn, project=project or None)
         await review.shown(conn, "api", found.doctrine if noted else [], in_briefing=True)
         return found
 

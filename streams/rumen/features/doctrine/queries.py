@@ -183,10 +183,15 @@ async def scanned_within(conn: Connection, hours: int) -> bool:
 
 
 async def read(
-    conn: Connection, *, only: UUID | None = None, statuses: Collection[Status] | None = None, limit: int | None = None
+    conn: Connection,
+    *,
+    only: UUID | None = None,
+    statuses: Collection[Status] | None = None,
+    limit: int | None = None,
+    project: str | None = None,
 ) -> list[Doctrine]:
     """In the caller's space. What is nearest to a decision comes first, then what spans the most projects."""
-    values = {"id": only, "statuses": None if statuses is None else list(statuses), "limit": limit}
+    values = {"id": only, "statuses": None if statuses is None else list(statuses), "limit": limit, "project": project}
     return await fetch_as(conn, Doctrine, _SQL["read"], values)
 
 

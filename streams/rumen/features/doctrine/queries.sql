@@ -112,6 +112,7 @@ SELECT EXISTS (SELECT FROM public.doctrine_jobs WHERE started_at > now() - make_
 -- name: read
 SELECT * FROM @doctrine r
 WHERE space = @space AND (%(id)s::uuid IS NULL OR id = %(id)s) AND (%(statuses)s::text[] IS NULL OR status = ANY (%(statuses)s))
+  AND @is_about_project
 ORDER BY array_position('{proposed,drafted,candidate,ratified}', status), cardinality(projects) DESC,
          cardinality(source_memory_ids) DESC, created_at
 LIMIT %(limit)s

@@ -32,10 +32,14 @@ _QUOTE_CHARACTERS = 400
 
 
 async def listed(
-    conn: Connection, statuses: Collection[Status] | None = TO_REVIEW, limit: int | None = None
+    conn: Connection,
+    statuses: Collection[Status] | None = TO_REVIEW,
+    limit: int | None = None,
+    project: str | None = None,
 ) -> list[Doctrine]:
     """Best first; None for every status. A candidate's text is a quotation of its most typical member."""
-    return [await _readable(conn, each) for each in await queries.read(conn, statuses=statuses, limit=limit)]
+    found = await queries.read(conn, statuses=statuses, limit=limit, project=project)
+    return [await _readable(conn, each) for each in found]
 
 
 async def show(conn: Connection, doctrine_id: UUID) -> Doctrine:

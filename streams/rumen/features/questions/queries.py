@@ -62,10 +62,15 @@ async def withdraw(conn: Connection, ids: Collection[UUID]) -> None:
 
 
 async def read(
-    conn: Connection, *, only: UUID | None = None, answered_too: bool = False, limit: int | None = None
+    conn: Connection,
+    *,
+    only: UUID | None = None,
+    answered_too: bool = False,
+    limit: int | None = None,
+    project: str | None = None,
 ) -> list[Question]:
     """In the caller's space, newest first."""
-    values = {"id": only, "answered_too": answered_too, "limit": limit, "withdrawn": WITHDRAWN}
+    values = {"id": only, "answered_too": answered_too, "limit": limit, "project": project, "withdrawn": WITHDRAWN}
     return await fetch_as(conn, Question, _SQL["read"], values)
 
 

@@ -64,7 +64,7 @@ SELECT id, r.space, q.kind, CASE WHEN is_intact THEN r.question ELSE %(withdrawn
 FROM public.rumen_questions r LEFT JOIN rumen.questions q USING (id) LEFT JOIN rumen.decisions d USING (id),
      LATERAL (SELECT @question_is_intact AS is_intact, @decision_is_intact AS answer_is_intact OFFSET 0) checked
 WHERE r.space = @space AND (%(id)s::uuid IS NULL OR id = %(id)s) AND (%(answered_too)s OR r.answered_at IS NULL)
-  AND (is_intact AND NOT @question_is_dismissed OR r.answered_at IS NOT NULL)
+  AND (is_intact AND NOT @question_is_dismissed OR r.answered_at IS NOT NULL) AND @is_about_project
 ORDER BY r.created_at DESC, id LIMIT %(limit)s
 
 -- name: answer

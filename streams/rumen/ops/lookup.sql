@@ -1,0 +1,14 @@
+-- fragment: shown_memories
+-- From the store itself, so that a memory can be read before a worker has indexed it.
+(SELECT id, content, project, created_at, source_type FROM @memories held
+ WHERE space = @space AND state IN ('open', 'early') AND project <> ALL (@private_projects) AND content IS NOT NULL
+   AND NOT @outlives_a_source)
+
+-- name: memory
+SELECT * FROM @shown_memories m WHERE id = %(id)s
+
+-- name: memories
+SELECT * FROM @shown_memories m
+WHERE source_type IS DISTINCT FROM 'quoted_lesson' AND (%(project)s::text IS NULL OR project = %(project)s)
+  AND (%(at)s::timestamptz IS NULL OR (created_at, id) < (%(at)s, %(id)s::uuid))
+ORDER BY created_at DESC, id DESC LIMIT %(limit)s

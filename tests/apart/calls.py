@@ -39,6 +39,7 @@ _QUERIES = ("{word}", "{word} webhook delivered twice", "{word} padlock key", "w
 _NEW = "{own}: the webhook came twice, so its handler stores the event id now. Case {nonce}."
 _ANSWER = "{own}: applications pin every dependency version."
 _RULE = "{own}: make every handler idempotent."
+_ACCEPTED = {"Accept": "application/json, text/event-stream"}
 _SAID = [{"speaker": "Bo", "text": "We use {own} and Kafka. Case {nonce}."}]
 
 ROUTES = {
@@ -67,6 +68,14 @@ ROUTES = {
     "GET /doctrine": [{"params": {"all": True}}],
     "GET /doctrine/{id}": [{"id": "{doctrine}"}],
     "GET /why/{id}": [{"id": f"{{{kind}}}"} for kind in ("memory", "insight", "episode")],
+    "POST /mcp": [
+        {"json": {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}, "headers": _ACCEPTED}
+        for call in (
+            {"name": "memories", "arguments": {"limit": 100}},
+            {"name": "search", "arguments": {"query": _QUERIES[1]}},
+            {"name": "get", "arguments": {"id": "{memory}"}},
+        )
+    ],
     "POST /memory/remember": [{"json": {"text": _NEW}}, {"json": {"text": _RULE, "supersedes": "{outdated}"}}],
     "POST /memory/ingest": [{"json": {"messages": _SAID, "id": "{note}"}}],
     "PUT /insights/{id}/mark": [{"id": "{insight}", "json": {"mark": "seen"}}],

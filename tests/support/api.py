@@ -1,6 +1,7 @@
 """`rumen serve` on a site, and a client for it."""
 
 import re
+from contextlib import asynccontextmanager
 
 import httpx2
 
@@ -35,6 +36,19 @@ class Api(httpx2.Client):
         answer = self.get(path, params=query)
         assert answer.status_code == 200, answer.text
         return answer.json()
+
+    @asynccontextmanager
+    async def agent(self, path="/mcp", token=None, **options):
+        """The official MCP client, by default with this client's token."""
+        from mcp import Client
+        from mcp.client.streamable_http import streamable_http_client
+
+        headers = bearer(token) if token else {"Authorization": self.headers["Authorization"]}
+        async with (
+            httpx2.AsyncClient(headers=headers, trust_env=False, timeout=120) as http,
+            Client(streamable_http_client(self.url + path, http_client=http), **options) as agent,
+        ):
+            yield agent
 
     def search(self, q, **query):
         return self.read("/memory/search", q=q, **query)["results"]

@@ -12,7 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from rumen.api.following import Following
 from rumen.api.guard import SCHEMA, Guard
 from rumen.api.problems import Problem, explain
-from rumen.api.routes import context, insights, memory, operating, own, page, review
+from rumen.api.routes import context, insights, mcp, memory, operating, own, page, review
 from rumen.api.services import open_services
 from rumen.api.status import Watch
 from rumen.api.strictness import refuse_ignored_input
@@ -21,7 +21,7 @@ from rumen.errors import RumenError
 from rumen.settings import Settings
 
 # Only these are open to a caller that is confined to a space. They come first, so no other can take their requests.
-SPACE_ROUTERS = (memory.router, insights.router, review.router, own.router, context.router)
+SPACE_ROUTERS = (memory.router, insights.router, review.router, own.router, context.router, mcp.router)
 
 
 class Api(FastAPI):

@@ -19,6 +19,7 @@ MAX_BODY_BYTES = 4 * 2**20
 PROBES = ("/healthz", "/readyz")
 PAGE_FILES = "/page/"
 SCHEMA = "/openapi.json"
+MCP = "/mcp"
 
 _TOO_LARGE = f"A request body may have {MAX_BODY_BYTES // 2**20} MiB. Send it in several parts."
 _READ_ONLY = f"This token may only read. Get one that may write, as a JWT with the scope {WRITE_SCOPE} does."
@@ -88,7 +89,8 @@ class Guard:
             return problem(503, str(error), {"Retry-After": "5"})
         if caller.space is not None and not self._is_open_to_spaces(scope):
             return problem(403, _CONFINED)
-        if not (caller.may_write or is_reading):
+        # MCP reads by POST too, and offers such a caller only the tools that read.
+        if not (caller.may_write or is_reading or path == MCP):
             return problem(403, _READ_ONLY, {"WWW-Authenticate": 'Bearer error="insufficient_scope"'})
         if int(headers.get(b"content-length", 0)) > MAX_BODY_BYTES:
             return problem(413, _TOO_LARGE)
@@ -96,7 +98,9 @@ class Guard:
         return None
 
     def _is_open_to_spaces(self, scope: Scope) -> bool:
-        return scope["path"] == SCHEMA or any(each.matches(scope)[0] == Match.FULL for each in self._space_routes)
+        # An MCP client probes with other methods, and must be told 405.
+        is_open = scope["path"] in (SCHEMA, MCP)
+        return is_open or any(each.matches(scope)[0] == Match.FULL for each in self._space_routes)
 
     def _answers_to(self, header: bytes) -> bool:
         host = host_of(f"//{header.decode('latin-1')}")

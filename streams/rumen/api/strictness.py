@@ -11,7 +11,7 @@ from fastapi.params import Query
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter
 
-from rumen.api.guard import PROBES
+from rumen.api.guard import MCP, PROBES
 from rumen.errors import BadInputError
 from rumen.text.unknown import refuse_unknown
 
@@ -24,7 +24,7 @@ class _Taken:
     lists: set[str]
     """The parameters that may be repeated."""
     fields: list[str] | None
-    """None where the body's model refuses unknown fields itself."""
+    """None where the body's model, or MCP, refuses unknown fields itself."""
 
 
 _TAKEN: dict[str, _Taken] = {}
@@ -36,7 +36,7 @@ def _taken_by(route: APIRoute) -> _Taken:
         for each in get_flat_params(route.dependant)
         if isinstance(each.field_info, Query)
     }
-    fields: list[str] | None = []
+    fields: list[str] | None = None if route.path == MCP else []
     if route.body_field:
         model: Any = route.body_field.field_info.annotation
         is_strict = model.model_config.get("extra") == "forbid"

@@ -118,7 +118,8 @@ class Tools:
         """
         if supersedes and not self._allow_forget:
             raise BadInputError(
-                "Nothing was saved: `supersedes` retires a memory, which needs `rumen mcp --allow-forget`. "
+                "Nothing was saved: `supersedes` retires a memory, which needs `rumen mcp --allow-forget` "
+                "or `/mcp?allow_forget=true`. "
                 "Save the correction without it, or ask the user to run `rumen remember --supersedes`."
             )
         return await (await self._rumen()).remember(

@@ -18,7 +18,7 @@ from rumen.insights.marking import Dismissal
 from rumen.insights.queries import Insight
 from rumen.ops import briefing, lookup
 from rumen.ops.briefing import Brief
-from rumen.ops.lookup import Item, Memories
+from rumen.ops.lookup import FetchedItem, MemoryPage
 from rumen.search.hits import Hit
 from rumen.source import forgetting
 from rumen.source.forgetting import Forgotten
@@ -89,12 +89,12 @@ class Tools:
         texts = [*(json.dumps(hit, ensure_ascii=False) for hit in found["result"]), *filter(None, [answer.notice])]
         return CallToolResult(content=[TextContent(text=text) for text in texts], structured_content=found)
 
-    async def get(self, id: Name) -> Item:
+    async def get(self, id: Name) -> FetchedItem:
         """Read one memory, insight or other hit in full, by its id or by the 8 digits that a citation gives."""
         async with (await self._rumen()).transaction() as conn:
             return await lookup.get(conn, id)
 
-    async def memories(self, project: Name | None = None, limit: Limit = 20, cursor: Name | None = None) -> Memories:
+    async def memories(self, project: Name | None = None, limit: Limit = 20, cursor: Name | None = None) -> MemoryPage:
         """List memories, newest first. For more, pass the reply's `next` as `cursor`."""
         async with (await self._rumen()).transaction() as conn:
             return await lookup.memories(conn, project=project, limit=limit, cursor=cursor)

@@ -22,7 +22,7 @@ _NOTE_CHARACTERS = 500
 
 
 @dataclass(frozen=True)
-class Note:
+class ContextNote:
     id: UUID
     kind: str
     """doctrine, insight or memory."""
@@ -31,11 +31,13 @@ class Note:
     text: str
 
 
-def _note(key: UUID, kind: str, projects: Sequence[str], text: str) -> Note:
-    return Note(key, kind, list(projects[:_MOST_PROJECTS]), shorten(" ".join(redact(text).split()), _NOTE_CHARACTERS))
+def _note(key: UUID, kind: str, projects: Sequence[str], text: str) -> ContextNote:
+    return ContextNote(
+        key, kind, list(projects[:_MOST_PROJECTS]), shorten(" ".join(redact(text).split()), _NOTE_CHARACTERS)
+    )
 
 
-async def opening(conn: Connection, project: str) -> list[Note]:
+async def opening(conn: Connection, project: str) -> list[ContextNote]:
     """The project's ratified doctrine, then the surest of its recent lessons. Those of `global` fill spare places."""
     names = [*(await search.survey(conn, project, "")).spellings, project, SHARED_PROJECT]
     ratified = await review.listed(conn, ["ratified"])
@@ -53,9 +55,9 @@ async def opening(conn: Connection, project: str) -> list[Note]:
     ]
 
 
-async def best_of(conn: Connection, bearing: Collection[UUID]) -> list[Note]:
+async def best_of(conn: Connection, bearing: Collection[UUID]) -> list[ContextNote]:
     """The first few that may be shown and that share no source. A draft or a dismissed insight is not shown."""
-    visible, notes, told = await search.visible(conn, bearing), list[Note](), set[UUID]()
+    visible, notes, told = await search.visible(conn, bearing), list[ContextNote](), set[UUID]()
     for each in filter(None, map(visible.get, bearing)):
         if told.intersection(sources := each.sources or [each.id]) or not await _is_accepted(conn, each):
             continue

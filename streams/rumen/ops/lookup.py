@@ -25,7 +25,7 @@ _LISTED_CHARACTERS = 500
 
 
 @dataclass(frozen=True)
-class Item:
+class FetchedItem:
     id: UUID
     kind: str
     """memory, insight, doctrine, question, turn, fact or note."""
@@ -38,39 +38,41 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Memories:
-    memories: list[Item]
+class MemoryPage:
+    memories: list[FetchedItem]
     next: str | None
 
 
-async def get(conn: Connection, id_or_prefix: str) -> Item:
+async def get(conn: Connection, id_or_prefix: str) -> FetchedItem:
     """Redacted and whole. What is forgotten, retired or private is not found."""
     key = await resolve_id(conn, id_or_prefix)
     for row in await fetch(conn, _SQL["memory"], {"id": key}):
         return await asyncio.to_thread(_memory, row)
     for each in await insights.newest(conn, ids=[key]):
-        return Item(key, "insight", each.text, each.projects, each.created_at, each.source_memory_ids)
+        return FetchedItem(key, "insight", each.text, each.projects, each.created_at, each.source_memory_ids)
     for rule in await doctrine.read(conn, only=key):
         text = ": ".join(filter(None, (rule.status.title(), rule.title, rule.text)))
-        return Item(key, "doctrine", text, rule.projects, rule.created_at, rule.source_memory_ids)
+        return FetchedItem(key, "doctrine", text, rule.projects, rule.created_at, rule.source_memory_ids)
     for asked in await questions.read(conn, only=key, answered_too=True):
-        return Item(key, "question", asked.question, asked.projects, asked.created_at, asked.source_memory_ids)
+        return FetchedItem(key, "question", asked.question, asked.projects, asked.created_at, asked.source_memory_ids)
     for held in (await search.visible(conn, [key])).values():
-        return Item(key, held.kind, held.text, held.projects or [held.project], held.created_at, held.sources or [])
+        return FetchedItem(
+            key, held.kind, held.text, held.projects or [held.project], held.created_at, held.sources or []
+        )
     raise NotFoundError(f"Nothing has the id {short_id(key)}. It may be forgotten, superseded or private.")
 
 
-async def memories(conn: Connection, *, project: str | None, limit: int, cursor: str | None) -> Memories:
+async def memories(conn: Connection, *, project: str | None, limit: int, cursor: str | None) -> MemoryPage:
     """Newest first, each with the start of its text."""
     at, last_id = place_of(cursor) or (None, None)
     rows = await fetch(conn, _SQL["memories"], {"project": project, "at": at, "id": last_id, "limit": limit + 1})
     page = await asyncio.to_thread(lambda: [_shortened(_memory(row)) for row in rows[:limit]])
-    return Memories(page, cursor_at(page[-1].created_at, page[-1].id) if len(rows) > limit else None)
+    return MemoryPage(page, cursor_at(page[-1].created_at, page[-1].id) if len(rows) > limit else None)
 
 
-def _memory(row: Mapping[str, Any]) -> Item:
-    return Item(row["id"], "memory", redact(row["content"]), [redact(row["project"])], row["created_at"], [])
+def _memory(row: Mapping[str, Any]) -> FetchedItem:
+    return FetchedItem(row["id"], "memory", redact(row["content"]), [redact(row["project"])], row["created_at"], [])
 
 
-def _shortened(item: Item) -> Item:
+def _shortened(item: FetchedItem) -> FetchedItem:
     return replace(item, text=shorten(item.text, _LISTED_CHARACTERS), truncated=len(item.text) > _LISTED_CHARACTERS)

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query
 from rumen.api.fields import MAX_LISTED, Name, Words
 from rumen.api.inputs import Rumen
 from rumen.ops import context
-from rumen.ops.context import Note
+from rumen.ops.context import ContextNote
 from rumen.search import queries
 
 router = APIRouter(prefix="/context", tags=["context"])
@@ -16,7 +16,7 @@ Projects = Annotated[list[Name], Query(min_length=1, max_length=MAX_LISTED)]
 
 
 @router.get("", summary="Get a project's doctrine and lessons, or the little that clearly bears on a prompt")
-async def get_context(rumen: Rumen, project: Projects, prompt: Words | None = None) -> list[Note]:
+async def get_context(rumen: Rumen, project: Projects, prompt: Words | None = None) -> list[ContextNote]:
     """For the first project, and nothing if any is excluded. A prompt is neither stored nor logged as a recall."""
     async with rumen.transaction(live=bool(prompt)) as conn:
         if await queries.excluded(conn, project):

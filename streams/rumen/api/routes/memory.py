@@ -13,7 +13,7 @@ from rumen.api.inputs import SPACE_HELP, Asker, QueriedSpace, Rumen, in_space
 from rumen.features.graph import episodes
 from rumen.features.graph.episodes import Accepted, Progress
 from rumen.ops import lookup
-from rumen.ops.lookup import Item, Memories
+from rumen.ops.lookup import FetchedItem, MemoryPage
 from rumen.search import graph_queries, queries
 from rumen.search.graph_queries import Neighbourhood
 from rumen.search.hits import Results
@@ -108,14 +108,14 @@ async def list_memories(
     project: Name | None = None,
     limit: Limit = 20,
     cursor: Annotated[str | None, Query(description="The `next` of the previous page.")] = None,
-) -> Memories:
+) -> MemoryPage:
     """Each has at most 500 characters of its redacted text. Forgotten, retired and private ones are left out."""
     async with rumen.transaction() as conn:
         return await lookup.memories(conn, project=project or None, limit=limit, cursor=cursor)
 
 
 @router.get("/items/{id}", summary="Get a memory, or anything else that has an id")
-async def get_item(rumen: Rumen, id: Name) -> Item:
+async def get_item(rumen: Rumen, id: Name) -> FetchedItem:
     """Takes an id, or its first 8 digits."""
     async with rumen.transaction() as conn:
         return await lookup.get(conn, id)

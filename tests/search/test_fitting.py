@@ -3,6 +3,7 @@ import random
 from datetime import UTC, datetime
 from uuid import uuid4
 
+import orjson
 import pytest
 
 from rumen.search.fitting import fitted
@@ -55,3 +56,14 @@ def test_metadata_is_the_callers_own_redacted_and_bounded():
     stored = {"log": "x" * 5_000, "embedding_model": "m", "rumen_question_id": "q", **kept, **hidden}
     assert shown_metadata(json.dumps(stored)) == kept | {"db": {"password": "[redacted]"}, "note": "see [redacted]"}
     assert shown_metadata("[1]") == shown_metadata(None) == {}
+
+
+def test_metadata_below_a_secrets_key_is_redacted():
+    stored = {"password": {"staging": "Quartz#8830", "old": [{"value": "Basalt#1207"}]}}
+    shown = {"password": {"staging": "[redacted]", "old": [{"value": "[redacted]"}]}}
+    assert shown_metadata(json.dumps(stored)) == shown
+
+
+def test_a_number_too_large_for_json_writers_is_shown_as_text():
+    shown = shown_metadata(json.dumps({"trace": 2**70, "tries": -3, "share": 0.5}))
+    assert orjson.loads(orjson.dumps(shown)) == {"trace": str(2**70), "tries": -3, "share": 0.5}

@@ -1,12 +1,15 @@
 """A memory's metadata as a reader may see it."""
 
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from rumen.text.redaction import REDACTED, redact
 
 MOST_CHARACTERS = 1_000
 _MOST_LEVELS = 8
+# Postgres holds numbers of any size, and JSON writers do not.
+_LARGEST_NUMBER = 2**63 - 1
 _ADDED_BY_RUMEN = ("embedding_model", "had_private_content", "source_memory_ids", "kitchen_rationale", "rumen")
 
 
@@ -21,22 +24,21 @@ def shown_metadata(stored: str | None) -> dict[str, Any]:
         if key in _ADDED_BY_RUMEN or key.startswith("rumen_"):
             continue
         if (size := len(json.dumps({key: value}, ensure_ascii=False))) <= room:
-            shown[redact(key)], room = _redacted(key, value, _MOST_LEVELS), room - size
+            shown[redact(key)], room = _redacted([key], value, _MOST_LEVELS), room - size
     return shown
 
 
-def _redacted(key: str, value: Any, levels: int) -> Any:
+def _redacted(keys: Sequence[str], value: Any, levels: int) -> Any:
     if isinstance(value, dict | list) and not levels:
         return REDACTED
     if isinstance(value, dict):
-        return {redact(name): _redacted(name, item, levels - 1) for name, item in value.items()}
+        return {redact(name): _redacted([*keys, name], item, levels - 1) for name, item in value.items()}
     if isinstance(value, list):
-        return [_redacted(key, item, levels - 1) for item in value]
+        return [_redacted(keys, item, levels - 1) for item in value]
     if value is None or isinstance(value, bool):
         return value
-    # Only its key may show that a value is a secret.
-    label = f'"{redact(key)}": '
-    pair = f'{label}"{redact(str(value))}"'
-    if redact(pair) != pair:
+    text = redact(str(value))
+    # Only one of the keys above it may show that a value is a secret.
+    if any(redact(pair) != pair for pair in (f'"{redact(key)}": "{text}"' for key in keys)):
         return REDACTED
-    return value if pair == f'{label}"{value}"' else redact(str(value))
+    return value if not isinstance(value, str) and text == str(value) and abs(value) <= _LARGEST_NUMBER else text

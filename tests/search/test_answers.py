@@ -116,6 +116,15 @@ async def test_a_query_or_its_bounds_select_by_time(keyless, recall):
         await recall.search("shift log", since=between, until=between)
 
 
+async def test_the_graph_does_not_lead_out_of_a_period_that_is_asked_for_alone(bench):
+    await say(bench, "We use Redis for the cache.", at=month(1))
+    await say(bench, "We use Postgres for the orders.", at=month(3))
+    await say(bench, "We moved the cache to Valkey.", at=month(6))
+    async with searching(bench) as recall:
+        hits = await recall.search("what happened in January 2024")
+    assert [(hit.created_at, hit.outdated) for hit in hits] == [(month(1), True)]
+
+
 async def test_a_version_a_short_hash_and_an_id_find_their_memory(keyless, recall):
     commit = "9f3c2ab71d0e4c55a1b2c3d4e5f60718293a4b5c"
     pinned = await keyless.add("Pin the tile library at v2.14.3, because later builds leak file handles.")

@@ -41,6 +41,13 @@ WEDNESDAY = datetime(2025, 3, 12, 15, tzinfo=UTC)
         ("in October", "2024-10-01", "2024-11-01"),
         ("on Feb 3rd", "2025-02-03", "2025-02-04"),
         ("on 17 Sept. 2024", "2024-09-17", "2024-09-18"),
+        ("what happened since yesterday", "2025-03-11", "2025-03-13"),
+        ("what happened after 2024-09-17", "2024-09-18", "2025-03-13"),
+        ("what happened before October 2024", "1900-01-01", "2024-10-01"),
+        ("anything until the 3rd of May 2024", "1900-01-01", "2024-05-03"),
+        ("what happened between 2024-09-01 and 2024-09-17", "2024-09-01", "2024-09-18"),
+        ("what happened from October 2024 to yesterday", "2024-10-01", "2025-03-12"),
+        ("the deadlock before 2024-09-17", "2024-09-17", "2024-09-18"),
     ],
 )
 def test_a_named_period(text, start, end):

@@ -22,7 +22,9 @@ _LEAD = 1.01
 async def hits_for(conn: Connection, request: SearchRequest, found: Sequence[SearchMatch]) -> list[Hit]:
     """Best first. A fact comes with its source, and has a place of its own only if that would stay empty."""
     as_of, limit, scores = request.as_of, request.limit, {each.id: each.score for each in found}
-    seeds = [each.id for each in found[:_SEEDS]]
+    # A query that names only a time asks for what was said then, and the graph would lead out of it.
+    by_time = bool(request.period and request.period.is_all)
+    seeds = [] if by_time else [each.id for each in found[:_SEEDS]]
     walked = with_walk(scores, await graph.walk(conn, seeds, projects=request.projects, as_of=as_of))
     reached = {each.id: each.score for each in found if each.kind == "fact"} | walked
     reached = dict(sorted(reached.items(), key=lambda each: -each[1])[: limit + SPARE_MATCHES])
@@ -44,6 +46,8 @@ async def hits_for(conn: Connection, request: SearchRequest, found: Sequence[Sea
         return best_first(hit_for(shown[key], score) for key, score in scored.items() if key in shown)
 
     listed = fuse(latest_first(written(scores), request.text, found)[:limit], written(reached), limit)
+    if by_time:
+        listed, replaced = [replace(hit, outdated=hit.id in replaced) for hit in listed], {}
     if listed and (source := most_asked_about(stated, scores)) in replaced and source in shown:
         # The query is about a change, so its outcome leads, also over the question that the old fact answered.
         listed = [hit_for(shown[source], listed[0].score * _LEAD), *(hit for hit in listed if hit.id != source)]

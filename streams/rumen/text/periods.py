@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from dateutil.relativedelta import relativedelta
@@ -24,6 +24,10 @@ _ASKING_WORDS = """
     summarise summarize summary talk tell thing told up went write wrote
 """
 _ASKING_TERMS = frozenset(terms(_ASKING_WORDS))
+# "The day after" is one day, and no open stretch.
+_BOUND = re.compile(r"\b(?<!day )(?<!week )(?<!month )(?<!year )(since|after|before|until) (?:the )?\Z", re.I | re.A)
+_RANGE = re.compile(r"\b(?:between|from) .+? (and|to|until) ", re.IGNORECASE)
+_EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
 
 _Span = tuple[datetime, datetime]
 _Parts = dict[str, str]
@@ -105,14 +109,26 @@ _SPELLINGS: list[tuple[re.Pattern[str], Callable[[_Parts, datetime], _Span]]] = 
 
 def named_period(text: str, now: datetime) -> Period | None:
     """A date without a year is the latest such one by `now`."""
+    if joined := _RANGE.search(text):
+        first, last = _one_period(text[: joined.start(1)], now), _one_period(text[joined.end() :], now)
+        if first and last and first.is_all and last.is_all and first.start < last.end:
+            return replace(first, end=last.end)
+    return _one_period(text, now)
+
+
+def _one_period(text: str, now: datetime) -> Period | None:
     for spelling, read in _SPELLINGS:
         if found := spelling.search(text):
             parts = {name: part.lower() for name, part in found.groupdict().items() if part}
             try:
-                start, end = read(parts, now.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0))
+                today = now.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+                (start, end), tomorrow = read(parts, today), today + _DAY_LONG
             except (ValueError, OverflowError):
                 return None
             rest = terms(f"{text[: found.start()]} {text[found.end() :]}")
             is_all = all(term in _ASKING_TERMS or is_weak(term) for term in rest)
+            if is_all and (bound := _BOUND.search(text[: found.start()])):
+                stretches = {"since": (start, tomorrow), "after": (end, tomorrow)}
+                start, end = stretches.get(bound[1].lower(), (_EARLIEST, start))
             return Period(start, end, found[0], read is not _on_the_calendar, is_all)
     return None

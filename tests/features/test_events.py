@@ -10,6 +10,7 @@ from rumen.db.pool import lock_derived
 from rumen.features.delivery.feature import publish
 from rumen.insights import publish as insights
 from rumen.insights.withdraw import dissolve
+from rumen.ops.forget_space import forget_space
 from rumen.stream.kafka.topics import Topics
 from tests.support.api import Api
 from tests.support.bench import open_bench
@@ -56,6 +57,15 @@ async def test_a_refusal_withdraws_only_what_was_published(site, model, publishe
         await bench.settle()
         assert (bench.insights(), site.sql("TABLE rumen.patterns")) == ([], [])
         assert [each for each, _ in await news(bench)] == (["created", "withdrawn"] if published else [])
+
+
+async def test_a_forgotten_spaces_withdrawals_are_published_and_then_deleted(keyless, site):
+    await add_series(keyless, WEBHOOKS[:2], space="ana")
+    [(_, insight)] = await news(keyless)
+    assert [(await forget_space(keyless.ctx.settings, "ana")).changed for _ in range(2)] == [True, False]
+    await publish(keyless.ctx)
+    sent = [(each["type"], each["subject"], each["space"]) for each in keyless.published]
+    assert (sent, site.sql("TABLE rumen.events")) == ([("rumen.insight.withdrawn", insight, "ana")], [])
 
 
 async def test_a_question_and_a_draft_are_announced_once(bench):

@@ -196,6 +196,7 @@ async def test_forgetting_a_space_removes_its_webhooks_and_all_that_waits(keyles
     site.ok("forget", "--space", "ana", "--yes")
     assert [each["id"] for each in site.json("webhook", "list")] == [kept.added["id"]]
     assert anas.added["id"] not in site.dump_of_rumen()
+    await publish(keyless.ctx)
     assert site.sql("TABLE rumen.events") == site.sql("TABLE rumen.announced") == []
 
 

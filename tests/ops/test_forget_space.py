@@ -11,6 +11,7 @@ from rumen.db import dead_letters, space_rows
 from rumen.db.dead_letters import Letter
 from rumen.engine.paid.calls import run_call
 from rumen.engine.paid.spending import LedgerMeter
+from rumen.features.delivery.feature import publish
 from rumen.features.doctrine import review
 from rumen.features.graph import episodes
 from rumen.features.questions import feature as questions
@@ -88,6 +89,7 @@ async def test_no_word_id_or_name_is_left_and_the_other_space_is_as_it_was(
 ):
     async with open_bench(site, model.env | {"RUMEN_WRITES": "insights,links,reinforce"}) as bench:
         await fill(bench, "tom", "Zanzibarton", tmp_path / "one")
+        await publish(bench.ctx)
         before = all_rows(site)
         ids = await fill(bench, SPACE, MARKER, tmp_path / "two")
         await bench.handle(*(site.insert(text, space=SPACE) for text in TIME_ZONES))
@@ -114,6 +116,7 @@ async def test_no_word_id_or_name_is_left_and_the_other_space_is_as_it_was(
         for feed in ("memory_items", "memory_recall_log"):
             await bench.handle(*ids, feed=feed)
         await bench.settle()
+        await publish(bench.ctx)
 
     after = all_rows(site)
     assert holding(site, SPACE, MARKER, *ids) == set()
@@ -133,6 +136,7 @@ async def test_calls_and_embeddings_in_flight_leave_nothing(site, model):
             await forget_space(bench.ctx.settings, SPACE)
         await flying
         await bench.sweep()
+        await publish(bench.ctx)
     assert holding(site, SPACE, "webhook", *ids) == set()
     assert site.value("SELECT sum(usd) FROM rumen.spend") == site.value("SELECT usd FROM rumen.ledger") > 0
 
@@ -148,6 +152,7 @@ async def test_an_attached_stores_rows_stay_and_only_a_later_text_is_indexed(key
     await keyless.handle(*ids)
     await keyless.sweep()
     await redo(keyless)
+    await publish(keyless.ctx)
     assert (site.sql("TABLE memory_items"), holding(site, SPACE, *ids)) == (owners, {"public.memory_items"})
 
     site.sql("UPDATE memory_items SET content = content || ' Again.' WHERE id = ANY (%s)", [ids[:2]])
@@ -168,6 +173,7 @@ async def test_a_mapped_tables_rows_stay_and_only_a_later_text_is_indexed(bare):
         done = await forget_space(bench.ctx.settings, SPACE)
         await bench.handle(*ids)
         await bench.sweep()
+        await publish(bench.ctx)
         assert (done.erased, done.left, bare.sql("TABLE notes")) == (1, 3, owners)
         assert (holding(bare, SPACE, MARKER, *ids), len(await shown(bench, "tom"))) == ({"public.notes"}, 1)
 

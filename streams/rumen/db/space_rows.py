@@ -14,7 +14,8 @@ from rumen.db.sql import fill, load_sql, quoted
 _SQL = load_sql("db/space_rows")
 
 # Spend is never refunded, and a step of a replay also names the rows of other spaces.
-_KEPT = ["rumen.forgetting", "rumen.spend", "rumen.replay_steps"]
+# Withdrawals have yet to be published.
+_KEPT = ["rumen.events", "rumen.forgetting", "rumen.spend", "rumen.replay_steps"]
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from rumen.db.space_rows import SpacedTable
 from rumen.engine.paid import ledger
 from rumen.engine.plugin import Context, outside_worker
 from rumen.errors import RumenError
+from rumen.features.delivery import events
 from rumen.insights.withdraw import withdraw
 from rumen.registry import PASSES
 from rumen.search import documents
@@ -61,6 +62,7 @@ async def forget_space(settings: Settings, space: str) -> ForgottenSpace:
                 await space_rows.note_all(conn, space, tables)
             removed += await _delete(ctx, space, tables)
             async with store.transaction() as conn:
+                removed += await events.forget_space(conn, space)
                 removed += await ledger.drop_name(conn, space)
                 if erased + removed == before:
                     await space_rows.drop_notes(conn, space)

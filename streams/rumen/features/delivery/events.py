@@ -49,6 +49,17 @@ async def take(conn: Connection, limit: int) -> list[Event]:
     return sorted(await fetch_as(conn, Event, _SQL["take"], {"limit": limit}), key=lambda each: each.revision)
 
 
+async def forget_space(conn: Connection, space: str) -> int:
+    """Deletes its events, but for the withdrawals that the topic has yet to get. Returns how many rows changed."""
+    kept = await conn.execute(_SQL["keep_withdrawals"], {"space": space})
+    dropped = await conn.execute(_SQL["drop_others"], {"space": space})
+    return kept.rowcount + dropped.rowcount
+
+
+async def drop_forgotten(conn: Connection, published: Sequence[Event]) -> None:
+    await conn.execute(_SQL["drop_forgotten"], {"ids": [each.id for each in published]})
+
+
 def as_cloud_event(event: Event, namespace: str) -> bytes:
     attributes = {
         "specversion": "1.0",

@@ -45,6 +45,16 @@ UPDATE rumen.events SET published = true WHERE id = ANY (ARRAY(
     ORDER BY revision LIMIT %(limit)s FOR UPDATE SKIP LOCKED))
 RETURNING id, revision, type, subject, space, at
 
+-- name: keep_withdrawals
+UPDATE rumen.events SET forgotten = true
+WHERE space = %(space)s AND type = 'rumen.insight.withdrawn' AND NOT published AND NOT forgotten
+
+-- name: drop_others
+DELETE FROM rumen.events WHERE space = %(space)s AND NOT forgotten
+
+-- name: drop_forgotten
+DELETE FROM rumen.events WHERE id = ANY (%(ids)s::uuid[]) AND forgotten
+
 -- name: prune
 DELETE FROM rumen.events WHERE id IN (
     SELECT id FROM rumen.events WHERE published AND at < now() - interval '7 days' LIMIT %(limit)s FOR UPDATE SKIP LOCKED)

@@ -29,6 +29,7 @@ async def publish(ctx: Context) -> None:
             await ctx.notifier.publish([(each.subject, events.as_cloud_event(each, namespace)) for each in taken])
             await tallies.count_events(conn, [each.id for each in taken])
             await deliveries.add(conn, taken)
+            await events.drop_forgotten(conn, taken)
 
 
 async def _keep_publishing(ctx: Context) -> None:

@@ -40,6 +40,13 @@ async def test_a_long_transcript_is_split_as_the_reader_splits_it_for_ingest(key
     assert stored(keyless.site) == [["0", "1", "2"], ["3", "4", "5"], ["6", "7"]]
 
 
+async def test_a_session_that_has_been_in_an_excluded_project_is_left_out(keyless, conn):
+    keyless.site.sql("UPDATE rumen.installation SET excluded_projects = '{payroll}'")
+    for name in ("payroll", "blog"):
+        await load(conn, line("1", "Hello", sessionId=name), line("2", name, sessionId=name, cwd=f"/gone/{name}"))
+    assert stored(keyless.site) == [["Hello", "blog"]]
+
+
 async def test_users_of_mem0_are_joined_only_on_request(keyless, tmp_path):
     site = keyless.site
 

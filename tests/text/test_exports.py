@@ -142,6 +142,14 @@ def test_the_project_is_the_repository_also_from_a_subfolder_or_a_worktree(tmp_p
     assert list(map(claude_code.project_of, folders)) == ["shop", "shop", "shop", "global"]
 
 
+def test_a_folder_that_is_gone_still_has_its_repository(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for folder in (".git", "shop/.git"):
+        (tmp_path / folder).mkdir(parents=True)
+    folders = [f"{tmp_path}/shop/old/src", "C:\\shop\\.claude\\worktrees\\fix", f"{tmp_path}/blog"]
+    assert list(map(claude_code.project_of, folders)) == ["shop", "shop", "blog"]
+
+
 def test_the_reader_of_transcripts_imports_no_library():
     script = (
         "import sys; before = set(sys.modules); import rumen.text.claude_code; "

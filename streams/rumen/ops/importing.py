@@ -10,6 +10,7 @@ from uuid import UUID, uuid5
 from rumen.db.connection import Connection, caller_space, fetch, fetch_column
 from rumen.db.migrate import require_schema
 from rumen.ops.importing_conversations import ConversationLoader, ConversationOutcome
+from rumen.search import queries as search
 from rumen.source import keys, recalls
 from rumen.source.ids import spaces_of
 from rumen.source.memories import ONE_TEXT_IN_ALL, ROW_REFUSALS, MemoryTable, refusal_cause
@@ -176,6 +177,10 @@ class _Loader:
                 print(entry.record.id, entry.record.superseded_by, file=self.links)
 
     async def load_episode(self, entry: FileEpisode) -> None:
+        # An episode has one project, so its exclusion covers only a session that stayed there.
+        if len(entry.visited) > 1 and await search.excluded(self.conn, entry.visited):
+            self.on_kept(BadLine(entry.place, "left out, since the session has been in an excluded project"))
+            return
         if self.conversation and self.conversation.name == entry.name:
             self.counts[self.conversation.outcome] -= 1
         else:

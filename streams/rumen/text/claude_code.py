@@ -64,10 +64,13 @@ def sessions(lines: Iterable[dict[str, Any]]) -> Iterator[Conversation]:
 
 def project_of(folder: str) -> str:
     """The name of the repository that the folder is in. If this machine has none there, the folder's own."""
+    # Claude Code's own worktrees are inside their repository, and are removed after the session.
+    folder = re.split(r"[/\\]\.claude[/\\]worktrees[/\\]", folder)[0]
     path = Path(folder)
-    with suppress(OSError, ValueError):
-        for root in (path, *path.parents) if path.is_absolute() and path.is_dir() else ():
-            if (git := root / ".git").exists():
+    with suppress(OSError, ValueError, RuntimeError):
+        for root in (path, *path.parents) if path.is_absolute() else ():
+            # A folder that is gone was hardly part of a home, or a whole disk, that is kept in git.
+            if (git := root / ".git").exists() and (path.is_dir() or root not in (Path.home(), root.parent)):
                 worktree = git.is_file() and re.search(r"([^/\s][^/]*)/\.git/worktrees/", git.read_text())
                 return worktree[1] if worktree else root.name or "global"
     # This kind of path takes both separators.

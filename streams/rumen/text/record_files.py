@@ -1,6 +1,7 @@
 """A file of memories or conversations in any format that Rumen knows, read in constant memory."""
 
 import pickle
+from collections import defaultdict
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby
@@ -41,18 +42,27 @@ class FileEpisode(NamedTuple):
     name: str
     part: int
     episode: Episode
+    visited: tuple[str, ...] = ()
+    """The projects that a Claude Code session has been in so far."""
 
 
 Entry = FileRecord | FileEpisode | BadLine
 
 
 def read_records(stream: BinaryIO) -> Generator[Entry]:
+    folders: dict[str, set[str]] = defaultdict(set)
+
+    def noted(line: JsonDocument) -> Any:
+        if folder := line.value.get("cwd"):
+            folders[f"claude-code {line.value.get('sessionId')}"].add(str(folder))
+        return line.value
+
     for is_transcript, documents in groupby(read_documents(stream), _is_transcript):
         if is_transcript:
             lines = (each for each in documents if isinstance(each, JsonDocument))
             first = next(lines)
-            for session in claude_code.sessions(each.value for each in chain([first], lines)):
-                yield from _episodes(f"the transcript from {first.place}", session)
+            for session in claude_code.sessions(map(noted, chain([first], lines))):
+                yield from _episodes(f"the transcript from {first.place}", session, folders[session.name])
         else:
             for each in documents:
                 yield from [each] if isinstance(each, BadLine) else _entries(each)
@@ -93,10 +103,11 @@ def _record(document: JsonDocument, line: Any, user: str | None = None) -> FileR
         return BadLine(document.place, str(error))
 
 
-def _episodes(place: str, conversation: Conversation) -> Iterator[FileEpisode | BadLine]:
+def _episodes(place: str, conversation: Conversation, folders: Iterable[str] = ()) -> Iterator[FileEpisode | BadLine]:
     for part, body in enumerate(conversation.episodes()):
+        visited = tuple(set(map(claude_code.project_of, folders)))
         try:
-            yield FileEpisode(place, conversation.name, part, Episode.model_validate(body))
+            yield FileEpisode(place, conversation.name, part, Episode.model_validate(body), visited)
         except ValidationError as error:
             fault = error.errors()[0]
             yield BadLine(place, f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}")

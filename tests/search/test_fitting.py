@@ -67,3 +67,9 @@ def test_metadata_below_a_secrets_key_is_redacted():
 def test_a_number_too_large_for_json_writers_is_shown_as_text():
     shown = shown_metadata(json.dumps({"trace": 2**70, "tries": -3, "share": 0.5}))
     assert orjson.loads(orjson.dumps(shown)) == {"trace": str(2**70), "tries": -3, "share": 0.5}
+
+
+def test_a_value_is_redacted_by_the_name_beside_it():
+    region = {"name": "REGION", "value": "eu"}
+    shown = shown_metadata(json.dumps({"env": [{"name": "DB_PASSWORD", "value": "marmalade"}, region]}))
+    assert shown == {"env": [{"name": "DB_PASSWORD", "value": "[redacted]"}, region]}

@@ -7,9 +7,13 @@ from typing import Literal
 from rumen.text.patterns import any_of, word_set
 
 _NAME_START = re.compile("pass|pwd|secret|token|key|credential|auth")
+# The name and the value may be fields of one record, as in a container's list of variables.
+_VALUE_FIELD = r"(?:,\s{0,40}|:?[ \t]{0,8}\r?\n[ \t]{0,40}|:\s{0,40}\{\s{0,40}|(?<=[\"']) )\\?[\"']?value\\?[\"']?"
 _NAME = re.compile(
     r"(?P<name>pass(?:word|wd|phrase|code)?|pwd|secret|token|key|credentials?|auth)(?:_base|_?\d\d?)?\b(?:"
-    r"(?:\\?[\"'`]\]?|\*\*)?(?P<sign>[ \t]{0,40}(?::=|=>|=(?!=)|:(?!:))(?:\*\* )?[ \t]{0,40}|>(?=[^<\s]))"
+    r"(?:\\?[\"'`]\]?|\*\*)?"
+    rf"(?:{_VALUE_FIELD})?"
+    r"(?P<sign>[ \t]{0,40}(?::=|=>|=(?!=)|:(?!:))(?:\*\* )?[ \t]{0,40}|>(?=[^<\s]))"
     r"|(?P<verb>(?: (?:for|of|on|to)(?: [\w.@-]{1,40}){1,3}?)?"
     r"(?: (?:is|was)(?: now| still| set to| changed to)?:?|:) )"
     r"|[ \t]{1,8})(?=\S)",

@@ -32,7 +32,7 @@ def _redacted(keys: Sequence[str], value: Any, levels: int) -> Any:
     if isinstance(value, dict | list) and not levels:
         return REDACTED
     if isinstance(value, dict):
-        return {redact(name): _redacted([*keys, name], item, levels - 1) for name, item in value.items()}
+        return {redact(key): _redacted([*keys, *_names(key, value)], item, levels - 1) for key, item in value.items()}
     if isinstance(value, list):
         return [_redacted(keys, item, levels - 1) for item in value]
     if value is None or isinstance(value, bool):
@@ -42,3 +42,9 @@ def _redacted(keys: Sequence[str], value: Any, levels: int) -> Any:
     if any(redact(pair) != pair for pair in (f'"{redact(key)}": "{text}"' for key in keys)):
         return REDACTED
     return value if not isinstance(value, str) and text == str(value) and abs(value) <= _LARGEST_NUMBER else text
+
+
+def _names(key: str, record: dict[str, Any]) -> list[str]:
+    """A field called `value` is named by the fields beside it."""
+    beside = [each for other, each in record.items() if other != key and isinstance(each, str)]
+    return [key, *beside] if key.lower() == "value" else [key]

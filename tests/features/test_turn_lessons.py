@@ -59,6 +59,8 @@ async def test_a_memory_with_a_lessons_words_is_still_indexed_and_neither_is_rea
         (["it's the cache", "Why is it slow"], [(2, "Why is it slow? It’s the cache.")]),
         (["`pip` needs a pin"], [(2, "`pip` needs a pin!")]),
         (["It's the cache.", "Always clear the cache."], []),
+        (["ow"], []),
+        (["needs a pi"], []),
         (["..."], []),
         ([], []),
     ],

@@ -20,6 +20,8 @@ _QUEUED = "lesson"
 _MOST = 3
 _MOST_QUOTES = 4
 _OPENING = r"[`*\"“(\[]{0,2}"
+# From Thai onwards, many scripts put no spaces between words.
+_SPACED_LETTER = r"[^\W\u0e00-\U0010ffff]"
 
 
 def quoted_lessons(offered: Sequence[QuotedLesson], lines: Sequence[Line]) -> list[Lesson]:
@@ -36,7 +38,8 @@ def quoted_lessons(offered: Sequence[QuotedLesson], lines: Sequence[Line]) -> li
 def _as_written(quote: str, lines: Sequence[Line]) -> tuple[int, int, str] | None:
     """Its line, its place there and the line's own characters. Models straighten quotation marks and drop stops."""
     if words := re.findall(r"\w+", quote):
-        pattern = re.compile(_OPENING + r"\W+".join(words) + r"[^\w\s]*", re.IGNORECASE)
+        spaced = r"\W+".join(words)
+        pattern = re.compile(rf"{_OPENING}(?<!{_SPACED_LETTER}){spaced}(?!{_SPACED_LETTER})[^\w\s]*", re.IGNORECASE)
         for number, line in enumerate(lines):
             if found := pattern.search(line.text):
                 return number, found.start(), found[0]

@@ -7,6 +7,7 @@ import pytest
 
 from rumen.engine.paid.calls import run_call
 from rumen.features.graph import episodes
+from rumen.features.graph.passages import PASSAGE_CHARACTERS
 from rumen.search.graph import facts_at, facts_of, known_entity, walk
 from rumen.search.graph_queries import neighbourhood
 from tests.support.bench import open_bench
@@ -128,7 +129,8 @@ async def test_a_forget_counts_before_a_worker_has_seen_it_even_in_mid_call(benc
 
 
 async def test_a_long_episode_is_split_and_read_whole(bench, conn, model):
-    filler = "the weather was much as it had been. " * 150
+    sentence = "the weather was much as it had been. "
+    filler = sentence * 150
     episode_id = await say(
         bench, f"We use Redis. {filler} We moved to Valkey. {filler}", "I work at Acme.", at=month(1)
     )
@@ -136,7 +138,8 @@ async def test_a_long_episode_is_split_and_read_whole(bench, conn, model):
     progress = await episodes.progress(conn, episode_id)
     assert (progress.state, progress.passages, progress.passages_read, progress.facts) == ("done", 3, 3, 3)
     assert periods(bench.site) == [("Alice works at Acme", 1, None), ("We use Redis", 1, 1), ("We use Valkey", 1, None)]
-    assert max(len(json.dumps(request["body"])) for request in model.requests()) < 10_000
+    shown = [json.dumps(request["body"]).count(sentence) * len(sentence) for request in model.requests()]
+    assert max(shown) <= PASSAGE_CHARACTERS
 
     bench.site.sql("DELETE FROM rumen.outcomes WHERE id = %s", [episode_id])
     await bench.sweep()

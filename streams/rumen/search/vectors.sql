@@ -24,7 +24,8 @@ SELECT id FROM @{vectors} WHERE id = ANY (%(ids)s)
 -- The store's own OpenAI vectors that still fit their documents.
 SELECT d.id, d.arrival, d.created_at, d.kind, d.space, d.project, l2_normalize(m.embedding)::halfvec AS embedding
 FROM rumen.documents d JOIN @memories m USING (id, hash)
-WHERE d.id = ANY (%(ids)s) AND NOT d.edited AND vector_dims(m.embedding) = 1536 AND vector_norm(m.embedding) > 0
+WHERE m.id = ANY (%(ids)s) AND d.id = ANY (%(ids)s) AND NOT d.edited
+  AND vector_dims(m.embedding) = 1536 AND vector_norm(m.embedding) > 0
   AND coalesce(m.metadata ->> 'embedding_model', %(space)s) = %(space)s
 
 -- name: reuse_stored

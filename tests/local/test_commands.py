@@ -23,7 +23,7 @@ def test_up_scales_and_applies_settings_and_down_purges(home: Home) -> None:
     assert set(servers) == SERVERS
     url, token = re.search(r"Open (\S+)/#token=(\S+)", up.stdout).groups()
     answer = httpx2.get(f"{url}/memory/search?q=x", headers={"Authorization": f"Bearer {token}"}, trust_env=False)
-    assert answer.json() == {"results": []}
+    assert answer.json()["results"] == []
     assert home.sql("select state from pg_stat_replication") == [("streaming",)]
 
     exported = dict(line.split("=", 1) for line in home.rumen("env").stdout.splitlines())

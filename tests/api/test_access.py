@@ -67,13 +67,14 @@ async def test_a_read_only_token_changes_nothing_by_any_route(kafka, bench, issu
     await add_series(bench, TABS, source_type="decision")
     ids = {
         "memory": await say(bench, "We use Redis."),
+        "items": memory,
         "why": memory,
         "insights": bench.insights()[0]["id"],
         "questions": site.value("SELECT id FROM rumen_questions"),
         "doctrine": site.value("SELECT id FROM doctrine_registry"),
     }
     site.sql("INSERT INTO rumen.dead_letters (id, stage, reason) VALUES (%s, 'route', 'broken')", [uuid4()])
-    query = {"q": "webhook delivered twice", "name": "Redis", "id": str(memory), "log": "true"}
+    query = {"q": "webhook delivered twice", "name": "Redis", "id": str(memory), "log": "true", "project": "global"}
     bodies = {
         "/memory/remember": {"text": "Something new."},
         "/memory/ingest": {"messages": [{"speaker": "Bo", "text": "Hello."}]},
@@ -92,7 +93,8 @@ async def test_a_read_only_token_changes_nothing_by_any_route(kafka, bench, issu
         api, statuses = Api(site, issuer.env), {}
         documented = api.read("/openapi.json")["paths"]
         for method, path in operations(api):
-            url = re.sub("{id}", lambda _, path=path: str(ids[path.split("/")[1]]), path)
+            kind = "items" if "/items/" in path else path.split("/")[1]
+            url = re.sub("{id}", lambda _, kind=kind: str(ids[kind]), path)
             taken = {
                 each["name"] for each in documented[path][method.lower()].get("parameters", []) if each["in"] == "query"
             }

@@ -12,7 +12,7 @@ from unittest import mock
 
 from mcp import Client, StdioServerParameters
 
-from benchmarks import corpus, resources
+from benchmarks import corpus, hook, resources
 from benchmarks.browser import view_times
 from benchmarks.insights import IsBusy, backfill, lone_memories, while_busy
 from benchmarks.lab import CAPS_LIFTED, Figure, Lab, Running, milliseconds, percentile
@@ -51,6 +51,7 @@ def measure(lab: Lab) -> Iterator[Figure]:
             yield from _search(stack, list(islice(queries, lab.size(200, 5))), label, is_largest=size == 100_000)
             yield from _commands(stack, queries, label)
             yield from _agent_calls(stack, queries, label)
+        yield from hook.timing(stack)
         smaller, larger = list(rates)[-2:]
         yield Figure(f"backfill at {larger:,} against {smaller:,}", rates[larger] / rates[smaller], "", at_least=0.5)
         yield while_busy(stack, "a replay", 500, partial(stack.busy_with, "replay"), seed=3)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import islice
 
-from benchmarks import corpus
+from benchmarks import corpus, hook
 from benchmarks.lab import CAPS_LIFTED, Figure, Lab, Running, percentile
 from benchmarks.probes import Prober
 from benchmarks.scale import exact_top
@@ -37,6 +37,7 @@ def measure(lab: Lab) -> Iterator[Figure]:
         }
         yield from _insights(groups, count // 2)
         yield from _searches(groups, list(islice(corpus.queries(lab, seed=2), count)))
+        yield from hook.timing(many, names[0])
 
 
 def _backfill(lab: Lab, stack: Running, homes: Sequence[str]) -> Figure:

@@ -68,7 +68,7 @@ def test_notices_carry_a_key_of_several_odd_columns_and_nothing_else(bare):
     eventually(lambda: bare.sql("SELECT 1 FROM rumen_insights WHERE %s = ANY (source_memory_ids)", [added]))
     notices = records(bare, [Topics(bare.settings.namespace).source])
     assert [json.loads(each.value)["op"] for each in notices] == ["c", "c", "d", "c", "d"]
-    assert not [each for each in records(bare) if b"ebhook" in (each.key or b"") + each.value]
+    assert not [each for each in records(bare) if b"ebhook" in (each.key or b"") + (each.value or b"")]
     assert "error" not in bare.logs().lower()
 
 

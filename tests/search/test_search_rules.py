@@ -47,6 +47,9 @@ WEDNESDAY = datetime(2025, 3, 12, 15, tzinfo=UTC)
         ("anything until the 3rd of May 2024", "1900-01-01", "2024-05-03"),
         ("what happened between 2024-09-01 and 2024-09-17", "2024-09-01", "2024-09-18"),
         ("what happened from October 2024 to yesterday", "2024-10-01", "2025-03-12"),
+        ("what happened on 2024-9-7", "2024-09-07", "2024-09-08"),
+        ("in the last 24 hours", "2025-03-11", "2025-03-12"),
+        ("deadlocks since 2024-09-17", "2024-09-17", "2025-03-13"),
         ("the deadlock before 2024-09-17", "2024-09-17", "2024-09-18"),
     ],
 )

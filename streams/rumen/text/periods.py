@@ -45,17 +45,21 @@ class Period:
     """The query has no subject besides."""
 
 
-def _on_the_calendar(parts: _Parts, today: datetime) -> _Span:
+def _day_of(moment: datetime) -> datetime:
+    return moment.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+
+
+def _on_the_calendar(parts: _Parts, now: datetime) -> _Span:
     month, day = parts.get("month", ""), parts.get("day")
     number = int(month) if month.isdigit() else next(n for n, name in enumerate(_MONTHS, 1) if name.startswith(month))
-    start = datetime(int(parts.get("year", today.year)), number, int(day or 1), tzinfo=UTC)
-    if "year" not in parts and start > today:
+    start = datetime(int(parts.get("year", now.year)), number, int(day or 1), tzinfo=UTC)
+    if "year" not in parts and start > now:
         start -= relativedelta(years=1)
     return start, start + _length("day" if day else "month" if month else "year")
 
 
-def _whole_unit(parts: _Parts, today: datetime) -> _Span:
-    unit = parts.get("unit", "day")
+def _whole_unit(parts: _Parts, now: datetime) -> _Span:
+    today, unit = _day_of(now), parts.get("unit", "day")
     firsts = {
         "day": today,
         "week": today - today.weekday() * _DAY_LONG,
@@ -68,11 +72,18 @@ def _whole_unit(parts: _Parts, today: datetime) -> _Span:
     return start, start + _length(unit)
 
 
-def _up_to_now(parts: _Parts, today: datetime) -> _Span:
-    return today - _length(parts["unit"]) * _count(parts), today + _DAY_LONG
+def _up_to_now(parts: _Parts, now: datetime) -> _Span:
+    return _day_of(now) - _length(parts["unit"]) * _count(parts), _day_of(now) + _DAY_LONG
 
 
-def _weekday(parts: _Parts, today: datetime) -> _Span:
+def _last_hours(parts: _Parts, now: datetime) -> _Span:
+    # To the hour, so that the same query can be answered from the cache.
+    hour = now.replace(minute=0, second=0, microsecond=0)
+    return hour - timedelta(hours=_count(parts)), hour + timedelta(hours=1)
+
+
+def _weekday(parts: _Parts, now: datetime) -> _Span:
+    today = _day_of(now)
     start = today - ((today.weekday() - _WEEKDAYS.index(parts["weekday"])) % 7 or 7 * ("last" in parts)) * _DAY_LONG
     return start, start + _DAY_LONG
 
@@ -89,7 +100,8 @@ def _length(unit: str) -> relativedelta:
 _SPELLINGS: list[tuple[re.Pattern[str], Callable[[_Parts, datetime], _Span]]] = [
     (re.compile(rf"\b(?:{spelling})\b", re.IGNORECASE | re.ASCII), read)
     for spelling, read in (
-        (rf"{_YEAR}[-/](?P<month>\d\d)(?:[-/](?P<day>\d\d)(?:T\d\d)?)?", _on_the_calendar),
+        (rf"{_YEAR}[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)(?:T\d\d)?", _on_the_calendar),
+        (rf"{_YEAR}[-/](?P<month>\d\d)", _on_the_calendar),
         (rf"{_DAY} (?:of )?{_MONTH},? ?{_YEAR}", _on_the_calendar),
         (rf"{_MONTH} {_DAY}, ?{_YEAR}", _on_the_calendar),
         (rf"{_MONTH},? (?:{_DAY} |of )?{_YEAR}", _on_the_calendar),
@@ -97,6 +109,7 @@ _SPELLINGS: list[tuple[re.Pattern[str], Callable[[_Parts, datetime], _Span]]] = 
         (rf"(?:in|of|during) {_YEAR}", _on_the_calendar),
         (rf"on (?:the )?{_DAY} (?:of )?{_MONTH}", _on_the_calendar),
         (rf"(?:in|on(?= \w+ \d)|during|last) {_MONTH}(?: {_DAY})?", _on_the_calendar),
+        (rf"(?:past|last) (?:{_COUNT} )?hours?", _last_hours),
         (rf"(?:past|the last|last(?= \w+ \w+s\b)) (?:{_COUNT} )?{_UNIT}s?(?! of)", _up_to_now),
         (rf"{_COUNT} {_UNIT}s? ago", _whole_unit),
         (rf"(?:this|(?P<last>last)) {_UNIT}(?! of)", _whole_unit),
@@ -121,13 +134,14 @@ def _one_period(text: str, now: datetime) -> Period | None:
         if found := spelling.search(text):
             parts = {name: part.lower() for name, part in found.groupdict().items() if part}
             try:
-                today = now.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
-                (start, end), tomorrow = read(parts, today), today + _DAY_LONG
+                start, end = read(parts, now.astimezone(UTC))
+                tomorrow = _day_of(now) + _DAY_LONG
             except (ValueError, OverflowError):
                 return None
             rest = terms(f"{text[: found.start()]} {text[found.end() :]}")
             is_all = all(term in _ASKING_TERMS or is_weak(term) for term in rest)
-            if is_all and (bound := _BOUND.search(text[: found.start()])):
+            # "The deadlock before 17 September" is most likely told of on that day.
+            if (bound := _BOUND.search(text[: found.start()])) and (is_all or bound[1].lower() == "since"):
                 stretches = {"since": (start, tomorrow), "after": (end, tomorrow)}
                 start, end = stretches.get(bound[1].lower(), (_EARLIEST, start))
             return Period(start, end, found[0], read is not _on_the_calendar, is_all)

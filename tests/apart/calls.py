@@ -58,9 +58,9 @@ ROUTES = {
     "GET /insights": [{}, {"params": {"project": "{project}"}}, {"params": {"id": _EVERY_ID}}],
     "GET /insights/stream": [{}],
     "GET /insights/projects": [{}],
-    "GET /context": [
-        {"params": {"project": "{project}"}},
-        {"params": {"project": "shop", "prompt": "{word}: the payment webhook was delivered twice"}},
+    "GET /context": [{"params": {"project": "{project}"}}],
+    "POST /context": [
+        {"params": {"project": "shop"}, "json": {"prompt": "{word}: the payment webhook was delivered twice"}}
     ],
     "GET /context/excluded": [{"params": {"project": "{project}"}}],
     "GET /brief": [{}, {"params": {"project": "{project}"}}],

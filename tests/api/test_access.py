@@ -79,6 +79,7 @@ async def test_a_read_only_token_changes_nothing_by_any_route(kafka, bench, issu
         "/memory/remember": {"text": "Something new."},
         "/memory/ingest": {"messages": [{"speaker": "Bo", "text": "Hello."}]},
         "/memory/citations": {"ids": [str(memory)]},
+        "/context": {"prompt": "The payment webhook was delivered twice."},
         "/insights/{id}/mark": {"mark": "dismissed"},
         "/questions/{id}/answer": {"text": "My words."},
         "/doctrine/{id}/ratify": {"text": "My words."},
@@ -98,7 +99,8 @@ async def test_a_read_only_token_changes_nothing_by_any_route(kafka, bench, issu
             taken = {
                 each["name"] for each in documented[path][method.lower()].get("parameters", []) if each["in"] == "query"
             }
-            sent = {"params": {name: query[name] for name in taken & query.keys()}, "json": bodies.get(path)}
+            sent = {"params": {name: query[name] for name in taken & query.keys()}}
+            sent["json"] = None if method == "GET" else bodies.get(path)
             with api.stream(method, url, headers=bearer(token), **sent) as answer:
                 statuses[method, path] = answer.status_code
         site.stop(api.process)
@@ -106,7 +108,9 @@ async def test_a_read_only_token_changes_nothing_by_any_route(kafka, bench, issu
 
     before = everything()
     statuses = call_all(issuer.token())
-    assert statuses == {(method, path): 200 if method == "GET" else 403 for method, path in statuses}
+    assert statuses == {
+        (method, path): 200 if method == "GET" or path == "/context" else 403 for method, path in statuses
+    }
     assert everything() == before
 
     # The same requests do change things, given the right.

@@ -25,6 +25,8 @@ _TOO_LARGE = f"A request body may have {MAX_BODY_BYTES // 2**20} MiB. Send it in
 _READ_ONLY = f"This token may only read. Get one that may write, as a JWT with the scope {WRITE_SCOPE} does."
 _CONFINED = "This token reaches one space, and none of that space's routes has this method and path."
 _READING = ("GET", "HEAD")
+# MCP offers a reader only the tools that read. A prompt goes in a body, which proxies do not log.
+_READ_BY_POST = (MCP, "/context")
 _POLICY = (
     b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     b"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
@@ -89,8 +91,7 @@ class Guard:
             return problem(503, str(error), {"Retry-After": "5"})
         if caller.space is not None and not self._is_open_to_spaces(scope):
             return problem(403, _CONFINED)
-        # MCP reads by POST too, and offers such a caller only the tools that read.
-        if not (caller.may_write or is_reading or path == MCP):
+        if not (caller.may_write or is_reading or path in _READ_BY_POST):
             return problem(403, _READ_ONLY, {"WWW-Authenticate": 'Bearer error="insufficient_scope"'})
         if int(headers.get(b"content-length", 0)) > MAX_BODY_BYTES:
             return problem(413, _TOO_LARGE)

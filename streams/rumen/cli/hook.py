@@ -42,14 +42,14 @@ class _Api:
         if not self._url:
             raise RumenError(f"No stack has been started in {home}. Run `rumen up --detach`.")
 
-    def ask(self, path: str, body: object = None, **query: object) -> Any:
+    def ask(self, path: str, body: object = None, *, seconds: float = _ANSWER_SECONDS, **query: object) -> Any:
         # Unless one is chosen, the API takes the token's own space.
         query |= {} if self._space is None else {"space": self._space}
         status, answer = request(
             self._url,
             f"{path}?{urlencode(query, doseq=True, errors='replace')}",
             self._token,
-            _INGEST_SECONDS if body else _ANSWER_SECONDS,
+            seconds,
             body=json.dumps(body, ensure_ascii=False).encode(errors="backslashreplace") if body else None,
             connect_seconds=_CONNECT_SECONDS,
         )
@@ -100,7 +100,7 @@ def _handle(event: dict[str, Any], space: str | None) -> str | None:
         case "SessionStart":
             return _framed(api.ask("/context", project=projects[0]))
         case "UserPromptSubmit" if prompt := _opening_of(claude_code.typed(event["prompt"])):
-            return _framed(api.ask("/context", project=projects, prompt=prompt))
+            return _framed(api.ask("/context", {"prompt": prompt}, project=projects))
         case "Stop" | "SessionEnd":
             _send_transcript(api, event, projects)
     return None
@@ -134,7 +134,7 @@ def _send_transcript(api: _Api, event: dict[str, Any], projects: Iterable[str]) 
     if api.excluded.intersection(others) or (others and api.ask("/context/excluded", project=others)):
         return
     for episode in episodes:
-        if api.ask("/memory/ingest", episode)["forgotten"]:
+        if api.ask("/memory/ingest", episode, seconds=_INGEST_SECONDS)["forgotten"]:
             return
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Body, Query
 
 from rumen.api.fields import MAX_LISTED, Name, Words
 from rumen.api.inputs import Rumen
@@ -15,14 +15,21 @@ router = APIRouter(prefix="/context", tags=["context"])
 Projects = Annotated[list[Name], Query(min_length=1, max_length=MAX_LISTED)]
 
 
-@router.get("", summary="Get a project's doctrine and lessons, or the little that clearly bears on a prompt")
-async def get_context(rumen: Rumen, project: Projects, prompt: Words | None = None) -> list[ContextNote]:
-    """For the first project, and nothing if any is excluded. A prompt is neither stored nor logged as a recall."""
-    async with rumen.transaction(live=bool(prompt)) as conn:
+@router.get("", summary="Get a project's doctrine and lessons")
+async def get_context(rumen: Rumen, project: Projects) -> list[ContextNote]:
+    """For the first project, and nothing if any is excluded."""
+    async with rumen.transaction() as conn:
+        return [] if await queries.excluded(conn, project) else await context.opening(conn, project[0])
+
+
+@router.post("", summary="Get the little that clearly bears on a prompt")
+async def bearing_on_prompt(
+    rumen: Rumen, project: Projects, prompt: Annotated[Words, Body(embed=True)]
+) -> list[ContextNote]:
+    """Nothing if any project is excluded. The prompt is neither stored nor logged, so a read-only token may ask."""
+    async with rumen.transaction(live=True) as conn:
         if await queries.excluded(conn, project):
             return []
-        if not prompt:
-            return await context.opening(conn, project[0])
     if not (bearing := await rumen.bearing_on(prompt)):
         return []
     async with rumen.transaction(live=True) as conn:

@@ -123,6 +123,11 @@ def test_a_named_secret_is_hidden(setting, secret):
         ("?token=abcd1234&page=2", "?token=[redacted]&page=2"),
         (f"a\n{PEM_START}\n{'A' * 64}\nBB==\n{PEM_END}\nb", "a\n[redacted]\nb"),
         (f"a {PEM_START}\\n{'A' * 64}\\nBB", "a [redacted]"),
+        (
+            '{"secrets": {"db": "plum", "mail": "$MAIL", "ci": "fig tree"}, "host": "db1"}',
+            '{"secrets": {"db": "[redacted]", "mail": "$MAIL", "ci": "[redacted]"}, "host": "db1"}',
+        ),
+        ("PASSWORDS = {\n  'ana': 'plum',\n}", "PASSWORDS = {\n  'ana': '[redacted]',\n}"),
         (f"{PEM_START}\n{'A' * 64}\nBB\nThe rest was cut.", "[redacted]\nThe rest was cut."),
     ],
 )

@@ -68,6 +68,8 @@ _HARMLESS_PREFIX = re.compile(
 )
 _SETTING_NAME = re.compile(r"[a-z][a-z\d-]*(?:\.[A-Za-z-]+)+|\d{1,7}")
 _HASH = re.compile(r"[0-9a-f-]+")
+_RECORD_OF_SECRETS = re.compile(r"(?:secrets|passwords|api_?keys)\\?[\"']?\s{0,8}[:=]\s{0,8}\{([^{}]{1,4000}+)")
+_FIELD = re.compile(r"[:=]\s{0,8}(\\?[\"'])((?:(?!\1)[^\n]){1,512}+)\1")
 
 
 def assigned_secrets(text: str, lowered: str) -> Iterator[tuple[int, int]]:
@@ -80,6 +82,14 @@ def assigned_secrets(text: str, lowered: str) -> Iterator[tuple[int, int]]:
             span = value.span("quoted") if value["quoted"] else _bare_span(text, value.start("bare"))
             done = span[1]
             yield span
+
+
+def listed_secrets(text: str, lowered: str) -> Iterator[tuple[int, int]]:
+    """The values of a record that is named for them, as in `"secrets": {"db": "x"}`."""
+    for record in _RECORD_OF_SECRETS.finditer(lowered):
+        for field in _FIELD.finditer(text, *record.span(1)):
+            if not REFERENCE.match(field[2]):
+                yield field.span(2)
 
 
 def _bare_span(text: str, start: int) -> tuple[int, int]:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from rumen.text.assignments import PLAIN_WORD, REFERENCE, assigned_secrets
+from rumen.text.assignments import PLAIN_WORD, REFERENCE, assigned_secrets, listed_secrets
 from rumen.text.passwords import stated_passwords
 from rumen.text.personal_numbers import personal_numbers
 
@@ -102,6 +102,7 @@ def credential_spans(text: str) -> Iterator[Span]:
                 if confirm(match) and not REFERENCE.match(match["secret"]):
                     yield match.span("secret")
     yield from assigned_secrets(text, lowered)
+    yield from listed_secrets(text, lowered)
     yield from stated_passwords(text, lowered)
     yield from personal_numbers(text)
     # Few words are long enough to be tokens, so look at those alone before reading the whole text.

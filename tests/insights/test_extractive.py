@@ -100,6 +100,19 @@ def test_tags_and_code_are_quoted_as_they_stand_and_labels_are_not():
     assert insight(f"Snippets\n**Action:** {remedy}.", "The snippets lost their spacing.").startswith(f"“{remedy}” [#1")
 
 
+@pytest.mark.parametrize(
+    ("written", "quoted"),
+    [
+        ("[Always label the `rows[0]` button.]", "Always label the `rows[0]` button"),
+        ("Always label the button.]", "Always label the button"),
+        ("Always label the button of rows[0]", "Always label the button of rows[0]"),
+        ("[ui] Always label the button of rows[0]", "[ui] Always label the button of rows[0]"),
+    ],
+)
+def test_a_templates_brackets_are_not_quoted(written, quoted):
+    assert f"“{quoted}” [#1" in insight(written, "The button had no label.")
+
+
 def test_the_shared_sentence_is_found_among_others():
     rambling = "Lunch was late on this day. The logo is blue. The cache was stale after a deploy. It rained."
     assert "“The cache was stale after a deploy” [#1" in insight(rambling, "A deploy left a stale cache.")

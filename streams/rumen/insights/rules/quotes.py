@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from rumen.text.lines import explains
 from rumen.text.sentences import collapsed, sentences, shorten, without_links
@@ -46,7 +47,8 @@ def candidates(sources: Sequence[tuple[str, str]]) -> list[list[Sentence]]:
         verbatim = collapsed(whole)
         body, _, last_line = own.rpartition("\n")
         title = collapsed(own.partition("\n")[0]) if body else ""
-        said = [each for each in sentences(own) or [collapsed(own.partition("\n")[0])] if each and each in verbatim]
+        parts = map(_unbracketed, sentences(own) or [collapsed(own.partition("\n")[0])])
+        said = [each for each in parts if each and each in verbatim]
         found.append(
             [
                 Sentence(
@@ -60,6 +62,13 @@ def candidates(sources: Sequence[tuple[str, str]]) -> list[list[Sentence]]:
             ]
         )
     return found
+
+
+def _unbracketed(sentence: str) -> str:
+    """People fill in a template's `[blank]` and keep its brackets."""
+    inner = sentence.removeprefix("[").removesuffix("]")
+    depths = list(accumulate(({"[": 1, "]": -1}.get(each, 0) for each in inner), initial=0))
+    return inner if min(depths) == depths[-1] == 0 else sentence
 
 
 def best_remedy(sources: Sequence[Sequence[Sentence]]) -> Sentence | None:

@@ -43,7 +43,8 @@ def test_every_query_is_valid(tmp_path):
 
 def test_every_metric_and_label_that_a_query_names_is_exported(streaming):
     text = asyncio.run(exposition(streaming.settings)).decode()
-    exported = {family.name: family.samples for family in text_string_to_metric_families(text)}
+    samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
+    exported = {name: [each for each in samples if each.name == name] for name in {each.name for each in samples}}
     for name, selector in re.findall(r"(rumen_\w+)(\{.*?\})?", " ".join(QUERIES)):
         assert exported.get(name), name
         for label, values in re.findall(r'(\w+)[=!~]+"(.*?)"', selector):

@@ -162,6 +162,8 @@ async def test_a_project_is_found_in_any_case_with_global_or_else_its_near_names
         assert [hit.id for hit in unknown.results if hit.kind == "memory"] == [rule]
         assert [each.lower() for each in unknown.near_projects] == ["marina"]
         assert "Did you mean" in unknown.notice
+    keyless.site.sql("DELETE FROM memory_items WHERE lower(project) = 'marina'")
+    assert (await recall.answer("fuel dock", project="marnia")).near_projects == []
 
 
 async def test_the_command_takes_the_bounds_and_shows_metadata_and_near_names(keyless):

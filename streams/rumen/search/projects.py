@@ -19,7 +19,7 @@ async def resolve(conn: Connection, project: str, spellings: Sequence[str]) -> t
         names = await queries.project_names(conn)
         # What Postgres takes for a letter's other case depends on its locale.
         spellings = [name for name in names if name.casefold() == project.casefold()]
-        near = None if spellings else _near(project, names)
+        near = None if spellings else await queries.still_named(conn, _near(project, names))
     return list(dict.fromkeys([project, *spellings, SHARED_PROJECT])), near
 
 

@@ -147,6 +147,11 @@ async def project_names(conn: Connection) -> list[str]:
     return await fetch_column(conn, _SQL["project_names"])
 
 
+async def still_named(conn: Connection, projects: Sequence[str]) -> list[str]:
+    """Without those whose memories are all forgotten, though no worker has caught up."""
+    return await fetch_column(conn, _SQL["still_named"], {"projects": list(projects)})
+
+
 async def holding(
     conn: Connection, scope: Scope, thing: str, ids: tuple[UUID, UUID] | None, limit: int
 ) -> list[tuple[UUID, bool]]:

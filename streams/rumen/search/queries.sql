@@ -44,6 +44,14 @@ WITH RECURSIVE named (key, project) AS (
 SELECT project FROM (SELECT project FROM named LIMIT 5000) bounded
 WHERE project <> '' AND project <> ALL (@private_projects)
 
+-- name: still_named
+-- Judged by a few of each project's documents, which is all that a hint is worth.
+SELECT name FROM unnest(%(projects)s::text[]) WITH ORDINALITY asked (name, place)
+WHERE EXISTS (
+    SELECT FROM (SELECT * FROM rumen.documents WHERE space = @space AND lower(project) = lower(name) LIMIT 50) d
+    WHERE @document_is_intact)
+ORDER BY place
+
 -- name: holding
 -- One of two hashes has to begin the other. Without a letter they are numbers, which have to be equal.
 SELECT id, true AS is_its_id FROM rumen.documents d WHERE id BETWEEN %(low)s::uuid AND %(high)s::uuid AND @searched IS TRUE

@@ -24,10 +24,7 @@ async def hits_for(conn: Connection, request: SearchRequest, found: Sequence[Sea
     as_of, limit, scores = request.as_of, request.limit, {each.id: each.score for each in found}
     # A query that names only a time asks for what was said then, and the graph would lead out of it.
     by_time = bool(request.period and request.period.is_all)
-    seeds = [] if by_time else [each.id for each in found[:_SEEDS]]
-    walked = with_walk(scores, await graph.walk(conn, seeds, projects=request.projects, as_of=as_of))
-    reached = {each.id: each.score for each in found if each.kind == "fact"} | walked
-    reached = dict(sorted(reached.items(), key=lambda each: -each[1])[: limit + SPARE_MATCHES])
+    reached = await _reached(conn, request, found, [] if by_time else found[:_SEEDS])
     valid = await graph.facts_at(conn, reached, as_of)
     facts = [_fact_hit(fact, reached[fact.id]) for fact in valid.values() if request.covers(fact.t_valid)]
     for fact in facts:
@@ -59,9 +56,23 @@ async def hits_for(conn: Connection, request: SearchRequest, found: Sequence[Sea
 
     valid |= await graph.facts_at(conn, {fact for hit in listed for fact in facts_in(hit)} - valid.keys(), as_of)
     listed = [replace(hit, facts=[_stated(valid[key]) for key in facts_in(hit) if key in valid]) for hit in listed]
-    # A fact never comes before its own source.
+    return _filled(listed, supported(facts, visible), limit)
+
+
+async def _reached(
+    conn: Connection, request: SearchRequest, found: Sequence[SearchMatch], seeds: Sequence[SearchMatch]
+) -> dict[UUID, float]:
+    """The best of the facts that matched and of what a walk from the seeds leads to, with their scores."""
+    depths = await graph.walk(conn, [each.id for each in seeds], projects=request.projects, as_of=request.as_of)
+    reached = {each.id: each.score for each in found if each.kind == "fact"}
+    reached |= with_walk({each.id: each.score for each in found}, depths)
+    return dict(sorted(reached.items(), key=lambda each: -each[1])[: request.limit + SPARE_MATCHES])
+
+
+def _filled(listed: Sequence[Hit], facts: Sequence[Hit], limit: int) -> list[Hit]:
+    """Facts take the places that are left, and never come before their own source."""
     ceilings = {hit.id: hit.score for hit in listed if not hit.outdated}
-    spare = [replace(hit, score=min(hit.score, ceilings.get(hit.sources[0], 1))) for hit in supported(facts, visible)]
+    spare = [replace(hit, score=min(hit.score, ceilings.get(hit.sources[0], 1))) for hit in facts]
     return best_first([*listed, *best_first(spare)[: limit - len(listed)]])
 
 

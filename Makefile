@@ -8,7 +8,7 @@ demo: .venv/installed  ## Stream the sample through a throw-away stack
 	@$(BIN)/rumen demo
 
 test: lint  ## Every check that CI runs
-	$(BIN)/pytest -q --numprocesses 3 --dist loadfile
+	$(BIN)/pytest -q --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 quick: lint  ## The lint, and every test that needs no Kafka
 	$(BIN)/pytest -q --numprocesses 2 --dist worksteal -m "not kafka"

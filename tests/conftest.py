@@ -31,6 +31,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "kafka" in item.fixturenames:
             item.add_marker("kafka")
+    # The longest files start first, so that no process is left to finish one alone.
+    items.sort(key=lambda item: item.path.parent.name not in ("upgrade", "faults", "apart"))
 
 
 @pytest.fixture(scope="session")

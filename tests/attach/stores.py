@@ -27,7 +27,7 @@ class Mnestra:
 
     def __init__(self, servers: Servers, site: Site):
         self.servers, self.site = servers, site
-        self.admin = Site(dict(site.env), site.folder)
+        self.admin = Site(dict(site.env), site.folder, forks=True)
         self.database = site.env.pop("RUMEN_NAMESPACE")
         self.roles: list[str] = []
         self.owner = self.add_role("owner", "REPLICATION")

@@ -36,6 +36,7 @@ def source_with_the_example(folder: Path) -> Path:
 def test_a_new_feature_is_captured_paid_for_redone_and_withdrawn(kafka, site, model, tmp_path):
     package = source_with_the_example(tmp_path / "source")
     site.env |= model.env | {"PYTHONPATH": str(package.parent)}
+    site.forks = False
 
     def answer_with(title):
         model.script("literal", task="titles", times=None, reply={"items": [{"key": "0", "title": title}]})

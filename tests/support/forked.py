@@ -1,6 +1,7 @@
 """The `rumen` command in a process of its own, forked from one that has done the imports and nothing else.
 
-Those are most of what a short command costs. The tests with Kafka, and `test_start_up.py`, start it from nothing.
+Those are most of what a short command costs. Tests with a stack of their own, and `test_start_up.py`, start it
+from nothing.
 """
 
 import gc
@@ -13,8 +14,9 @@ import sys
 _CONTEXT = multiprocessing.get_context("forkserver")
 # No test sets a variable that these read on import. Each child imports the main module again, which is pytest's.
 _MODULES = """
-    pytest rich.progress rich.table structlog uvloop
+    anthropic genai_prices openai pytest rich.progress rich.table structlog uvloop
     rumen.api.app rumen.api.server rumen.cli.importing rumen.cli.main rumen.ops.why rumen.registry
+    rumen.stream.monitor.status rumen.stream.worker
 """
 _CONTEXT.set_forkserver_preload(_MODULES.split())
 
@@ -40,6 +42,9 @@ class ForkedCommand:
 
     def poll(self):
         return self._process.exitcode
+
+    def send_signal(self, number):
+        os.kill(self.pid, number)
 
     def wait(self, timeout=None):
         self._process.join(timeout)

@@ -55,8 +55,8 @@ class Servers:
         env = dict(isolated_environment(folder / "home")) | {"DATABASE_URL": self.url(name), "RUMEN_NAMESPACE": name}
         if kafka:
             env |= {key: url for key, url in self.endpoints.items() if key in ("RUMEN_KAFKA_URL", "RUMEN_CONNECT_URL")}
-        # The other tests change logins and the database's settings, and cover a command's start from nothing.
-        site = Site(env, folder, quick=migrated and not kafka)
+        # The other tests change logins and the database's settings.
+        site = Site(env, folder, keeps=migrated and not kafka, forks=True)
         settings = site.settings
         try:
             yield site
@@ -69,9 +69,19 @@ class Servers:
             self.sql(f"DROP DATABASE {name} WITH (FORCE)")
 
 
+def _cut_corners(url: str):
+    """The data is thrown away, so it need not reach the disk. And hashing the password is much of each login."""
+    with psycopg.connect(url, autocommit=True) as conn:
+        for setting in ("fsync = off", "full_page_writes = off", "checkpoint_flush_after = 0"):
+            conn.execute(f"ALTER SYSTEM SET {setting}")
+        conn.execute("SELECT pg_reload_conf()")
+        conn.execute(f"SET scram_iterations = 1; ALTER ROLE CURRENT_USER PASSWORD '{urlsplit(url).password}'")
+        eventually(lambda: conn.execute("SHOW fsync").fetchone() == ("off",))
+
+
 @contextmanager
 def _running_postgres(folder: Path):
-    """The local stack's Postgres alone. Its data is thrown away, so it need not reach the disk."""
+    """The local stack's Postgres alone."""
     if missing := [download for download in Postgres.downloads if not download.is_complete()]:
         downloads.fetch(missing)
     layout = Layout(folder)
@@ -79,16 +89,13 @@ def _running_postgres(folder: Path):
     access = settle_access(layout, running=())[Postgres.name]
     postgres = Postgres(layout, access)
     child = postgres.prepare()
-    command = [*child.command, "--fsync=off", "--full_page_writes=off", "--checkpoint_flush_after=0"]
     with (
         (folder / "postgres.log").open("w") as log,
-        subprocess.Popen(command, cwd=child.folder, env=child.env, stdout=log, stderr=log) as process,
+        subprocess.Popen(child.command, cwd=child.folder, env=child.env, stdout=log, stderr=log) as process,
     ):
         try:
             eventually(postgres.answers)
-            with psycopg.connect(postgres.url) as conn:
-                # The tests log in thousands of times, and hashing the password is much of each login.
-                conn.execute(f"SET scram_iterations = 1; ALTER ROLE CURRENT_USER PASSWORD '{access.password}'")
+            _cut_corners(postgres.url)
             yield {"DATABASE_URL": postgres.url}
         finally:
             process.send_signal(child.stop_signal)
@@ -108,6 +115,7 @@ def running_servers(folder: Path, started_home: Path | None, *, kafka: bool = Tr
         elif started_home is None:
             control.start(settings, 0, env, migrate=False, stop_with_parent=True)
             cleanup.callback(control.stop, settings, purge=True)
+            _cut_corners(settings.local_endpoints()["DATABASE_URL"])
         servers = Servers(endpoints or settings.local_endpoints())
         cleanup.callback(servers.sql, f"DROP DATABASE {_TEMPLATE}")
         servers.migrate_template(folder)

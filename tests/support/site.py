@@ -29,14 +29,15 @@ def eventually(look, timeout=90, pause=0.05):
 
 
 class Site:
-    """A `quick` one keeps its connections and forks its commands, since starting those is most of a short test."""
+    """It may keep its connections and fork its commands, since starting those is most of a short test."""
 
-    def __init__(self, env: dict[str, str], folder: Path, python: str = sys.executable, *, quick: bool = False):
+    def __init__(self, env: dict[str, str], folder: Path, python=sys.executable, *, keeps=False, forks=False):
         self.env = env
         self.folder = folder
         self.python = python
         self.processes: list[subprocess.Popen] = []
-        self._quick = quick
+        self.forks = forks
+        self._keeps = keeps
         self._idle: list[psycopg.Connection] = []
 
     @property
@@ -57,7 +58,7 @@ class Site:
         try:
             yield conn
         finally:
-            if self._quick and conn.info.transaction_status == TransactionStatus.IDLE:
+            if self._keeps and conn.info.transaction_status == TransactionStatus.IDLE:
                 self._idle.append(conn)
             else:
                 conn.close()
@@ -85,7 +86,7 @@ class Site:
     def run(self, *arguments, stdin: str | bytes = "", env=None) -> subprocess.CompletedProcess[str]:
         """The real command. Whatever its exit code, it must not end in a traceback."""
         arguments, env = list(map(str, arguments)), self.env | (env or {})
-        if self._quick and not stdin:
+        if self.forks and not stdin:
             done = self._run_forked(arguments, env)
         else:
             given = stdin.encode() if isinstance(stdin, str) else stdin
@@ -125,7 +126,7 @@ class Site:
 
     def start(self, *arguments, env=None):
         """As `spawn`, for the command."""
-        if not self._quick:
+        if not self.forks:
             return self.spawn("-m", "rumen", *arguments, env=env)
         log = self.folder / f"process-{len(self.processes)}.log"
         log.write_text("")

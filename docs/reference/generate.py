@@ -126,7 +126,7 @@ def storage() -> Iterator[str]:
     yield "# Tables and topics"
     yield (
         "Outside readers may rely on the tables in schema `public`. Those in schema `rumen` may change in any "
-        "release, through a migration. [Replay](../replay.md) gives the tables' retention."
+        "release, through a migration. [Privacy](../privacy.md#how-long-records-are-kept) gives the tables' retention."
     )
     for folder, title in (("rumen", "Rumen's tables"), ("store", "The embedded store's tables")):
         yield f"## {title}"

@@ -130,8 +130,11 @@ def assert_readers_find_the_work(store, role):
 
 
 def documented_sql():
-    page = (Path(__file__).parents[2] / "docs" / "attach.md").read_text()
-    return re.findall(r"```sql\n(.*?)```", page.partition("## When the machine is gone")[2], re.DOTALL)
+    """What frees the WAL, and the purge without its opening comment."""
+    root = Path(__file__).parents[2]
+    section = (root / "docs/attach.md").read_text().partition("## When the machine is gone")[2]
+    purge = (root / "deploy/purge.sql").read_text().partition("\n\n")[2]
+    return re.search(r"```sql\n(.*?)```", section, re.DOTALL)[1], purge
 
 
 @pytest.mark.parametrize("level", LEVELS)

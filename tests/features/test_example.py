@@ -3,8 +3,6 @@
 import shutil
 from pathlib import Path
 
-import pytest
-
 from tests.support.notes import WEBHOOKS
 from tests.support.site import eventually
 
@@ -13,12 +11,8 @@ EXAMPLE = ROOT / "docs" / "example"
 REGISTRY_LINE = '    "features.titles.feature",\n'
 
 
-@pytest.mark.parametrize("name", ["pins.sql", "titles/queries.sql", "titles/feature.py"])
-def test_the_page_shows_the_example_as_it_is(name):
-    page = (ROOT / "docs" / "contributing.md").read_text("utf-8")
-    language = "python" if name.endswith(".py") else "sql"
-    assert f"```{language}\n{(EXAMPLE / name).read_text('utf-8')}```" in page
-    assert f"`{REGISTRY_LINE.strip()}`" in page
+def test_the_page_gives_the_line_that_is_added():
+    assert f"`{REGISTRY_LINE.strip()}`" in (ROOT / "docs" / "contributing.md").read_text("utf-8")
 
 
 def source_with_the_example(folder: Path) -> Path:

@@ -118,7 +118,7 @@ async def test_mcp_and_the_manuals_join_lead_back_to_the_owners_rows(notes, bare
     async with client(bare.env) as session:
         [insight] = (await session.call_tool("insights", {})).structured_content["result"]
     assert sorted(key["id"] for key in insight["source_keys"]) == [1, 2]
-    manual = (Path(__file__).parents[2] / "docs/sources.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/attach.md").read_text()
     join = re.search(r"```sql\n(SELECT i\.insight_text.*?)```", manual, re.DOTALL)[1].replace("alice", "ann")
     assert {row["body"] for row in bare.sql(join)} == set(WEBHOOKS[:2])
 

@@ -1,4 +1,4 @@
-"""Deletes the bookkeeping that has outlived its use. `docs/replay.md` gives the periods."""
+"""Deletes the bookkeeping that has outlived its use. `docs/privacy.md` gives the periods."""
 
 from rumen.db.sql import load_sql
 from rumen.engine.plugin import Context, Duty, Pass

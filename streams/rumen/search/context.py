@@ -1,4 +1,4 @@
-"""Scores a candidate by its own match and by what surrounds it. `docs/search.md` gives the reasons."""
+"""Scores a candidate by its own match and by what surrounds it. `docs/architecture.md` gives the reasons."""
 
 import math
 import re

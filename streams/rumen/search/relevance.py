@@ -1,4 +1,4 @@
-"""How well each candidate answers a query. `docs/search.md` gives the reasons."""
+"""How well each candidate answers a query. `docs/architecture.md` gives the reasons."""
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The one rule for which memories belong together. `docs/relating.md` explains it.
+"""The one rule for which memories belong together. `docs/architecture.md` explains it.
 
 A signal belongs with a match that *stands out* from the runners-up, as a repeat in its own project must. Across
 projects less is enough: a *lesson* is a group whose members are more alike than each usually is to other projects.

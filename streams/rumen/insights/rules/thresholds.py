@@ -1,4 +1,4 @@
-"""How close memories must be to belong together. `docs/relating.md` gives the reasons."""
+"""How close memories must be to belong together. `docs/architecture.md` gives the reasons."""
 
 from dataclasses import dataclass, replace
 

@@ -79,7 +79,7 @@ async def detach(settings: Settings) -> bool:
 
 
 def own_rows(*, mapped: bool = False) -> str:
-    """The statements that take Rumen's rows out of `public`. docs/attach.md prints them, for a machine that is gone."""
+    """The statements that take Rumen's rows out of `public`. deploy/purge.sql has them, for a machine that is gone."""
     return "".join(
         each.purge + "".join(ability.purge for ability in each.abilities if not mapped) for each in reversed(PASSES)
     )

@@ -38,7 +38,7 @@ class UnfitMappingError(NotRunningError):
 
     def __init__(self, cause: str) -> None:
         super().__init__(
-            f"The mapping no longer fits its table ({cause}). Work is parked, and what came from the table is hidden "
+            f"The mapping no longer fits its table ({cause}). Work is on hold, and what came from the table is hidden "
             "but kept. Undo the change, or run `rumen doctor --print-mapping > mine.toml`, edit that file, and run "
             "`rumen attach --source mine.toml`."
         )

@@ -114,7 +114,7 @@ class Settings(BaseModel):
     """What Rumen may do to the store's own tables, or `none`. Embedded: all but `insights`. Attached: none."""
 
     relate_lead: float | None = Field(None, ge=0, le=1)
-    """How far a match must lead the runners-up to be worth an insight. Lower says more. Default: the embedder's."""
+    """The margin by which a match must beat the rest. A lower one gives more insights. Default: the embedder's."""
     link_threshold: float | None = Field(None, gt=0, le=1, validation_alias="GRAPH_INFERENCE_THRESHOLD")
     """The cosine from which two memories are linked. Default: the embedder's."""
     links_per_memory: int = Field(8, gt=0, le=20, validation_alias="GRAPH_INFERENCE_PER_ROW_K")
@@ -124,7 +124,7 @@ class Settings(BaseModel):
     doctrine_max_llm_calls: int = Field(10, ge=0, validation_alias="DOCTRINE_SCAN_MAX_LLM_CALLS")
     """The most drafts that one doctrine scan asks the model for, in each space."""
     session_quiet_seconds: float = Field(120, ge=0)
-    """How long an ended session must stay unchanged before it is handled and stamped."""
+    """How long an ended session must stay unchanged before Rumen reads it."""
 
     promote_rate_cap_24h: int = Field(50, gt=0)
     """Promotions per agent in any 24 hours."""
@@ -149,7 +149,7 @@ class Settings(BaseModel):
     """Work out boosts and record them, but write none."""
 
     graph_memories: bool = False
-    """Feed memories to the knowledge graph as well as conversations. This sends every memory to the model."""
+    """Read facts from memories as well as from conversations. This sends every memory to the model."""
 
     api_url: str | None = None
     """Where commands find the API. Unset means the local stack's."""

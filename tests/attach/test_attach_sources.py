@@ -36,7 +36,7 @@ def test_attach_shows_the_rows_safely_before_it_asks_and_then_says_what_to_run(o
         assert words in asked.stdout
     assert "The key is [redacted]" in asked.stdout
     assert not re.search(f"\x1b|{KEY[7:]}|diagnosis|Bygone|Confidential|cron|(long ){{20}}", asked.stdout)
-    assert "need Mnestra's tables, and stay off" in outside.ok("doctor")
+    assert "recall boosts and --writes stay off" in outside.ok("doctor")
 
     done = outside.run("attach", "--yes", "--json")
     source = json.loads(done.stdout)["source"]

@@ -82,7 +82,7 @@ async def test_why_names_the_failed_test_and_the_insight_of_a_first_source(keyle
     steps = trail(site, first)
     assert steps["surface"]["reason"] == f"cited by the extractive insight {keyless.insights()[0]['id'].hex[:8]}"
     assert steps["relate"]["outcome"] == "done"
-    assert "is below the floor" in trail(site, alone)["relate"]["reason"]
+    assert "is not close enough" in trail(site, alone)["relate"]["reason"]
 
 
 @pytest.mark.parametrize("finding", ["unrelated", "routine"])

@@ -159,7 +159,7 @@ async def test_an_undecodable_record_is_a_dead_letter_without_its_text(start):
     rig = start(most_per_batch=3)
     await rig.deliver(0, Event(rig, 1, value=b"a secret"), 2)
     await rig.finish(0)
-    assert [each.reason for each in rig.written] == ["the record at work[0] offset 1 is not a notice"]
+    assert [each.reason for each in rig.written] == ["the record at work[0] offset 1 cannot be decoded"]
     assert (rig.batches, rig.acked) == ([[0, 2]], [0, 1, 2])
 
 

@@ -66,7 +66,8 @@ def test_a_memory_that_waits_for_a_worker_shows_with_its_true_age(streaming):
     streaming.start_worker(NO_EMBEDDER)
     eventually(lambda: not any(lag.events for lag in lags(streaming).values()))
     table = streaming.ok("status")
-    assert "extractive" in table
+    assert "insights quote their sources" in table
+    assert "model queue" in table
     assert "stamp" in table
 
 

@@ -65,7 +65,8 @@ def attach(
         str | None,
         typer.Option(
             metavar="LIST",
-            help="What Rumen may do to Mnestra's tables: stamp, promote, reinforce, links, insights. At first: none.",
+            help="On a Mnestra store, what Rumen may write: stamp (mark sessions as read), promote (settle the inbox), "
+            "reinforce (set recall boosts), links, insights (copy them as memories). At first: none.",
         ),
     ] = None,
     as_json: AsJson = False,
@@ -73,7 +74,7 @@ def attach(
     """Add Rumen to the memory store that DATABASE_URL names.
 
     It first shows how it reads the store, and what it adds and costs.
-    It saves the settings in the home, and is safe to repeat.
+    It saves the settings in Rumen's folder, and is safe to repeat.
     """
     from rumen.cli.attaching import run_attach
     from rumen.ops.attach.sources.choosing import SourceRequest

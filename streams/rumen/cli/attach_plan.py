@@ -47,10 +47,14 @@ def show_plan(store: str, settings: Settings, facts: Facts, cost: BackfillCost, 
         tell(f"  its rows in {', '.join(kept)}, beside those that are there")
     tell("  row-level security on those tables, which are closed to anon and authenticated")
     tell(f"  the publication, slot and connector {settings.namespace}, for the ids in {', '.join(facts.captured)}")
-    tell(f"Backfill, estimated, of {counted(cost.memories, 'memory', 'memories')}:")
+    tell(f"Reading the {counted(cost.memories, 'memory', 'memories')} already there will take about:")
     reused = "" if facts.mapped else f"; {cost.reused_vectors:,} stored ones reused"
     tell(f"  ${cost.embedding_usd:.2f} for vectors ({facts.embedder}{reused})")
-    how = f"{cost.model_calls:,} model calls" if cost.model_calls or not cost.memories else "extractive: no model key"
+    how = (
+        f"{cost.model_calls:,} model calls"
+        if cost.model_calls or not cost.memories
+        else "no model key, so they quote their sources"
+    )
     tell(f"  ${cost.model_usd:.2f} for insights ({how}), at most ${settings.max_usd_per_day / 2:.2f} a day in all")
     tell(f"  {cost.disk_bytes / 2**20:,.1f} MB of disk, and at most {facts.server.slot_limit} of WAL held by the slot")
 

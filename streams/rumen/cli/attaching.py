@@ -13,6 +13,7 @@ from rich.console import Console
 from rumen.cli.attach_plan import show_next_steps, show_plan, show_rows, source_as_json
 from rumen.cli.moments import moment
 from rumen.cli.output import confirm, print_json, say, warn
+from rumen.cli.words import in_words
 from rumen.db.connection import connect
 from rumen.db.urls import connection_parts
 from rumen.errors import BadInputError, RumenError
@@ -63,7 +64,7 @@ def _outside_settings() -> Settings:
     if not settings.outside_url("DATABASE_URL"):
         raise BadInputError(
             "DATABASE_URL names no outside store. Set it to the URL of the Postgres that holds your memories. "
-            "The embedded store needs only `rumen up`, and `rumen down --purge` deletes it."
+            "Rumen's own database needs only `rumen up`, and `rumen down --purge` deletes it."
         )
     return settings
 
@@ -71,7 +72,8 @@ def _outside_settings() -> Settings:
 def show_findings(findings: Sequence[Diagnosis], tell: Callable[[str], None] = say) -> None:
     # Not a table, which would break a fix across lines and spoil it for pasting.
     for finding in findings:
-        tell(f"{finding.status:8} {finding.check}: {finding.detail}")
+        check = in_words(finding.check).replace("pass ", "feature ")
+        tell(f"{finding.status:8} {check}: {finding.detail}")
         if finding.fix:
             tell(f"{'':8} Fix: {finding.fix}")
 
@@ -135,7 +137,7 @@ def run_attach(
 def _refuse_writes(settings: Settings, mapped: Mapped, asked_by: str) -> None:
     if set(settings.writes or ()) - {"none"}:
         raise BadInputError(
-            f"{asked_by} is for Mnestra's tables. Rumen never writes to {mapped.mapping.table}. Leave {asked_by} out."
+            f"{asked_by} does not apply, since Rumen never writes to {mapped.mapping.table}. Leave {asked_by} out."
         )
 
 

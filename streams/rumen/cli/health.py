@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rumen.cli.output import AsJson, print_json, print_table, say
+from rumen.cli.words import in_words
 from rumen.errors import NotRunningError, RumenError
 
 if TYPE_CHECKING:
@@ -17,6 +18,17 @@ app = typer.Typer()
 _REASONS_SHOWN = 5
 _WATCH_SECONDS = 1
 _SAMPLES_PER_RATE = 10
+_WAITING = {
+    "capture": "changes still in Postgres",
+    "route": "changes that have just reached Kafka",
+    "live": "new memories, which go first",
+    "bulk": "imports, bursts and catching up",
+    "gate": "work that needs a free model call",
+    "calls": "work that the model is doing",
+    "parked": "work that needs a key, budget or time",
+    "replay": "the rest of a replay",
+    "delivery": "events and webhook messages",
+}
 
 
 @app.command(epilog="Example: rumen status --json")
@@ -38,7 +50,8 @@ def status(as_json: AsJson = False) -> None:
         _show_status(found, settings)
     if not found.healthy:
         logs = f" The logs are in {Layout(settings.home).logs}." if found.processes else ""
-        raise RumenError(f"Unhealthy: {', '.join(check.stage for check in found.stages if not check.ok)}.{logs}")
+        unhealthy = (in_words(check.stage) for check in found.stages if not check.ok)
+        raise RumenError(f"Unhealthy: {', '.join(unhealthy)}.{logs}")
 
 
 @app.command(epilog="Example: rumen lag --watch")
@@ -62,7 +75,8 @@ def lag(
         for each in asyncio.run(measure_lag(settings)):
             print_json(each.public())
     else:
-        print_table(("stage", "events", "seconds"), map(_cells, asyncio.run(measure_lag(settings))))
+        rows = ([*_cells(each), _WAITING.get(each.stage)] for each in asyncio.run(measure_lag(settings)))
+        print_table(("stage", "events", "seconds", "what waits there"), rows)
 
 
 def _quiet_settings() -> "Settings":
@@ -76,15 +90,16 @@ def _quiet_settings() -> "Settings":
 
 
 def _show_status(found: "Status", settings: "Settings") -> None:
-    rows = [(check.stage, "ok" if check.ok else "PROBLEM", check.detail) for check in found.stages]
+    rows = [(in_words(check.stage), "ok" if check.ok else "PROBLEM", check.detail) for check in found.stages]
     if found.excluded_projects is not None:
-        rows.append(("writes", "", ", ".join(found.writes) or "none"))
+        rows.append(("writes", "", ", ".join(found.writes).replace("stamp", "stamp (mark sessions as read)") or "none"))
         rows.append(("excluded", "", ", ".join(found.excluded_projects) or "none"))
         if pending := [name for name in settings.exclude_projects if name not in found.excluded_projects]:
             fix = "Run `rumen up`, or restart the workers, with this RUMEN_EXCLUDE_PROJECTS."
             rows.append(("excluded", "not yet", f"{', '.join(pending)}. {fix}"))
-    for state, backlog in (("waiting", found.waiting), ("parked", found.parked), ("failed", found.failed)):
-        rows += [(state, f"{each.count:,}", f"{each.stage}: {each.reason}") for each in backlog[:_REASONS_SHOWN]]
+    for state, backlog in (("waiting", found.waiting), ("on hold", found.parked), ("failed", found.failed)):
+        for each in backlog[:_REASONS_SHOWN]:
+            rows.append((state, f"{each.count:,}", f"{in_words(each.stage)}: {each.reason}"))
         if rest := sum(each.count for each in backlog[_REASONS_SHOWN:]):
             rows.append((state, f"{rest:,}", "for other reasons, which --json lists"))
     print_table(("stage", "state", "detail"), rows)
@@ -97,7 +112,7 @@ def _show_status(found: "Status", settings: "Settings") -> None:
 
 
 def _cells(lag: "Lag") -> list[str]:
-    return [lag.stage, "unknown" if lag.events is None else f"{lag.events:,}", f"{lag.seconds:,.1f}"]
+    return [in_words(lag.stage), "unknown" if lag.events is None else f"{lag.events:,}", f"{lag.seconds:,.1f}"]
 
 
 async def _watch(settings: "Settings", *, as_json: bool) -> None:

@@ -8,6 +8,7 @@ import typer
 from rumen.cli.output import AsJson, counted, print_json, print_table, report, say, warn
 from rumen.cli.running import given_ids, on_store
 from rumen.cli.spaces import checked, is_overlooking, mention_if_empty, point_elsewhere, print_by_space
+from rumen.cli.words import in_words
 from rumen.errors import BadInputError
 from rumen.text.ids import short_id
 
@@ -136,15 +137,18 @@ def related(ids: Ids, as_json: AsJson = False) -> None:
 
 @app.command(epilog="Example: rumen why 1a2b3c4d")
 def why(ids: Ids, as_json: AsJson = False) -> None:
-    """Show what each stage did with these rows."""
+    """Show what Rumen did with these memories, stage by stage, and why."""
     from rumen.ops.why import trails
 
     async def run(conn: "Connection") -> None:
         wanted = await given_ids(conn, ids)
         steps = await trails(conn, wanted)
-        rows = [vars(step) | ({} if as_json else {"id": short_id(step.id)}) for step in steps]
-        if rows:
-            report(rows, as_json=as_json, empty="")
+        if as_json:
+            for step in steps:
+                print_json(step)
+        elif steps:
+            rows = ((short_id(each.id), in_words(each.stage), in_words(each.outcome), each.reason) for each in steps)
+            print_table(("id", "stage", "outcome", "reason"), rows)
         known = {step.id for step in steps}
         if unknown := [str(each) for each in wanted if each not in known]:
             raise BadInputError(f"Nothing has the id {', '.join(unknown[:10])}. Copy it whole from where you saw it.")
@@ -161,7 +165,7 @@ def spend(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show model calls, tokens and dollars by day and pass."""
+    """Show model calls, tokens and dollars by day and kind of work."""
     from rumen.engine.paid import ledger
 
     rows = on_store(lambda conn: ledger.by_day_and_pass(conn, days, space, by_space=by_space))

@@ -48,7 +48,7 @@ class _Commands(TyperGroup):
 app = typer.Typer(
     cls=_Commands,
     context_settings={"help_option_names": ["--help", "-h"]},
-    help="Rumen learns from a memory store as each change lands.",
+    help="Rumen finds the lessons that recur in AI agents' memories, and cites its sources.",
     epilog="Example: rumen demo",
     no_args_is_help=True,
     add_completion=False,

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-@app.command("import", epilog="Example: mnestra export > memories.jsonl && rumen import memories.jsonl")
+@app.command("import", epilog="Example: rumen import memories.jsonl conversations.json")
 def import_(
     ctx: typer.Context,
     files: Annotated[

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from rumen.cli.words import in_words
 from rumen.errors import BadInputError, RumenError
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON; lists as JSON Lines.")]
@@ -66,7 +67,7 @@ def report(rows: Sequence[Mapping[str, Any]], *, as_json: bool, empty: str) -> N
         for row in rows:
             print_json(row)
     elif rows:
-        print_table(list(rows[0]), (list(row.values()) for row in rows))
+        print_table([in_words(name) for name in rows[0]], (list(row.values()) for row in rows))
     else:
         say(empty)
 

@@ -71,7 +71,7 @@ def wait(
     timeout: Annotated[float | None, typer.Option(min=0, help="Give up after this many seconds.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Wait until every change so far has been handled or parked."""
+    """Wait until every change so far has been handled or put on hold."""
     import time
 
     from rich.console import Console

@@ -28,7 +28,7 @@ def replay(
     ] = None,
     until: Annotated[str | None, typer.Option(metavar="WHEN", help="Only rows made or changed up to then.")] = None,
     only_pass: Annotated[
-        str | None, typer.Option("--pass", metavar="PASS", help="Only this pass, such as relate or synthesize.")
+        str | None, typer.Option("--pass", metavar="NAME", help="Only this kind of work, such as relate or synthesize.")
     ] = None,
     project: Annotated[str | None, typer.Option(help="Only rows in this project.")] = None,
     redo: Annotated[
@@ -39,7 +39,7 @@ def replay(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Read the topics again and fill any gaps. The workers must be running."""
+    """Go over past changes again and fill any gaps. The workers must be running."""
     import asyncio
     import logging
 
@@ -83,12 +83,12 @@ def replay(
 
 def _describe(result: "Report", *, redo: bool) -> None:
     gaps = f"{'Would fill' if result.dry_run else 'Filled'} {counted(result.gaps, 'gap')}" if result.gaps else "No gaps"
-    say(f"Read {counted(result.notices, 'notice')}. {gaps}.")
+    say(f"Read {counted(result.notices, 'change')}. {gaps}.")
     if result.embedder:
         say(f"The index {'would change' if result.dry_run else 'has changed'} to the {result.embedder} embedder.")
     if result.differences:
         print_table(
-            ("pass", "action", "id", "sources"),
+            ("work", "action", "id", "sources"),
             (
                 (each.stage, each.action, short_id(each.id), " ".join(short_id(source) for source in each.sources))
                 for each in result.differences[:_LISTED]
@@ -124,7 +124,7 @@ def failed(
     retry: Annotated[bool, typer.Option("--retry", help="Have the workers try all of it again.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """List dead letters, and model work that ran out of attempts."""
+    """List the work that Rumen has given up on, with the reasons."""
     from rumen.cli.running import on_store
     from rumen.db import dead_letters
 

@@ -8,6 +8,7 @@ import typer
 
 from rumen.cli.output import AsJson, print_json, say, warn
 from rumen.cli.running import on_store
+from rumen.cli.words import in_words
 
 if TYPE_CHECKING:
     from rumen.db.connection import Connection
@@ -95,7 +96,8 @@ def shown(name: str) -> str:
 def print_by_space(rows: list[dict[str, Any]]) -> None:
     """Rich takes seconds over thousands of rows. The space comes last, where its length upsets nothing."""
     columns = [name for name in rows[0] if name != "space"]
-    lines = [[*columns, "space"], *([*(str(row[name]) for name in columns), shown(row["space"])] for row in rows)]
+    cells = ([*(str(row[name]) for name in columns), shown(row["space"])] for row in rows)
+    lines = [[*map(in_words, columns), "space"], *cells]
     widths = [*(max(len(line[place]) for line in lines) for place in range(len(columns))), 0]
     say("\n".join("  ".join(map(str.rjust, line, widths)) for line in lines))
 

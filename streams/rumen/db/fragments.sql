@@ -14,7 +14,7 @@
 (worker IS NULL OR worker = %(worker)s OR worker NOT IN (SELECT w.id FROM @running_workers w))
 
 -- fragment: awaits_scan
-'its cluster is scanned when the doctrine window closes'
+'its linked memories will soon be examined for doctrine'
 
 -- fragment: space
 -- The caller's. Every statement that serves a command, a route or a tool is confined by it.

@@ -83,7 +83,7 @@ async def migrate(conn: Connection, *, create_store: bool, mapped: bool = False)
                 await conn.execute(path.read_text("utf-8"))
             except (psycopg.errors.UndefinedColumn, psycopg.errors.DatatypeMismatch) as error:
                 raise RumenError(
-                    f"A rumen_ or doctrine_ table here is not as the original Rumen makes it "
+                    f"A rumen_ or doctrine_ table here has a shape that Rumen does not expect "
                     f"({error.diag.message_primary}, in {name}). Nothing was changed. Rename that table, and try again."
                 ) from None
             await conn.execute(_SQL["record"], {"name": name})

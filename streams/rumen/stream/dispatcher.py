@@ -190,7 +190,7 @@ class Dispatcher(Generic[Notice]):
     async def _bury(self, event: Event) -> None:
         message = event.message
         where = f"{message.topic}[{message.partition}] offset {message.offset}"
-        letter = Letter(uuid5(NAMESPACE_URL, where), None, "decode", f"the record at {where} is not a notice")
+        letter = Letter(uuid5(NAMESPACE_URL, where), None, "decode", f"the record at {where} cannot be decoded")
         async with self._store.transaction() as conn:
             await dead_letters.add(conn, letter)
         log.error("dead letter", id=letter.id, reason=letter.reason)

@@ -98,5 +98,5 @@ async def _refuse_rewound(ctx: Context, reached: Mapping[TP, int], partitions: M
             async with ctx.store.transaction() as conn:
                 await workers.make_due(conn, sweep.NAME)
             raise RumenError(
-                f"Kafka has lost records of {tp.topic}. Start the worker again: a sweep of the store replaces them."
+                f"Kafka has lost records of {tp.topic}. Start the worker again: it finds those changes in the store."
             )

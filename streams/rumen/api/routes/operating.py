@@ -81,7 +81,7 @@ async def prometheus(rumen: WholeStore) -> Response:
     return Response(await metrics.exposition(rumen.settings), media_type=metrics.CONTENT_TYPE)
 
 
-@router.get("/status", summary="Check every stage, with its lag and the work that is parked or has failed")
+@router.get("/status", summary="Check every stage, with its lag and the work that is on hold or has failed")
 async def status(watch: Watcher) -> Status:
     """A stage that is stalled or away is a finding: `healthy` is false, and the status is still 200."""
     return await watch.status()
@@ -102,7 +102,7 @@ async def lag_history(watch: Watcher) -> list[Sample]:
     return watch.history()
 
 
-@router.get("/spend", summary="Show model calls, tokens and dollars by UTC day and pass, with the caps")
+@router.get("/spend", summary="Show model calls, tokens and dollars by UTC day and kind of work, with the caps")
 async def spend(
     rumen: WholeStore,
     days: Annotated[int, Query(ge=1, le=366)] = 30,
@@ -123,7 +123,7 @@ async def list_spaces(rumen: WholeStore) -> list[SpaceSize]:
         return await space_sizes.sizes(conn)
 
 
-@router.get("/failed", summary="List dead letters, and model work that has run out of attempts")
+@router.get("/failed", summary="List the work that Rumen has given up on")
 async def failed(rumen: WholeStore, limit: Limit = 20) -> list[Letter]:
     """Oldest first. `/status` counts them all."""
     async with rumen.transaction() as conn:

@@ -157,6 +157,6 @@ PASS = Pass(
     on_withdrawn=_on_withdrawn,
     abilities=[
         Ability("sessions", {"memory_sessions": "001"}),
-        Ability("stamp", {"memory_sessions.rumen_processed_at": "018"}, "stamp handled sessions"),
+        Ability("stamp", {"memory_sessions.rumen_processed_at": "018"}, "mark sessions as read"),
     ],
 )

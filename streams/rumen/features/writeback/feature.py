@@ -73,7 +73,7 @@ async def _sources_stand(conn: Connection, insight: Due) -> bool:
 
 async def _replace(conn: Connection, insight: Due, vector: "Vector | None") -> None:
     if await copies.take_back(conn, [insight.id]):
-        await _tell(conn, [insight.id], "skipped", "a client has changed its memory, which is now the owner's")
+        await _tell(conn, [insight.id], "skipped", "a client has changed its memory, so Rumen leaves that alone")
     elif insight.text is None:
         await _tell(conn, [insight.id], "done", "its memory was taken back")
     else:

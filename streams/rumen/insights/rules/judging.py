@@ -75,7 +75,7 @@ def shortlist(
     needed = min(max(_runners_up(matches, groups) + thresholds.lead, floor), thresholds.certain)
     standing_out = [each for each in matches[:_MOST_STANDING_OUT] if each.score >= needed]
     best = matches[0]
-    failed = "is below the floor" if best.score < floor else "does not stand out from the runners-up"
+    failed = "is not close enough" if best.score < floor else "does not stand out from the runners-up"
     shortfall = f"the closest memory, {short_id(best.id)}, {failed} ({best.score:.2f} of {needed:.2f})"
     others = [each for each in matches if each.project != project]
     if not standing_out and not (others and others[0].score >= _LEAST_PROMISING):
@@ -121,7 +121,9 @@ def judge(
     if lead:
         other, by = lead
         needed = thresholds.lesson_lead
-        reason += f"; from other projects, {short_id(other)} is not alike enough (a lead of {by:.2f}, of {needed:.2f})"
+        reason += (
+            f"; from other projects, {short_id(other)} is not alike enough (a margin of {by:.2f}, of {needed:.2f})"
+        )
     return Judgement(reason)
 
 

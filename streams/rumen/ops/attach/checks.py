@@ -190,9 +190,7 @@ def about_store(tables: Mapping[str, Table]) -> Diagnosis | None:
     if not (lacking := [name for name in _MEMORY_COLUMNS if name not in columns]):
         return None
     detail = f"memory_items lacks {', '.join(lacking)}" if columns else "this database has no public.memory_items"
-    fix = (
-        "Point DATABASE_URL at a Mnestra store. For any other table, write a mapping file and pass --source FILE.toml."
-    )
+    fix = "Check DATABASE_URL. For any other table of memories, write a mapping file and pass --source FILE.toml."
     return Diagnosis("store", "problem", detail, fix)
 
 
@@ -207,13 +205,13 @@ def about_passes(abilities: Sequence[Ability], tables: Mapping[str, Table]) -> I
             fix = f"Apply Mnestra's migrations up to {ability.needs[lacking[-1]]}."
             yield Diagnosis(f"pass {ability.name}", "note", f"off: the store lacks {' and '.join(lacking)}", fix)
         else:
-            yield Diagnosis(f"pass {ability.name}", "ok", "on")
+            yield Diagnosis(
+                f"pass {ability.name}", "ok", f"on; if allowed, it can {ability.write}" if ability.write else "on"
+            )
 
 
-def about_mapped_passes(abilities: Sequence[Ability]) -> Diagnosis:
-    reading = [each.name for each in abilities if each.needs and not each.write]
-    writing = [each.name for each in abilities if each.write]
-    detail = f"{', '.join(reading)} and --writes ({', '.join(writing)}) need Mnestra's tables, and stay off"
+def about_mapped_passes() -> Diagnosis:
+    detail = "Rumen only reads this table, so sessions, the inbox, recall boosts and --writes stay off"
     return Diagnosis("passes", "note", detail)
 
 
@@ -250,12 +248,12 @@ def about_cron(jobs: Sequence[CronJob] | None, writes: Sequence[str]) -> Iterato
             "cron",
             "note",
             "no pg_cron job is visible to this role",
-            f"Wherever the original is scheduled, stop {', '.join(_REPLACED)} as Rumen takes them over. "
+            f"If you run the earlier Rumen's scheduled jobs, stop {', '.join(_REPLACED)} as this one takes over. "
             f"Keep {', '.join(_KEPT)}.",
         )
         return
     found = [finding for job in jobs if (finding := _about_job(job, writes))]
-    yield from found or [Diagnosis("cron", "ok", "none of the original's jobs is active")]
+    yield from found or [Diagnosis("cron", "ok", "no scheduled job of the earlier Rumen is active")]
 
 
 def _about_job(job: CronJob, writes: Sequence[str]) -> Diagnosis | None:

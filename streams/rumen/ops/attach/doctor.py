@@ -152,7 +152,7 @@ class _Examiner:
         self.found += [
             Diagnosis("store", "ok", seen),
             *notes,
-            findings.about_mapped_passes(ABILITIES),
+            findings.about_mapped_passes(),
             findings.about_mapped_embedder(self._embedder, has_key=can_embed(self.settings)),
         ]
         kept = await installing.installed(self.conn)

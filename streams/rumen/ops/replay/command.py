@@ -115,7 +115,7 @@ async def _survey(
         if history.cut_short or unannounced:
             report.swept = True
             report.notes.append(
-                f"The topic of {feed.name} does not reach back far enough, so the store was swept instead."
+                f"The topic of {feed.name} does not reach back far enough, so the rows were taken from the store."
             )
         # An expired notice may have been an edit to a row of any age. A deleted row is never out of scope.
         left_out = {each.id for each in stored} - (ours if history.cut_short else covered)

@@ -108,7 +108,7 @@ async def examine(settings: Settings) -> Health:
         "calls": store.gauges.calls_overdue,
     }
     checks += [_flow_check(lag, store, stalled=stalled[lag.stage]) for lag in lags if lag.stage in stalled]
-    models = ", ".join(sorted({worker.model or "none, so insights are extractive" for worker in store.workers}))
+    models = ", ".join(sorted({worker.model or "none, so insights quote their sources" for worker in store.workers}))
     checks += [_provider_check("writer", models, store), _provider_check("embedder", store.embedder, store)]
     return Health(store, checks, lags)
 
@@ -179,7 +179,7 @@ def _capture_problem(store: StoreFacts, lag: Lag | None) -> str | None:
     if not store.published:
         return "The store has no publication, so it is detached. Run `rumen attach`, or `rumen up`."
     if store.slot is None or store.slot.lost:
-        return "The replication slot is lost. A running worker makes a new one and sweeps the store."
+        return "The replication slot is lost. A running worker makes a new one and catches up."
     if not store.slot.streaming:
         held = f"{store.gauges.wal_bytes / 2**20:,.0f} MB"
         return f"Nothing reads the replication slot, which holds {held}. Fix the connector, or run `rumen up`."
@@ -193,7 +193,7 @@ def _source_check(table: publication.MappedTable, misfit: UnfitMappingError | No
         return Check("source", False, f"{table.name}: {misfit}")
     if table.obstacle:
         return Check("source", False, f"{table.name} is not captured, since {table.obstacle}. See `rumen doctor`.")
-    off = "Sessions, the inbox, reinforce and all writes to the store need Mnestra's tables, and are off"
+    off = "Rumen only reads it, so sessions, the inbox and recall boosts are off"
     return Check("source", True, f"{table.name}. {off}")
 
 
@@ -211,7 +211,7 @@ def _flow_check(lag: Lag, store: StoreFacts, *, stalled: bool) -> Check:
     if lag.events and not store.workers:
         return Check(lag.stage, False, f"Stalled with no worker: {waiting}. Start one.")
     if stalled and store.misfit:
-        return Check(lag.stage, False, "Parked until the mapping fits its table. See `source`.")
+        return Check(lag.stage, False, "On hold until the mapping fits its table. See `source`.")
     if stalled:
         return Check(lag.stage, False, f"Stalled: {waiting or 'nothing is read'}. See the workers' logs.")
     return Check(lag.stage, True, waiting)

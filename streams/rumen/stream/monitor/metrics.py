@@ -36,7 +36,10 @@ class _HealthCollector(Collector):
             return
         yield from counters(store.tallies)
         yield _gauge("workers", "Workers that are ready.", sum(worker.ready for worker in store.workers))
-        for stage, meaning in (("parked", "Work that waits for a key, budget or time."), ("failed", "Dead letters.")):
+        for stage, meaning in (
+            ("parked", "Work that waits for a key, budget or time."),
+            ("failed", "Work that needs a retry."),
+        ):
             yield _gauge(stage, meaning, sum(each.events for each in health.waiting(stage)))
         paused = {role: role in store.pauses for role in ("writer", "embedder")}
         yield _by("role", "provider_paused", "1 while the provider's last request has failed.", paused)

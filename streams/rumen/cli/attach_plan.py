@@ -50,11 +50,8 @@ def show_plan(store: str, settings: Settings, facts: Facts, cost: BackfillCost, 
     tell(f"Reading the {counted(cost.memories, 'memory', 'memories')} already there will take about:")
     reused = "" if facts.mapped else f"; {cost.reused_vectors:,} stored ones reused"
     tell(f"  ${cost.embedding_usd:.2f} for vectors ({facts.embedder}{reused})")
-    how = (
-        f"{cost.model_calls:,} model calls"
-        if cost.model_calls or not cost.memories
-        else "no model key, so they quote their sources"
-    )
+    has_no_key = cost.memories and not cost.model_calls
+    how = "no model key, so they quote their sources" if has_no_key else f"{cost.model_calls:,} model calls"
     tell(f"  ${cost.model_usd:.2f} for insights ({how}), at most ${settings.max_usd_per_day / 2:.2f} a day in all")
     tell(f"  {cost.disk_bytes / 2**20:,.1f} MB of disk, and at most {facts.server.slot_limit} of WAL held by the slot")
 

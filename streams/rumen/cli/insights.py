@@ -137,7 +137,7 @@ def related(ids: Ids, as_json: AsJson = False) -> None:
 
 @app.command(epilog="Example: rumen why 1a2b3c4d")
 def why(ids: Ids, as_json: AsJson = False) -> None:
-    """Show what Rumen did with these memories, stage by stage, and why."""
+    """Show what each stage did with these memories, and why."""
     from rumen.ops.why import trails
 
     async def run(conn: "Connection") -> None:

@@ -17,6 +17,9 @@ Mode = Literal[
     "cut_off",  # stops in the middle of the last item
     "fenced",  # in a code fence, with prose around it
     "thinking",  # after thinking tags
+    "pondering",  # after 1,000 tokens of hidden thinking, which count against the output limit
+    "refusal",  # the usual text, marked as refused
+    "short_context",  # the usual reply, to a prompt that was cut to 2,048 tokens
     "literal",  # `reply`: a string as it is, anything else as JSON
 ]
 

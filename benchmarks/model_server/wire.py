@@ -40,7 +40,12 @@ class _OutputFormat(_Closed):
 
 
 class _OutputConfig(_Closed):
-    format: _OutputFormat
+    format: _OutputFormat | None = None
+    effort: Literal["low"] | None = None
+
+
+class _Thinking(_Closed):
+    type: Literal["disabled"]
 
 
 class MessagesRequest(_Closed):
@@ -49,6 +54,7 @@ class MessagesRequest(_Closed):
     system: str = ""
     messages: list[_UserMessage] = Field(min_length=1)
     output_config: _OutputConfig | None = None
+    thinking: _Thinking | None = None
     stream: Literal[False] = False
 
     def texts(self) -> list[str]:
@@ -80,6 +86,7 @@ class ChatRequest(_Closed):
     max_tokens: PositiveInt | None = None
     max_completion_tokens: PositiveInt | None = None
     response_format: _ResponseFormat | None = None
+    reasoning_effort: Literal["none", "low"] | None = None
     stream: Literal[False] = False
 
     @model_validator(mode="after")

@@ -89,7 +89,7 @@ class Settings(BaseModel):
     """The embedder's own server, in place of `OPENAI_BASE_URL` and its key."""
     embedder_key: SecretStr | None = None
     """The key for `RUMEN_EMBEDDER_URL`, if it wants one. It goes nowhere else."""
-    synth_model: str = "claude-haiku-4-5"
+    synth_model: str = "claude-haiku-5-5"
     """The writing model. Names that start with `claude` go to Anthropic, others to OpenAI."""
     model_price: Annotated[tuple[Decimal, Decimal] | None, _LIST] = None
     """Dollars per million input and output tokens, as `IN,OUT`, for a model with no known price."""

@@ -25,9 +25,9 @@ async def test_once_the_ledger_refuses_a_call_the_gate_admits_none_until_the_nex
         await keyless.handle(*site.insert_many(text for pair in related_pairs(70) for text in pair), live=False)
     park_backlog(site)
     async with open_bench(site, model.env) as bench:
-        # Half a cent is left of the bulk share, which is less than a call's worst case.
+        # A twentieth of a cent is left of the bulk share, which is less than a call's worst case.
         site.sql(
-            "INSERT INTO rumen.ledger (day, usd, bulk_usd) VALUES ((now() AT TIME ZONE 'UTC')::date, 0.995, 0.995)"
+            "INSERT INTO rumen.ledger (day, usd, bulk_usd) VALUES ((now() AT TIME ZONE 'UTC')::date, 0.9995, 0.9995)"
         )
         for call in await bench.admit():
             await run_call(bench.ctx, call)

@@ -76,6 +76,39 @@ async def test_a_refusal_pauses_until_a_worker_starts_and_fails_nothing(bench, s
     assert methods(bench) == ["model"] * 2
 
 
+def tasks_left(site):
+    return sorted((row["state"], row["attempts"]) for row in site.sql("SELECT state, attempts FROM rumen.tasks"))
+
+
+async def test_a_refused_text_is_found_and_then_not_sent_again(bench, site, model):
+    await two_insights(bench)
+    model.script("refusal", times=3)
+    for _ in range(4):
+        bench.skip_waits()
+        await bench.settle()
+    assert (methods(bench), model.counts().calls) == (["extractive", "model"], 4)
+    assert tasks_left(site) == [("failed", 3)]
+    assert "refused" in site.value("SELECT reason FROM rumen.tasks")
+
+
+async def test_a_call_that_times_out_is_split_and_gives_way_to_other_work(bench, site, model):
+    await two_insights(bench)
+    model.script("status", status=504, times=None)
+    for _ in range(MAX_ATTEMPTS + 1):
+        await one_attempt(bench)
+    asked = [each["body"]["messages"][0]["content"] for each in model.requests()]
+    assert [each.count('"key"') for each in asked] == [2, 2, 1, 1, 1, 1]
+    assert asked[2] != asked[3] != asked[4]
+    assert [attempts for _, attempts in tasks_left(site)] == [2, 2]
+
+    # One is answered. The other's timeouts are then its own.
+    model.script("ok")
+    bench.skip_waits()
+    await bench.settle()
+    assert methods(bench) == ["extractive", "model"]
+    assert tasks_left(site) == [("parked", 3)]
+
+
 async def test_a_reply_that_is_cut_off_keeps_its_complete_items(bench, model):
     await two_insights(bench)
     model.script("cut_off")

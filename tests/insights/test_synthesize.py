@@ -29,7 +29,7 @@ async def test_an_insight_appears_once_written_by_the_model_and_is_paid_for_once
     assert set(cited(insight["insight_text"])) == {each.hex[:8] for each in ids}
     [spent] = site.json("spend")
     assert (spent["pass"], spent["calls"], model.counts().calls) == ("synthesize", 1, 1)
-    assert spent["usd"] == pytest.approx(spent["input_tokens"] / 1e6 + spent["output_tokens"] * 5 / 1e6)
+    assert spent["usd"] == pytest.approx(spent["input_tokens"] / 1e7 + spent["output_tokens"] * 5 / 1e7, abs=1e-6)
 
 
 async def test_signals_that_arrive_together_share_a_call(bench, site, model):

@@ -43,7 +43,7 @@ def configure(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Configure:
     return settings
 
 
-@pytest.fixture(params=["claude-haiku-4-5", "gpt-4o-mini"])
+@pytest.fixture(params=["claude-haiku-5-5", "gpt-6-luna"])
 def writer_env(request: pytest.FixtureRequest, stand_in: StandIn) -> dict[str, str]:
     """Runs a test through each SDK."""
     return stand_in.env | stand_in.openai_env | {"RUMEN_SYNTH_MODEL": request.param}

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.model_server.client import KEY
 from rumen.models.diagnosis import retry_after
-from rumen.models.failures import BadReplyError, ModelRefusedError, ModelUnavailableError
+from rumen.models.failures import BadReplyError, DeclinedError, ModelRefusedError, ModelUnavailableError
 from rumen.models.metering import NOTHING_BILLED
 from tests.models.support import MEMORY_TEXT, Insight, insight_prompt
 
@@ -33,6 +33,31 @@ async def test_an_error_status_is_one_free_attempt_that_repeats_nothing(
     shown = "".join(traceback.format_exception(failure.value)) + caplog.text
     assert KEY not in shown
     assert MEMORY_TEXT not in shown
+
+
+async def test_a_refusal_is_named_and_its_text_is_not_used(gateway, stand_in, ledger):
+    stand_in.script("refusal")
+    with pytest.raises(DeclinedError, match="refused this text"):
+        await gateway.ask(insight_prompt(), Insight, ledger)
+    assert ledger.only.settled.usd > 0
+
+
+@pytest.mark.parametrize(
+    ("status", "message"),
+    [(403, '{"reasons": ["violence"], "flagged_input": "The pool"}'), (400, '{"code": "content_filter"}')],
+    ids=["OpenRouter", "Azure"],
+)
+async def test_flagged_input_is_no_fault_of_the_key(gateway, stand_in, ledger, status, message):
+    stand_in.script("status", status=status, message=message)
+    with pytest.raises(DeclinedError, match="content filter"):
+        await gateway.ask(insight_prompt(), Insight, ledger)
+
+
+async def test_a_reply_to_a_prompt_that_the_server_cut_is_not_used(gateway, stand_in, ledger):
+    stand_in.script("short_context", times=None)
+    assert await gateway.ask(insight_prompt(), Insight, ledger)
+    with pytest.raises(BadReplyError, match="OLLAMA_CONTEXT_LENGTH"):
+        await gateway.ask(insight_prompt("abcdefgh", text=f"{MEMORY_TEXT}. " * 60), Insight, ledger)
 
 
 async def test_running_out_of_credit_pauses_work(gateway, stand_in, ledger):

@@ -53,7 +53,7 @@ async def test_haiku_settles_at_its_listed_price(connect, stand_in, ledger):
     await connect(**stand_in.env).ask(insight_prompt(), Insight, ledger)
 
     read = ledger.only.settled.input_tokens
-    assert ledger.only.settled == Usage(read, 12, Decimal(read + 5 * 12) / 1_000_000)
+    assert ledger.only.settled == Usage(read, 12, Decimal(read + 5 * 12) / 10_000_000)
 
 
 async def test_nothing_is_sent_past_the_cap(gateway, stand_in, ledger):
@@ -133,7 +133,7 @@ async def test_logs_carry_counts_and_no_text(gateway, ledger, caplog):
     [
         ({}, "ANTHROPIC_API_KEY"),
         ({"OPENAI_API_KEY": KEY}, "ANTHROPIC_API_KEY"),
-        ({"RUMEN_SYNTH_MODEL": "gpt-4o-mini", "ANTHROPIC_API_KEY": KEY}, "OPENAI_API_KEY"),
+        ({"RUMEN_SYNTH_MODEL": "gpt-6-luna", "ANTHROPIC_API_KEY": KEY}, "OPENAI_API_KEY"),
     ],
 )
 def test_without_its_key_there_is_no_gateway(configure, variables, missing):

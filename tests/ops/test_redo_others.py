@@ -26,9 +26,9 @@ async def test_drafts_and_passages_follow_the_model_but_a_decision_stands(site, 
         await say(bench, "We use Redis.")
     facts = periods(site)
 
-    assert await calls_with("claude-haiku-4-5") == ({}, set())
+    assert await calls_with("claude-haiku-5-5") == ({}, set())
     assert await calls_with("claude-sonnet-4-5") == ({"insight": 1, "doctrine": 1, "graph": 1}, {"doctrine", "graph"})
-    assert await calls_with("claude-haiku-4-5") == ({}, {"doctrine", "graph"})
+    assert await calls_with("claude-haiku-5-5") == ({}, {"doctrine", "graph"})
     site.sql("UPDATE doctrine_registry SET status = 'ratified'")
     assert await calls_with("claude-sonnet-4-6") == ({"insight": 1, "graph": 1}, {"graph"})
     assert site.value("SELECT status FROM doctrine_registry") == "ratified"

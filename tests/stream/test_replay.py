@@ -64,7 +64,7 @@ def test_replay_fills_gaps_from_the_topics_and_the_store_and_redoes_beside_a_wor
 
     refused = site.run("replay", "--redo", env={"RUMEN_SYNTH_MODEL": "claude-sonnet-4-5"})
     assert refused.returncode == 2
-    assert "RUMEN_SYNTH_MODEL is claude-sonnet-4-5 here and claude-haiku-4-5 in the workers" in refused.stderr
+    assert "RUMEN_SYNTH_MODEL is claude-sonnet-4-5 here and claude-haiku-5-5 in the workers" in refused.stderr
 
     local = {"RUMEN_EMBEDDER": "local"}
     expected = sources_of_insights(site)

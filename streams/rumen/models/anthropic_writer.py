@@ -36,6 +36,9 @@ class _Message(Completion):
     def was_cut_off(self) -> bool:
         return self.stop_reason in {"max_tokens", "model_context_window_exceeded"}
 
+    def was_declined(self) -> bool:
+        return self.stop_reason == "refusal"
+
     def tokens(self) -> TokenCounts | None:
         if self.usage is None:
             return None
@@ -69,13 +72,17 @@ class AnthropicWriter(Writer):
         return anthropic.transform_schema(reply_type)
 
     async def send(self, request: Request) -> RawResponse:
-        output: OutputConfigParam = {"format": {"type": "json_schema", "schema": request.schema}}
+        dialect = request.dialect
+        output: OutputConfigParam = {"effort": "low"} if dialect.effort == "low" else {}
+        if dialect.enforce_schema:
+            output["format"] = {"type": "json_schema", "schema": request.schema}
         return await self._messages.create(
             model=self._model,
             max_tokens=request.max_output_tokens,
             system=request.system,
             messages=[{"role": "user", "content": request.user}],
-            output_config=output if request.dialect.enforce_schema else anthropic.omit,
+            output_config=output or anthropic.omit,
+            thinking={"type": "disabled"} if dialect.effort == "none" else anthropic.omit,
         )
 
     async def close(self) -> None:

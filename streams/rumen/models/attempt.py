@@ -10,15 +10,13 @@ from typing import Annotated, Any, Protocol, TypeVar
 import httpx2
 from pydantic import BaseModel, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
-from rumen.models.diagnosis import diagnose
-from rumen.models.failures import ModelError, ModelUnavailableError
+from rumen.models.diagnosis import PROXY_TIMEOUT_STATUSES, diagnose
+from rumen.models.failures import ModelError, ModelTimeoutError, ModelUnavailableError
 from rumen.models.metering import NOTHING_BILLED, Meter, Usage
 from rumen.models.prices import Price, TokenCounts
 from rumen.models.providers import Provider
 
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
-# A proxy gave up waiting, and the model behind it may have finished and billed.
-_PROXY_TIMEOUT_STATUSES = {504, 524}
 _CONNECT_SECONDS = 10
 
 
@@ -110,7 +108,7 @@ class Endpoint:
             general = diagnose(provider, self.price.model, response.status_code, response.headers, response.text)
             return (explain and explain(response)) or general
         if isinstance(error, TimeoutError):
-            return ModelUnavailableError(
+            return ModelTimeoutError(
                 f"{provider.label} did not answer within {provider.timeout_seconds:g} s. "
                 "For a slow model, raise RUMEN_LLM_TIMEOUT_MS."
             )
@@ -127,5 +125,5 @@ def _error_response(error: Exception) -> httpx2.Response | None:
 
 def _billed_nothing(error: Exception) -> bool:
     if response := _error_response(error):
-        return response.status_code not in _PROXY_TIMEOUT_STATUSES
+        return response.status_code not in PROXY_TIMEOUT_STATUSES
     return isinstance(error.__cause__, _NEVER_SENT)

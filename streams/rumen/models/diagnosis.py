@@ -9,7 +9,14 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from rumen.models.failures import BadReplyError, ModelError, ModelRefusedError, ModelUnavailableError
+from rumen.models.failures import (
+    BadReplyError,
+    DeclinedError,
+    ModelError,
+    ModelRefusedError,
+    ModelTimeoutError,
+    ModelUnavailableError,
+)
 from rumen.models.providers import Provider
 
 # Neither provider keeps 402 for this: Anthropic reports low credit as a 400, and OpenAI as a 429.
@@ -21,6 +28,10 @@ _OUT_OF_MONEY = re.compile(
 )
 _ACCOUNT_CLOSED = re.compile(r"organization_on_hold|organization has been disabled", re.IGNORECASE)
 _UNKNOWN_MODEL = re.compile(r"model_not_found|invalid model|not a valid model", re.IGNORECASE)
+# OpenRouter's moderation answers 403, as if the key lacked a right. Azure's and OpenAI's answer 400.
+_FLAGGED = re.compile(r"flagged_input|(input|prompt) was flagged|\bcontent_(filter|policy_violation)\b", re.IGNORECASE)
+# A proxy gave up waiting, and the model behind it may have finished and billed.
+PROXY_TIMEOUT_STATUSES = {504, 524}
 _TRANSIENT_STATUSES = {408, 409, 425, 429, 499}
 _REJECTED_STATUSES = {400, 413, 422}
 # One mistaken header must not stop work for longer than this.
@@ -35,11 +46,14 @@ def diagnose(provider: Provider, model: str, status: int, headers: Mapping[str, 
         )
     if status >= 500 or status in _TRANSIENT_STATUSES:
         cause = "too many requests" if status == 429 else "it is busy or failing"
-        return ModelUnavailableError(f"{answered}: {cause}. Try again later.", retry_after(headers))
+        kind = ModelTimeoutError if status in PROXY_TIMEOUT_STATUSES else ModelUnavailableError
+        return kind(f"{answered}: {cause}. Try again later.", retry_after(headers))
     if 300 <= status < 400:
         return ModelRefusedError(f"{answered}: it redirects. Set {provider.url_variable} to the final address.")
     if status == 401:
         return ModelRefusedError(f"{answered}: the key was not accepted. Check {provider.key_variable}.")
+    if _FLAGGED.search(body):
+        return DeclinedError(f"{answered}: its content filter refused this text. Edit it, or use another provider.")
     if status == 403 or _ACCOUNT_CLOSED.search(body):
         return ModelRefusedError(
             f"{answered}: this account may not use {model}. Check the rights of {provider.key_variable}."

@@ -16,9 +16,17 @@ class ModelUnavailableError(ModelError):
         """Seconds that the provider asked us to wait, if it said."""
 
 
+class ModelTimeoutError(ModelUnavailableError):
+    """No answer came in time, which may be this request's fault or the provider's."""
+
+
 class ModelRefusedError(ModelError):
     """No request will work until a person fixes the key, the account or the model's name. Pause all work."""
 
 
 class BadReplyError(ModelError):
     """This request was rejected, or its reply held nothing usable. Other requests may work."""
+
+
+class DeclinedError(BadReplyError):
+    """The model or its provider's filter refused this text, and would again."""

@@ -12,19 +12,25 @@ from pydantic import BaseModel, create_model
 
 from rumen.logs import logger
 from rumen.models.attempt import Endpoint
-from rumen.models.failures import BadReplyError, ModelError, ModelUnavailableError
-from rumen.models.metering import Meter
-from rumen.models.prices import FRAMING_TOKENS, Price, most_tokens, writing_price
+from rumen.models.failures import BadReplyError, DeclinedError, ModelError, ModelUnavailableError
+from rumen.models.metering import Meter, Usage
+from rumen.models.prices import FRAMING_TOKENS, Price, likely_tokens, most_tokens, writing_price
 from rumen.models.prompts import Prompt
 from rumen.models.providers import Provider, writing_provider
-from rumen.models.replies import ItemT, parse_items
+from rumen.models.replies import ItemT, parse_items, without_thinking
 from rumen.models.writer import Completion, Dialect, Request, Schema, Writer
 from rumen.settings import Settings
 
 log = logger("synthesize")
 
 _ABOUT_SCHEMAS = re.compile(r"response_format|json_schema|output[_ ](config|format)|structured output", re.I)
+_ABOUT_THINKING = re.compile(r"thinking|reasoning|effort", re.I)
+# The parameter is known, but this model cannot do without thinking.
+_MUST_THINK = re.compile(r"disabled|between_tools|\bnone\b|\blow\b", re.I)
 _BAD_PARAMETER_STATUSES = {400, 422, 501}
+THINKING_TOKENS = 4000
+# No server cuts a prompt to less. One that reports fewer tokens is not counting them.
+_SHORTEST_CUT_TOKENS = 1000
 
 
 class Gateway:
@@ -54,7 +60,10 @@ class Gateway:
         except ModelError as error:
             call.warning("model call failed", reason=str(error))
             raise
-        items = parse_items(completion.text(), item_type, (item["key"] for item in prompt.items))
+        fault = self._fault_of(request, completion, usage)
+        items = [] if fault else parse_items(completion.text(), item_type, (item["key"] for item in prompt.items))
+        if _thought_too_long(request, completion):
+            self._dialect = replace(self._dialect, thinks=True)
         call.info(
             "model call",
             answered=len(items),
@@ -63,7 +72,7 @@ class Gateway:
             **(asdict(usage) if usage else {"usage": "unreported"}),
         )
         if not items:
-            raise self._nothing_usable(completion, prompt)
+            raise fault or self._nothing_usable(request, completion)
         return items
 
     async def close(self) -> None:
@@ -76,7 +85,8 @@ class Gateway:
         schema, system = self._schemas[item_type], prompt.instructions
         if self._dialect.describe_schema:
             system += f"\n\nReply with only a JSON object that fits this schema: {orjson.dumps(schema).decode()}"
-        return Request(system, prompt.document(), schema, prompt.max_output_tokens, self._dialect)
+        limit = prompt.max_output_tokens + (THINKING_TOKENS if self._dialect.thinks else 0)
+        return Request(system, prompt.document(), schema, limit, self._dialect)
 
     def _worst_case_usd(self, request: Request) -> Decimal:
         billed_text = request.system + request.user + orjson.dumps(request.schema).decode()
@@ -88,6 +98,10 @@ class Gateway:
             return None
         if used.old_limit_name and "max_completion_tokens" in response.text:
             self._dialect, rejected = replace(self._dialect, old_limit_name=False), "max_tokens"
+        elif used.effort and _ABOUT_THINKING.search(response.text):
+            must_think = used.effort == "none" and _MUST_THINK.search(response.text)
+            self._dialect = replace(self._dialect, effort="low" if must_think else None, thinks=True)
+            rejected = "a request not to think" if used.effort == "none" else "a request to think little"
         elif used.enforce_schema and _ABOUT_SCHEMAS.search(response.text):
             self._dialect = replace(self._dialect, enforce_schema=False, describe_schema=True)
             rejected = "a reply schema"
@@ -97,12 +111,34 @@ class Gateway:
             f"{self.model} does not take {rejected}. The next attempt does without it.", retry_after=0
         )
 
-    def _nothing_usable(self, completion: Completion, prompt: Prompt) -> BadReplyError:
+    def _fault_of(self, request: Request, completion: Completion, usage: Usage | None) -> BadReplyError | None:
+        """Why the reply must not be used, whatever it holds."""
+        if completion.was_declined():
+            return DeclinedError(f"{self.model} refused this text. Edit it, or choose another RUMEN_SYNTH_MODEL.")
+        if usage and not self._endpoint.provider.is_hosted and _was_shortened(request, usage):
+            return BadReplyError(
+                f"{self.model} read only {usage.input_tokens} tokens of a longer prompt. "
+                "Give its server a context of 16384 tokens or more (for Ollama, OLLAMA_CONTEXT_LENGTH)."
+            )
+        return None
+
+    def _nothing_usable(self, request: Request, completion: Completion) -> BadReplyError:
         if completion.was_cut_off():
-            cause = f"used its {prompt.max_output_tokens} output tokens before it finished one item"
+            cause = f"used its {request.max_output_tokens} output tokens before it finished one item"
         else:
             cause = "replied with no valid item" if completion.text().strip() else "replied with no text"
         return BadReplyError(f"{self.model} {cause}. If this is common, choose another RUMEN_SYNTH_MODEL.")
+
+
+def _thought_too_long(request: Request, completion: Completion) -> bool:
+    """A server may ignore the request not to think. Most of the limit then goes on what is not the reply."""
+    shown = likely_tokens(len(without_thinking(completion.text())))
+    return completion.was_cut_off() and shown < request.max_output_tokens / 2
+
+
+def _was_shortened(request: Request, usage: Usage) -> bool:
+    """Ollama cuts a prompt that is too long for its context, and says nothing. Each word takes a token at least."""
+    return _SHORTEST_CUT_TOKENS <= usage.input_tokens < len(re.findall(r"[^\W_]+", f"{request.system} {request.user}"))
 
 
 def missing_key_reason(settings: Settings) -> str | None:

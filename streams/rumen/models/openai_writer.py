@@ -28,6 +28,7 @@ class _Part(BaseModel):
 
 class _Message(BaseModel):
     content: str | list[_Part] | None = None
+    refusal: str | None = None
 
 
 class _Choice(BaseModel):
@@ -45,6 +46,9 @@ class _ChatCompletion(Completion):
 
     def was_cut_off(self) -> bool:
         return any(choice.finish_reason == "length" for choice in self.choices)
+
+    def was_declined(self) -> bool:
+        return any(choice.message.refusal or choice.finish_reason == "content_filter" for choice in self.choices)
 
     def tokens(self) -> TokenCounts | None:
         if self.usage is None:
@@ -84,6 +88,7 @@ class OpenAIWriter(Writer):
             response_format=output if dialect.enforce_schema else openai.omit,
             max_tokens=limit if dialect.old_limit_name else openai.omit,
             max_completion_tokens=openai.omit if dialect.old_limit_name else limit,
+            reasoning_effort=dialect.effort or openai.omit,
             # Some compatible servers stream unless told not to.
             stream=False,
         )

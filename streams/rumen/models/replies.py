@@ -31,7 +31,7 @@ def parse_items(reply: str, item_type: type[ItemT], keys: Iterable[object]) -> l
     """The first complete and valid item for each key that was asked about, in the reply's order."""
     unanswered = {str(key): key for key in keys}
     items = []
-    for source in _complete_objects(_END_OF_THINKING.split(_THINKING.sub("", reply))[-1]):
+    for source in _complete_objects(without_thinking(reply)):
         try:
             fields = map_strings(_decode(source), lambda text: UNSTORABLE.sub("", text))
             if not isinstance(fields, dict) or (key := str(fields.get("key"))) not in unanswered:
@@ -43,6 +43,10 @@ def parse_items(reply: str, item_type: type[ItemT], keys: Iterable[object]) -> l
             continue
         del unanswered[key]
     return items
+
+
+def without_thinking(reply: str) -> str:
+    return _END_OF_THINKING.split(_THINKING.sub("", reply))[-1]
 
 
 def _complete_objects(text: str) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel
 
@@ -21,6 +21,10 @@ class Dialect:
     """Put it in the system message, for a server that does not show it to the model."""
     old_limit_name: bool = False
     """Say `max_tokens` instead of `max_completion_tokens`. Chat completions only."""
+    effort: Literal["none", "low"] | None = "none"
+    """How much thinking to ask for. None leaves it to the model."""
+    thinks: bool = False
+    """Raise the output limit, which thinking counts against."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,10 @@ class Completion(Answer):
 
     @abstractmethod
     def was_cut_off(self) -> bool: ...
+
+    @abstractmethod
+    def was_declined(self) -> bool:
+        """By the model, or by its provider's filter."""
 
 
 class Writer(Protocol):

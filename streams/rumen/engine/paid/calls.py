@@ -9,10 +9,10 @@ from rumen.db.connection import Connection
 from rumen.db.pool import TRANSIENT_ERRORS
 from rumen.engine.paid import ledger, replies, tasks
 from rumen.engine.paid.spending import LedgerMeter, pause_provider
-from rumen.engine.plugin import Call, Context, Input, NoKeyError, PaidWork
+from rumen.engine.plugin import MAX_ATTEMPTS, Call, Context, Input, NoKeyError, PaidWork
 from rumen.errors import OverBudgetError, UnfitMappingError
 from rumen.logs import describe, logger
-from rumen.models.failures import BadReplyError, ModelError
+from rumen.models.failures import BadReplyError, DeclinedError, ModelError, ModelTimeoutError
 from rumen.search import documents
 from rumen.search.types import Document
 
@@ -42,14 +42,13 @@ async def run_call(ctx: Context, call_id: UUID) -> None:
     [work] = (each for one in ctx.passes for each in one.paid if each.name == claimed[0].pass_name)
     meter = LedgerMeter(ctx, work.name, claimed[0].live, work.stops_at_soft_cap, space=claimed[0].space)
     call = Call(ctx, call_id, work, [task.key for task in claimed], meter.space, meter.live, meter)
-    reason, seconds, costs_attempt = await _attempt(call)
+    reason, seconds, limit = await _attempt(call)
 
     async with ctx.store.transaction_in_turn(live=call.live) as conn:
         if call.answered:
             await ledger.end_pause(conn, "writer")
         if await tasks.any_left(conn, call_id):
             await work.lock(conn)
-            limit = work.max_attempts(ctx.settings) if costs_attempt else None
             left = await tasks.put_back(conn, call_id, reason, seconds=seconds, max_attempts=limit)
             if left and work.on_parked:
                 await work.on_parked(ctx, conn, left)
@@ -63,25 +62,40 @@ async def run_call(ctx: Context, call_id: UUID) -> None:
         await ctx.notifier.wake_gate()
 
 
-async def _attempt(call: Call) -> tuple[str, float, bool]:
-    """For the tasks left over: why, how long they wait, and whether it cost them an attempt."""
+async def _attempt(call: Call) -> tuple[str, float, int | None]:
+    """For the tasks left over: why, how long they wait, and if it cost them an attempt, how many they have in all."""
+    attempts = call.work.max_attempts(call.ctx.settings)
     try:
         await _run(call)
     except BadReplyError as error:
-        return str(error), _RETRY_SECONDS, True
+        # Of several tasks, any may be the one that was declined. They go alone after two attempts.
+        is_final = isinstance(error, DeclinedError) and len(call.keys) == 1
+        return str(error), _RETRY_SECONDS, 1 if is_final else attempts
     except ModelError as error:
+        is_own_fault = isinstance(error, ModelTimeoutError) and await _give_way(call)
         await pause_provider(call.ctx, "writer", error)
-        return str(error), 0, False
+        return str(error), 0, MAX_ATTEMPTS if is_own_fault else None
     except (OverBudgetError, UnfitMappingError) as error:
-        return str(error), _LONG_WAIT_SECONDS, False
+        return str(error), _LONG_WAIT_SECONDS, None
     except NoKeyError as error:
-        return str(error), _RETRY_SECONDS, False
+        return str(error), _RETRY_SECONDS, None
     except TRANSIENT_ERRORS as error:
-        return describe(error), _RETRY_SECONDS, False
+        return describe(error), _RETRY_SECONDS, None
     except Exception as error:
         # A fault of ours must end as a failed task, not as a worker that crashes on every start.
-        return describe(error), _RETRY_SECONDS, True
-    return "the model's reply had no valid, rightly cited answer for it", _RETRY_SECONDS, True
+        return describe(error), _RETRY_SECONDS, attempts
+    return "the model's reply had no valid, rightly cited answer for it", _RETRY_SECONDS, attempts
+
+
+async def _give_way(call: Call) -> bool:
+    """After a timeout, lets other tasks find out whether the provider is back. True if it costs these an attempt.
+
+    That splits a call of several. One task alone pays only while the provider answers others, so an outage fails none.
+    """
+    async with call.ctx.store.transaction_in_turn(live=call.live) as conn:
+        await call.work.lock(conn)
+        await tasks.send_to_back(conn, call.id)
+        return len(call.keys) > 1 or "writer" not in await ledger.pauses(conn)
 
 
 async def _run(call: Call) -> None:

@@ -146,6 +146,10 @@ async def put_back(
     return await fetch_column(conn, _SQL["put_back"], values | {"keys": None if keys is None else list(keys)})
 
 
+async def send_to_back(conn: Connection, call: UUID) -> None:
+    await conn.execute(_SQL["send_to_back"], {"call": call})
+
+
 async def any_left(conn: Connection, call: UUID) -> bool:
     return bool((await fetch_column(conn, _SQL["any_left"], {"call": call}))[0])
 

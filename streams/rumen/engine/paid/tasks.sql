@@ -133,6 +133,9 @@ SET state = CASE WHEN attempts + 1 >= %(max_attempts)s::integer THEN 'failed' EL
 WHERE call = %(call)s AND (%(keys)s::uuid[] IS NULL OR key = ANY (%(keys)s))
 RETURNING key
 
+-- name: send_to_back
+UPDATE rumen.tasks SET live = false, priority = least(priority, 0) - 1 WHERE call = %(call)s
+
 -- name: any_left
 SELECT EXISTS (SELECT FROM rumen.tasks WHERE call = %(call)s)
 

@@ -1,7 +1,7 @@
 FROM python:3.11-slim AS build
 WORKDIR /source
 COPY . .
-RUN python -m venv /opt/rumen && /opt/rumen/bin/pip install --no-cache-dir .
+RUN python -m venv /opt/rumen && /opt/rumen/bin/pip install --no-cache-dir --constraint constraints.txt .
 # With the embedding model in the image, a container needs no way out but to its model provider.
 RUN HF_HOME=/opt/rumen/models /opt/rumen/bin/python -c \
     "from rumen.models.local_model import download_local_model; download_local_model()" \

@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# Their newest versions have no wheel for older Macs, where pip has to choose.
+NOT_ON_EVERY_MAC := onnxruntime|cryptography
 
 .PHONY: demo test quick lint clients faults bench reference constraints
 
@@ -32,10 +34,10 @@ reference: .venv/installed-dev  ## Rewrite the generated pages
 	$(BIN)/python docs/reference/generate.py
 
 constraints: .venv/installed-dev  ## Pin what is installed now
-	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+	$(BIN)/python -m pip freeze --exclude-editable | sed -E '/^($(NOT_ON_EVERY_MAC))==/s/$$/; sys_platform != "darwin"/' > constraints.txt
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Rumen needs Python 3.11 or later. Try: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit("Rumen needs Python 3.11 to 3.14. Try: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python

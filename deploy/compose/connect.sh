@@ -25,5 +25,16 @@ echo "rumen=$RUMEN_CONNECT_PASSWORD" > users.properties
 echo 'KafkaConnect { org.apache.kafka.connect.rest.basic.auth.extension.PropertyFileLoginModule required' \
     'file="users.properties"; };' > jaas.conf
 
+# Only the image's own entrypoint, which this replaces, gives Connect a log.
+cat > log4j2.properties <<'END'
+appender.console.type=Console
+appender.console.name=console
+appender.console.layout.type=PatternLayout
+appender.console.layout.pattern=%d{ISO8601} %p %c{1} %m%n
+rootLogger.level=INFO
+rootLogger.appenderRef.console.ref=console
+END
+
+export KAFKA_LOG4J_OPTS="-Dlog4j2.configurationFile=$PWD/log4j2.properties"
 export KAFKA_OPTS="-Djava.security.auth.login.config=jaas.conf"
 exec "$KAFKA_HOME/bin/connect-distributed.sh" worker.properties

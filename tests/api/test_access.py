@@ -36,6 +36,9 @@ def test_only_a_good_token_gets_past_the_probes(site, issuer):
         "unknown key": issuer.token("other", ec_key()),
         "wrong audience": issuer.token(aud="another-application"),
         "no audience": issuer.token(aud=None),
+        "another client": issuer.token(aud=None, token_use="access", client_id="another-application"),
+        "our client, for another audience": issuer.token(aud="other", token_use="access", client_id=AUDIENCE),
+        "part of the audience": issuer.token(aud=f"not {AUDIENCE}"),
         "wrong issuer": issuer.token(iss=f"{issuer.url}/other"),
         "not a JWT": TOKEN[:-1],
     }
@@ -158,6 +161,17 @@ async def test_keys_rotate_and_unknown_ones_do_not_hammer_the_issuer(issuer, mon
     issuer.is_down = False
     with pytest.raises(RefusedTokenError):
         await checker.caller(old)
+
+
+async def test_the_tokens_of_cognito_and_entra_may_read_and_write(issuer):
+    checker, cognito = oidc.Issuer(issuer.url, AUDIENCE), {"aud": None, "token_use": "access", "client_id": AUDIENCE}
+    for claims, may_write in [
+        (cognito | {"scope": "openid"}, False),
+        (cognito | {"scope": "openid rumen/write"}, True),
+        ({"roles": ["Reader"]}, False),
+        ({"roles": ["Reader", "rumen:write"]}, True),
+    ]:
+        assert await checker.caller(issuer.token(**claims).encode()) == Caller(may_write, None)
 
 
 async def test_an_issuer_that_hangs_does_not_hold_up_a_known_key(issuer, monkeypatch):

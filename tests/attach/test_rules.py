@@ -62,6 +62,11 @@ def test_each_unfit_setting_is_one_problem_with_its_fix(change, check, fix):
     assert fix in found[check]
 
 
+def test_the_fix_for_supabase_does_not_restart_the_owners_database():
+    fix = problems(checks.about_server(replace(GOOD, slot_limit="-1"), None))["wal limit"]
+    assert fix.endswith("max_slot_wal_keep_size=1GB --no-restart")
+
+
 def test_rumens_own_slot_needs_no_free_one_and_an_unread_one_is_reported():
     full = replace(GOOD, free_slots=0, vector_version=[0, 10])
     assert problems(checks.about_server(full, Slot(streaming=True, lost=False, bytes_behind=0))) == {}

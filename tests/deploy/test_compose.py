@@ -63,7 +63,7 @@ def test_the_images_have_the_local_stacks_versions(env_file):
 def test_connect_starts_on_the_shared_settings(env_file, tmp_path):
     launcher = tmp_path / "bin" / "connect-distributed.sh"
     launcher.parent.mkdir()
-    launcher.write_text('#!/bin/sh\ncat "$1" users.properties\n')
+    launcher.write_text('#!/bin/sh\ncat "$1" "${KAFKA_LOG4J_OPTS#-Dlog4j2.configurationFile=}" users.properties\n')
     launcher.chmod(0o700)
     env = services(config(env_file))["connect"]["environment"] | {
         "PATH": "/usr/bin:/bin",
@@ -77,6 +77,7 @@ def test_connect_starts_on_the_shared_settings(env_file, tmp_path):
 
     assert written.startswith((shipped("connectors") / "connect-worker.properties").read_text())
     assert written.count('password="secret-1";') == 4
+    assert "rootLogger.appenderRef.console.ref=console" in written
     assert written.endswith("rumen=secret-2\n")
 
 

@@ -1,13 +1,17 @@
+import os
 import signal
 import socket
 import stat
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from rumen.errors import RumenError
+from rumen.local import processes
 from rumen.local.access import settle_access
 from rumen.local.files import private_folder
 from rumen.local.layout import Layout
@@ -22,6 +26,15 @@ if pid := os.fork():
     print(pid, flush=True)
 signal.pause()
 """
+
+
+@pytest.mark.parametrize("platform", ["linux", "darwin"])
+def test_a_process_is_still_known_after_the_clock_is_set(monkeypatch: pytest.MonkeyPatch, platform: str) -> None:
+    monkeypatch.setattr(processes, "sys", SimpleNamespace(platform=platform))
+    known = ProcessId.of(os.getpid())
+    created = psutil.Process().create_time()
+    monkeypatch.setattr(psutil.Process, "create_time", lambda _: created + 3600)
+    assert known.is_alive()
 
 
 def test_a_process_that_ignores_the_request_is_killed_with_its_children() -> None:

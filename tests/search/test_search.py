@@ -285,6 +285,8 @@ async def test_a_paid_query_is_redacted_booked_and_stops_at_the_cap(site, model)
     async with open_bench(site, env | {"RUMEN_MAX_USD_PER_DAY": "0"}) as bench, searching(bench) as recall:
         assert await found(recall, "parcels before noon") == [courier]
         assert model.requests() == []
+        assert (await recall.answer("parcels")).notice is None
+    assert "keywords only, since the embedder has no key" in site.run("search", "parcels").stderr
 
 
 async def test_the_command_asks_the_api_or_else_searches_by_itself(keyless):

@@ -27,6 +27,7 @@ class Event:
             offset=offset,
             timestamp=offset if at is None else at,
             generation_id=generation,
+            key=None,
             value=value or json.dumps({"offset": offset}).encode(),
         )
         self.ack = lambda: rig.acked.append(offset)

@@ -1,11 +1,14 @@
 """From a plain INSERT to an insight, through Debezium, Kafka and Faust."""
 
+import asyncio
 import json
 import re
 import subprocess
 import sys
 import threading
 
+from rumen.stream.kafka.markers import is_marker
+from rumen.stream.kafka.offsets import read_offsets
 from rumen.stream.kafka.topics import Topics
 from rumen.text.citations import cited
 from tests.chatter import chatter
@@ -75,11 +78,12 @@ def test_insights_are_cited_private_and_free_of_chatter(streaming, model):
     eventually(lambda: len(site.json("insights")) == 1)
 
 
-def test_bad_records_become_dead_letters_and_block_nothing(streaming):
+def test_bad_records_become_dead_letters_and_neither_they_nor_transaction_markers_block_anything(streaming):
     site = streaming
     topics = Topics(site.settings.namespace)
     after_the_first_sweep(site)
-    kafka.produce(site, topics.changes("public.memory_items").name, [b"\xff not json", None, b'{"op": "c"}'])
+    changes = topics.changes("public.memory_items")
+    kafka.produce(site, changes.name, [b"\xff not json", None, b'{"op": "c"}'], in_transactions=True)
     kafka.produce(site, topics.live.name, [b"[]"])
     site.sql("ALTER TABLE rumen.documents ADD CHECK (project <> 'cursed')")
     with site.connect() as conn, conn.transaction():
@@ -93,6 +97,13 @@ def test_bad_records_become_dead_letters_and_block_nothing(streaming):
     site.wait()
     assert [step["outcome"] for step in site.json("why", cursed)] == ["failed"]
     assert "webhook" not in site.logs().lower() + str(site.sql("SELECT * FROM rumen.dead_letters")).lower()
+
+    # As Connect writes with exactly-once support. The marker at the end of the topic is no backlog, and no notice.
+    kafka.produce(site, changes.name, [kafka.records(site, [changes])[-1].value], in_transactions=True)
+    eventually(lambda: is_marker(kafka.records(site, [changes])[-1].key))
+    eventually(lambda: not asyncio.run(read_offsets(site.settings, 30)).of([changes.name])[0].count, pause=0.3)
+    assert "Read 6 notices" in site.ok("replay", "--dry-run")
+    assert site.value("SELECT count(*) FROM rumen.dead_letters") == 5
 
 
 def test_a_burst_goes_to_the_bulk_topic_and_a_lone_memory_does_not(streaming):

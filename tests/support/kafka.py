@@ -1,6 +1,7 @@
 """Reads and writes a site's topics from outside."""
 
 import asyncio
+from contextlib import nullcontext
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 
@@ -29,10 +30,12 @@ def records(site, topics=None) -> list:
     return asyncio.run(read())
 
 
-def produce(site, topic: str, values):
+def produce(site, topic: str, values, *, in_transactions=False):
     async def send():
-        async with AIOKafkaProducer(**client_options(site.settings)) as producer:
+        name = site.settings.namespace if in_transactions else None
+        async with AIOKafkaProducer(**client_options(site.settings), transactional_id=name) as producer:
             for value in values:
-                await producer.send_and_wait(topic, value, key=b"k", partition=0)
+                async with producer.transaction() if in_transactions else nullcontext():
+                    await producer.send_and_wait(topic, value, key=b"k", partition=0)
 
     asyncio.run(send())

@@ -28,6 +28,10 @@ _FETCH_SECONDS = 5
 _CLOCK_SKEW_SECONDS = 5
 # No HMAC: its key would be the published one.
 _ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
+# Entra gives an application its rights as `roles`.
+_SCOPE_CLAIMS = ("scope", "scp", "roles")
+# Cognito writes a scope as RESOURCE/NAME.
+_WRITE_SCOPES = (WRITE_SCOPE, WRITE_SCOPE.replace(":", "/"))
 
 log = logger("api")
 
@@ -54,7 +58,9 @@ class Issuer:
             claims = await self._claims(token)
         except jwt.PyJWTError as error:
             raise RefusedTokenError(f"The token was refused ({type(error).__name__}). Get a new one.") from None
-        may_write = any(WRITE_SCOPE in _words(claims.get(name)) for name in ("scope", "scp"))
+        if self._audience not in _audiences(claims):
+            raise RefusedTokenError("The token is for another audience than RUMEN_OIDC_AUDIENCE. Get a new one.")
+        may_write = any(word in _WRITE_SCOPES for name in _SCOPE_CLAIMS for word in _words(claims.get(name)))
         return Caller(may_write, _space(claims, self._space_claim) if self._space_claim else None)
 
     async def _claims(self, token: bytes) -> dict[str, Any]:
@@ -70,8 +76,7 @@ class Issuer:
                     token,
                     key.key,
                     _ALGORITHMS,
-                    {"require": ["exp", "iss", "aud"], "verify_iat": False},
-                    audience=self._audience,
+                    {"require": ["exp", "iss"], "verify_iat": False, "verify_aud": False},
                     issuer=self._url,
                     leeway=_CLOCK_SKEW_SECONDS,
                 )
@@ -125,6 +130,13 @@ def _space(claims: dict[str, Any], name: str) -> str:
         if isinstance(space := claims.get(name), str):
             return checked_space(space)
     raise RefusedTokenError(f"The token's claim `{name}` must be one string that names its space. Get a new token.")
+
+
+def _audiences(claims: dict[str, Any]) -> list[object]:
+    """Cognito's access tokens name their client in place of an audience."""
+    is_cognitos = "aud" not in claims and claims.get("token_use") == "access"
+    named = claims.get("client_id" if is_cognitos else "aud")
+    return named if isinstance(named, list) else [named]
 
 
 def _words(claim: object) -> list[object]:

@@ -48,9 +48,9 @@ def _creation_time(pid: int) -> str | None:
         # A process shows as a zombie once its first thread ends, while the others still hold its ports.
         if process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1:
             return None
+        # The figure that psutil offers moves whenever the clock is set. The kernel's own does not.
         if sys.platform != "linux":
-            return str(process.create_time())
-        # Here psutil's figure moves whenever the clock is set. Ticks since this boot do not.
+            return str(process._proc.create_time(monotonic=True))
         ticks = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[19].decode()
         return f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()}+{ticks}"
     except (psutil.Error, FileNotFoundError, ProcessLookupError):

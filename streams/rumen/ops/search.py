@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
@@ -18,6 +19,7 @@ from rumen.logs import describe, logger
 from rumen.models.embedders import Embedder, open_embedder
 from rumen.models.failures import ModelError
 from rumen.models.local_model import ModelFilesError
+from rumen.models.providers import NO_EMBEDDER_KEY
 from rumen.search import vectors
 from rumen.search.hits import Hit, Results
 from rumen.search.matching import SearchRequest
@@ -37,6 +39,10 @@ _MEMORY_KINDS = ("memory", "summary", "doctrine")
 _LOG_AFTER_SECONDS = 0.5
 _MOST_UNLOGGED = 10_000
 _PROVIDER_SECONDS = 5
+_KEYWORDS_ONLY = (
+    f"Searched by keywords only, since {NO_EMBEDDER_KEY}. "
+    "Put it in `.env` in Rumen's home: an MCP client does not pass the shell's variables on."
+)
 
 
 class Recall:
@@ -48,6 +54,7 @@ class Recall:
         self._unlogged: deque[Recalled] = deque(maxlen=_MOST_UNLOGGED)
         self._has_unlogged = asyncio.Event()
         self._logging = asyncio.Lock()
+        self._lacks_key = False
 
     async def search(self, q: str, **options: Any) -> list[Hit]:
         """Only the hits of `answer`."""
@@ -90,6 +97,8 @@ class Recall:
         if log and (memories := [(rank, hit) for rank, hit in enumerate(hits, 1) if hit.kind in _MEMORY_KINDS]):
             self._unlogged.extend(Recalled(hit.id, text, hit.score, rank) for rank, hit in memories)
             self._has_unlogged.set()
+        if self._lacks_key:
+            return replace(found, notice=" ".join(filter(None, [found.notice, _KEYWORDS_ONLY])))
         return found
 
     async def bearing_on(self, prompt: str, *, space: str) -> list[UUID]:
@@ -143,7 +152,9 @@ class Recall:
         return self._embedders[name]
 
     async def _embed(self, name: EmbedderName, request: SearchRequest) -> str | None:
-        if self._embedder(name) is None:
+        embedder = self._embedder(name)
+        self._lacks_key = embedder is None and is_hosted(name)
+        if embedder is None:
             return None
         try:
             async with asyncio.timeout(_PROVIDER_SECONDS if is_hosted(name) else None):

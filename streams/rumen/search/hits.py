@@ -58,4 +58,4 @@ class Results:
     near_projects: list[str] = field(default_factory=list)
     """If the project asked for is unknown, those whose names are close to it."""
     notice: str | None = None
-    """Says that the project is unknown."""
+    """Says that the project is unknown, or that only keywords were searched for want of a key."""

@@ -19,6 +19,7 @@ from rumen.db.pool import Store
 from rumen.errors import RumenError, UnfitMappingError
 from rumen.logs import logger
 from rumen.stream.faust_fixes import Consumer
+from rumen.stream.kafka.markers import is_marker
 from rumen.stream.retry import until_it_works
 
 log = logger()
@@ -180,6 +181,8 @@ class Dispatcher(Generic[Notice]):
     async def _process(self, events: Sequence[Event]) -> None:
         notices = []
         for event in events:
+            if is_marker(event.message.key):
+                continue
             try:
                 notices.append(self._notice_type.model_validate_json(event.message.value or b""))
             except ValidationError:

@@ -1,6 +1,7 @@
 """What a store's server, catalog and rows say about it. Everything here only reads."""
 
 import os
+import re
 import socket
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from rumen.source.adding import STORE_SPACE
 _SQL = load_sql("ops/attach/catalog")
 
 _PROBE_SECONDS = 10
+_REFUSED_BY_POSTGRES = re.compile(r"wal.?sender", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -127,11 +129,15 @@ async def route(url: str, settings: Settings, *, for_replication: bool) -> Route
     except psycopg.OperationalError as error:
         return Route(host, _cause(error), is_ipv6_only=_is_ipv6_only(host))
     refusal = None
-    if for_replication and not is_pooler:
+    if for_replication:
         try:
-            await (await Connection.connect(url, replication="database", **options)).close()
-        except psycopg.OperationalError as error:
+            async with await Connection.connect(url, replication="database", **options) as conn:
+                # A pooler may drop the parameter, and open an ordinary session.
+                await conn.execute("IDENTIFY_SYSTEM")
+        except psycopg.Error as error:
             refusal = _cause(error)
+        # A proxy such as Neon's has its own process ids too, but passes replication on to Postgres.
+        is_pooler = is_pooler and refusal is not None and not _REFUSED_BY_POSTGRES.search(refusal)
     return Route(host, None, False, is_pooler, found[0]["identity"], found[0]["role"], refusal, needs_libpq)
 
 

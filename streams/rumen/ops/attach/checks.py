@@ -113,7 +113,7 @@ def about_server(server: ServerFacts, slot: Slot | None) -> Iterator[Diagnosis]:
         f"a slot may hold {server.slot_limit} of WAL",
         "max_slot_wal_keep_size is unlimited, so a slot that nothing reads would fill the disk",
         _on_server("max_slot_wal_keep_size", "1GB", restart=False) + " On Supabase: supabase --experimental "
-        "--project-ref PROJECT postgres-config update --config max_slot_wal_keep_size=1GB",
+        "--project-ref PROJECT postgres-config update --config max_slot_wal_keep_size=1GB --no-restart",
     )
     if slot and not slot.streaming:
         detail = "is lost" if slot.lost else f"has no reader and is {slot.bytes_behind / 2**20:,.0f} MB behind"

@@ -12,12 +12,15 @@ from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 from rumen.errors import NotRunningError, RumenError
 from rumen.kafka_url import KafkaAddress, parse_kafka_url
 from rumen.settings import Settings
+from rumen.stream.kafka import markers
 from rumen.stream.kafka.topics import Topics
 
 Client = TypeVar("Client")
 
 _REQUEST_TIMEOUT_MS = 10_000
 _MOST_REPLICAS = 3
+
+markers.show_to_consumers()
 
 
 def address(settings: Settings) -> KafkaAddress:
@@ -79,8 +82,9 @@ async def create_topics(settings: Settings, tables: Iterable[str]) -> bool:
         response = await admin.create_topics(
             [NewTopic(topic.name, topic.partitions, replicas, topic_configs=topic.config) for topic in missing]
         )
-    for name, code, *_ in response.topic_errors:
+    for name, code, *reasons in response.topic_errors:
         if code and for_code(code) is not TopicAlreadyExistsError:
             failure = NotRunningError if for_code(code).retriable else RumenError
-            raise failure(f"Kafka did not create the topic {name}: {for_code(code).__name__}. Check its ACLs.")
+            cause = ": ".join(filter(None, [for_code(code).__name__, *reasons]))
+            raise failure(f"Kafka did not create the topic {name} ({cause}). Check its ACLs and its rules for topics.")
     return True

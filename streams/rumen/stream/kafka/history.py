@@ -15,6 +15,7 @@ from rumen.engine.redo_queries import ReplayScope
 from rumen.settings import Settings
 from rumen.source import installing, items, keys
 from rumen.stream.kafka.admin import started
+from rumen.stream.kafka.markers import is_marker
 from rumen.stream.kafka.notices import Change, KeyedChange
 from rumen.stream.kafka.producer import KafkaNotifier
 from rumen.stream.kafka.topics import Topic, Topics
@@ -90,7 +91,7 @@ async def _read(
         records = (await consumer.getmany(partition, timeout_ms=_SILENCE_SECONDS * 1000)).get(partition)
         if not records:
             raise TimeoutError
-        values = [each.value or b"" for each in records if each.offset < end]
+        values = [each.value or b"" for each in records if each.offset < end and not is_marker(each.key)]
         history.notices += len(values)
         yield values
         show(f"Reading {partition.topic}", position - start + len(values), end - start)

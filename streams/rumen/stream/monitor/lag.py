@@ -13,6 +13,7 @@ from rumen.db.connection import Connection, connect
 from rumen.db.publication import Slot
 from rumen.errors import NotRunningError
 from rumen.settings import Settings
+from rumen.stream.kafka.markers import is_marker
 from rumen.stream.kafka.notices import Origin
 from rumen.stream.kafka.offsets import Offsets, Unread, read_offsets
 from rumen.stream.kafka.topics import Topics
@@ -116,7 +117,7 @@ def _size_and_time(record: "ConsumerRecord[bytes, bytes]") -> tuple[int, float]:
     except ValidationError:
         notice = _Notice()
     at_ms = notice.source.committed_ms if notice.source else notice.since_ms or record.timestamp
-    return len(notice.ids), at_ms / 1000
+    return 0 if is_marker(record.key) else len(notice.ids), at_ms / 1000
 
 
 def pace(before: Lag, after: Lag, seconds_between: float) -> tuple[float | None, float | None]:

@@ -14,7 +14,7 @@ OPERATORS_ROUTES = {
 OPERATORS_COMMANDS = {
     *("demo", "up", "down", "env", "status", "lag", "spend", "replay", "failed", "doctor", "attach", "detach"),
     *("worker", "migrate", "wait", "serve", "spaces", "token create", "token list", "token revoke"),
-    *("webhook add", "webhook list", "webhook remove"),
+    *("webhook add", "webhook list", "webhook remove", "backup", "restore"),
     "mcp",  # Called through its tools.
     "hook",  # It only calls routes.
 }

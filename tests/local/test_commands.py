@@ -4,6 +4,7 @@ import json
 import re
 import signal
 import stat
+from pathlib import Path
 
 import httpx2
 import pytest
@@ -11,12 +12,42 @@ import pytest
 from rumen.errors import BadInputError
 from rumen.local import control
 from tests.local.homes import Home
+from tests.support.notes import TIME_ZONES, WEBHOOKS
 from tests.support.site import eventually
 
 SERVERS = {"supervisor", "postgres", "kafka", "connect", "api"}
 
 
-def test_up_scales_and_applies_settings_and_down_purges(home: Home) -> None:
+def restore_under_the_running_stack(home: Home, file: str) -> None:
+    def ok(*arguments: str) -> str:
+        done = home.rumen(*arguments)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def add(text: str) -> None:
+        [(memory,)] = home.sql("INSERT INTO memory_items (content) VALUES (%s) RETURNING id", text)
+        eventually(lambda: home.sql("SELECT 1 FROM rumen.outcomes WHERE id = %s AND stage = 'relate'", memory))
+
+    add(WEBHOOKS[0])
+    ok("backup", file)
+    add(TIME_ZONES[0])
+    # As a search books it. The worker then reports it to Kafka.
+    eventually(lambda: home.sql("UPDATE rumen.ledger SET usd = 1.5, unreported_usd = 1.5 RETURNING 1"))
+    eventually(lambda: home.sql("SELECT 1 FROM rumen.ledger WHERE unreported_usd = 0"))
+    before = home.pids()
+
+    ok("restore", file, "--yes")
+    assert {name for name, pid in home.pids().items() if pid != before[name]} == {"api", "worker-1"}
+    assert home.sql("SELECT content FROM memory_items") == [(WEBHOOKS[0],)]
+    eventually(lambda: home.sql("SELECT usd FROM rumen.ledger") == [(1.5,)])
+    # The worker has its settings still, which this command was not given.
+    eventually(lambda: home.sql("SELECT rules ->> 'max_llm_calls_hard' FROM rumen.workers") == [("7",)])
+    add(WEBHOOKS[1])
+    assert home.sql("SELECT state FROM pg_stat_replication") == [("streaming",)]
+    assert home.sql("SELECT count(*) FROM pg_publication_tables WHERE tablename = 'memory_items'") == [(1,)]
+
+
+def test_up_scales_and_applies_settings_a_backup_is_restored_and_down_purges(home: Home, tmp_path: Path) -> None:
     up = home.rumen("up", "--detach", "--workers", "0")
     assert up.returncode == 0, up.stderr
     servers = home.pids()
@@ -42,6 +73,8 @@ def test_up_scales_and_applies_settings_and_down_purges(home: Home) -> None:
 
     assert home.rumen("up", "--detach", RUMEN_MAX_LLM_CALLS_HARD="7").returncode == 0
     assert {name for name, pid in home.pids().items() if pid != two[name]} == {"api", "worker-1"}
+
+    restore_under_the_running_stack(home, str(tmp_path / "backup"))
 
     (home.path / "logs" / "mine.log").write_text("not Rumen's")
     assert home.rumen("down", "--purge").returncode == 2

@@ -9,6 +9,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from rumen.cli import (
     attach,
+    backup,
     demo,
     health,
     insights,
@@ -59,6 +60,7 @@ app = typer.Typer(
 for commands in (
     demo,
     stack,
+    backup,
     memories,
     insights,
     search,

@@ -1,5 +1,6 @@
 """Forward-only migrations, and the check that a store has exactly this version's."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import psycopg
@@ -44,12 +45,19 @@ async def is_mapped(conn: Connection) -> bool:
     return bool((await fetch_column(conn, _SQL["has_source"]))[0] and await fetch_column(conn, _SQL["is_mapped"]))
 
 
+async def applied(conn: Connection) -> list[str]:
+    return await fetch_column(conn, _SQL["applied"])
+
+
+def unknown(names: Iterable[str]) -> set[str]:
+    return set(names) - _shipped(owns_store=True).keys()
+
+
 async def _missing(conn: Connection, *, owned: bool) -> dict[str, Path]:
-    known = _shipped(owns_store=owned)
-    applied = set(await fetch_column(conn, _SQL["applied"]))
-    if unknown := applied - known.keys():
-        raise RumenError(f"A newer Rumen has migrated this store ({max(unknown)}). Upgrade this one.")
-    return {name: path for name, path in known.items() if name not in applied}
+    known, names = _shipped(owns_store=owned), await applied(conn)
+    if newer := set(names) - known.keys():
+        raise RumenError(f"A newer Rumen has migrated this store ({max(newer)}). Upgrade this one.")
+    return {name: path for name, path in known.items() if name not in names}
 
 
 async def require_schema(conn: Connection) -> None:

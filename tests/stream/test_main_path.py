@@ -102,7 +102,7 @@ def test_bad_records_become_dead_letters_and_neither_they_nor_transaction_marker
     kafka.produce(site, changes.name, [kafka.records(site, [changes])[-1].value], in_transactions=True)
     eventually(lambda: is_marker(kafka.records(site, [changes])[-1].key))
     eventually(lambda: not asyncio.run(read_offsets(site.settings, 30)).of([changes.name])[0].count, pause=0.3)
-    assert "Read 6 notices" in site.ok("replay", "--dry-run")
+    assert "Read 6 changes" in site.ok("replay", "--dry-run")
     assert site.value("SELECT count(*) FROM rumen.dead_letters") == 5
 
 

@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PIP_INSTALL := -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+INSTALL := $(BIN)/python $(PIP_INSTALL)
 # Their newest versions have no wheel for older Macs, where pip has to choose.
 NOT_ON_EVERY_MAC := onnxruntime|cryptography
 
-.PHONY: demo test quick lint clients faults bench reference constraints
+.PHONY: demo test quick lint clients faults variants pure-faust newest-python bench reference constraints
 
 demo: .venv/installed  ## Stream the sample through a throw-away stack
 	@$(BIN)/rumen demo
@@ -26,6 +27,23 @@ clients: .venv/installed-dev .venv-clients/installed  ## Through the clients of 
 
 faults: .venv/installed-dev  ## A long seeded schedule of faults; SEED=N for another
 	$(BIN)/python -m tests.faults --seed $(or $(SEED),1) --faults 30
+
+# From a change to an insight on the real stream, and a spread of the SQL.
+STREAM := tests/stream/test_main_path.py tests/stream/test_feeds.py tests/stream/test_doctrine_window.py
+PIPELINE := $(STREAM) tests/insights/test_relate.py tests/features/test_graph.py tests/features/test_events.py \
+	tests/ops/test_forget_space.py tests/source/test_mapped_rows.py tests/search/test_search.py
+NEWEST_PYTHON ?= python3.14
+
+variants: postgres-15 postgres-17 newest-python pure-faust  ## The pipeline's tests on what `make test` does not use
+
+postgres-%: .venv/installed-dev  ## Before 17, PGVECTOR_SOURCE=DIR names a clone of pgvector to compile
+	$(BIN)/python -m tests.other_postgres $* -q $(PIPELINE)
+
+newest-python: .venv-newest/installed
+	.venv-newest/bin/pytest -q $(PIPELINE)
+
+pure-faust: .venv/installed-dev  ## As on Linux on Arm, for which Faust has no wheel
+	NO_CYTHON=1 $(BIN)/pytest -q $(STREAM) tests/stream/test_once_and_capped.py
 
 bench: .venv/installed-dev  ## DATA=DIR names the data sets; ONLY="NAME ..." picks benchmarks
 	$(BIN)/python -m benchmarks $(ONLY)
@@ -49,6 +67,11 @@ $(BIN)/python:
 	@echo "Installing Rumen and its test tools into .venv"
 	@$(INSTALL) --editable '.[dev]'
 	@touch $@ .venv/installed
+
+.venv-newest/installed: pyproject.toml constraints.txt
+	$(NEWEST_PYTHON) -m venv .venv-newest
+	@.venv-newest/bin/python $(PIP_INSTALL) --editable '.[dev]'
+	@touch $@
 
 # Apart from .venv, since these libraries hold the Python package pgvector at an older version.
 .venv-clients/installed: tests/clients/requirements.txt tests/clients/constraints.txt

@@ -25,6 +25,9 @@ _OTHER_HALF = 0.25
 _ASSISTANT = -0.4
 _ECHO = 0.35
 _STANDING_WISH = 0.25
+# Such a conversation says one thing many times, so each better turn of it takes off this share.
+_REPEAT = 0.02
+_MOST_REPEATS = 10
 _ASSISTANTS = ("assistant", "ai", "bot", "model", "tool")
 _ASKS_ASSISTANT = re.compile(r" (?:did you|you (?:said|told|gave|wrote|\w{4,}ed)|your (?:advice|answer|suggestion)s?) ")
 # What a best match of each sort typically scores. Turns are scaled to a memory, which is its own context.
@@ -91,7 +94,12 @@ def in_context(query: str, weights: Mapping[int, float], found: Sequence[Retriev
         total += _SUBSTANCE * substance(each) + _OPENING * (position < 2) + _SPEAKER * (each.speaker in named)
         return total * _ALONE / _BETWEEN_PEOPLE
 
-    return {each.id: (own[here], score(here, each)) for here, each in at.items()}
+    scores = {here: score(here, each) for here, each in at.items()}
+    better = Counter[str | None]()
+    for here in sorted((here for here in at if here[0] in assisted), key=lambda here: (-scores[here], here)):
+        scores[here] *= 1 - _REPEAT * min(better[here[0]], _MOST_REPEATS)
+        better[here[0]] += 1
+    return {each.id: (own[here], scores[here]) for here, each in at.items()}
 
 
 def _own_matches(weights: Mapping[int, float], found: Sequence[Retrieved]) -> list[float]:

@@ -1,5 +1,6 @@
 """Which texts clearly bear on a prompt. Nobody asked for them, so the bar is far higher than a search's."""
 
+import math
 from collections.abc import Sequence
 from heapq import nlargest
 from uuid import UUID
@@ -14,6 +15,8 @@ _PER_SHARED_TERM = 0.05
 _ABOVE_CHANCE = 0.22
 # A small store's texts are no better, only fewer.
 _LEAST_DOCUMENTS = 1_000
+# Among ten times as many texts, one is likelier to share both a subject and a few words by chance.
+_PER_TENFOLD = 0.07
 _LEAST_SHARED_WITHOUT_VECTOR = 4
 _LEAST_SHARE_WITHOUT_VECTOR = 0.5
 
@@ -21,7 +24,8 @@ _LEAST_SHARE_WITHOUT_VECTOR = 0.5
 def clearly_bearing(asked: Asked, found: Sequence[Retrieved]) -> list[UUID]:
     """Best first. A share of the prompt's words proves little, since "run the tests" is wholly in many texts."""
     telling = set(nlargest(_TELLING_TERMS, asked.weights, asked.weights.__getitem__))
-    bar, scores = chance_cosine(max(asked.documents, _LEAST_DOCUMENTS)) + _ABOVE_CHANCE, {}
+    documents, scores = max(asked.documents, _LEAST_DOCUMENTS), {}
+    bar = chance_cosine(documents) + _ABOVE_CHANCE + _PER_TENFOLD * math.log10(documents / _LEAST_DOCUMENTS)
     for each in found:
         shared = min(len(telling.intersection(each.held)), _MOST_SHARED)
         if each.cosine is None:

@@ -1,6 +1,6 @@
 -- name: holders
 SELECT id, kind, hash, project, created_at, text, category, source_type, session, d.space
-FROM (SELECT space, terms::integer[], coalesce(@space_is_small, false) AS is_small
+FROM (SELECT space, terms::integer[], @space_is_small AS is_small
       FROM unnest(%(spaces)s::text[], %(shapes)s::text[]) q (space, terms) OFFSET 0) q,
      LATERAL (SELECT * FROM @sharing_terms d OFFSET 0) d
 WHERE kind = 'memory' AND NOT routine

@@ -1,9 +1,12 @@
+-- fragment: cost_of_reading_space
+-- Over `q.space`: reading all its n documents, against a filtered walk of the graph, which meets N / n vectors for
+-- each of its own and may give up before it has enough. NULL if no other space shares the index.
+(CASE WHEN (SELECT min(space) <> max(space) FROM rumen.documents)
+      THEN coalesce((SELECT documents FROM rumen.frequencies WHERE term = 0 AND space = q.space), 0) ^ 2
+           / (SELECT max(arrival) FROM rumen.documents) END)
+
 -- fragment: space_is_small
--- Over `q.space`: it shares the index, and has so little of it that reading all its n documents is quicker than a
--- filtered walk of the graph, which meets N / n vectors for each of its own and may give up before it has enough.
-((SELECT min(space) <> max(space) FROM rumen.documents)
- AND coalesce((SELECT documents FROM rumen.frequencies WHERE term = 0 AND space = q.space), 0) ^ 2
-     < 100 * (SELECT max(arrival) FROM rumen.documents))
+coalesce(@cost_of_reading_space < 100, false)
 
 -- fragment: sharing_terms
 -- Over `q (space, is_small, terms)`: the space's documents that hold any of the terms.

@@ -1,12 +1,13 @@
 """Finds a query's matches in one part of the index, looking as hard as that part's size allows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from rumen.db.connection import Connection
 from rumen.search import exact, inflections, queries
 from rumen.search.bm25 import document_weights, query_weights
 from rumen.search.hybrid import entry_terms
+from rumen.search.inflections import Inflections
 from rumen.search.queries import QueryPlan, Retrieved, Scope
 from rumen.search.relevance import Asked, SearchMatch, matches
 from rumen.settings import EmbedderName
@@ -53,20 +54,29 @@ class Meaning:
     """None searches by keywords alone."""
 
 
-async def find(
-    conn: Connection, request: SearchRequest, meaning: Meaning, scope: Scope, *, is_small: bool
-) -> list[SearchMatch]:
-    asked, found = await retrieve(conn, request, meaning, scope, is_small=is_small)
-    return matches(asked, found, _per_arm(request) if scope.kinds == ["note"] else request.limit + SPARE_MATCHES)
+@dataclass(frozen=True)
+class Prepared:
+    """All of a search that needs no vector, and so can be done while the query is embedded."""
+
+    asked: Asked
+    scope: Scope
+    plan: QueryPlan
+    forms: Inflections
 
 
-def _per_arm(request: SearchRequest) -> int:
-    return max(_PER_ARM, request.limit * 2)
+async def find(conn: Connection, prepared: Prepared, meaning: Meaning, most: int) -> list[SearchMatch]:
+    return matches(prepared.asked, await retrieve(conn, prepared, meaning), most)
 
 
-async def retrieve(
-    conn: Connection, request: SearchRequest, meaning: Meaning, scope: Scope, *, is_small: bool
-) -> tuple[Asked, list[Retrieved]]:
+async def retrieve(conn: Connection, prepared: Prepared, meaning: Meaning) -> list[Retrieved]:
+    await queries.prefer_indexes(conn)
+    in_pieces = meaning.embedder == "local" and meaning.vector is not None and prepared.scope.kinds != ["note"]
+    plan = replace(prepared.plan, vector=meaning.vector, in_pieces=in_pieces)
+    found = await queries.candidates(conn, meaning.embedder, prepared.scope, plan)
+    return [prepared.forms.as_asked(each, plan.weights) for each in found]
+
+
+async def prepare(conn: Connection, request: SearchRequest, scope: Scope, *, is_small: bool) -> Prepared:
     counted = document_weights(request.text)
     forms = await inflections.look_up(conn, request.space, request.text, counted)
     frequencies, total = forms.statistics.counts, forms.statistics.documents
@@ -80,13 +90,9 @@ async def retrieve(
     # Only the postings in scope cost anything. Derived documents are not counted, so any term may lead to one.
     postings = _POSTINGS * total // max(reach, 1) if is_exact else _POSTINGS
     entries = entry_terms(widened, frequencies, postings) + [term for term in weights if not frequencies.get(term)]
-    in_pieces = meaning.embedder == "local" and meaning.vector is not None and scope.kinds != ["note"]
-    per_arm = _per_arm(request)
+    per_arm = max(_PER_ARM, request.limit * 2)
     things, named = await exact.holders(conn, request.text, scope, per_arm)
-    plan = QueryPlan(
-        widened, entries, _MOST_POSTINGS, meaning.vector, is_exact, per_arm, in_pieces, most, [*things], request.period
-    )
-    found = [forms.as_asked(each, widened) for each in await queries.candidates(conn, meaning.embedder, scope, plan)]
+    plan = QueryPlan(widened, entries, _MOST_POSTINGS, is_exact, per_arm, most, [*things], request.period)
     asked = Asked(
         request.text,
         weights,
@@ -97,4 +103,4 @@ async def retrieve(
         request.projects,
         request.is_personal,
     )
-    return asked, found
+    return Prepared(asked, scope, plan, forms)

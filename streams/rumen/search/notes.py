@@ -7,7 +7,7 @@ from rumen.db.connection import Connection
 from rumen.search import vaults
 from rumen.search.fusion import best_first, with_walk
 from rumen.search.hits import Hit
-from rumen.search.matching import Meaning, SearchRequest, find
+from rumen.search.matching import Meaning, SearchRequest, find, prepare
 from rumen.search.queries import visible
 from rumen.search.showing import hit_for
 from rumen.text.names import name_key
@@ -23,7 +23,8 @@ async def search(
     """Best first, with one section from each note."""
     scores = dict.fromkeys(await vaults.named(conn, name_key(request.text), request.projects, request.limit), 1.0)
     if not by_name_only:
-        for match in await find(conn, request, meaning, request.scope(["note"]), is_small=is_small):
+        prepared = await prepare(conn, request, request.scope(["note"]), is_small=is_small)
+        for match in await find(conn, prepared, meaning, prepared.plan.per_arm):
             scores.setdefault(match.id, match.score * _BY_TEXT)
     homes = await vaults.homes(conn, scores)
     sections: dict[UUID, UUID] = {}

@@ -67,18 +67,18 @@ class QueryPlan:
     entry_terms: Sequence[int]
     """A keyword candidate has to hold one of these."""
     most_postings: int
-    vector: str | None
     exact: bool
     """Score every vector in scope, instead of walking the graph."""
     per_arm: int
-    in_pieces: bool
-    """Whether long texts have vectors for their pieces that compare with `vector`."""
     most_pieces: int
     """That are scored one by one."""
     also: Sequence[str]
     """The ids of candidates that are known already."""
     period: Period | None
     """Its best documents are candidates too."""
+    vector: str | None = None
+    in_pieces: bool = False
+    """Whether long texts have vectors for their pieces that compare with `vector`."""
 
 
 class Retrieved(NamedTuple):

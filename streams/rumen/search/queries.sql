@@ -19,7 +19,8 @@ SELECT embedder, (SELECT coalesce(sum(writes), 0)::bigint FROM rumen.index_write
        EXISTS (SELECT FROM rumen.names WHERE hash = %(hash)s::uuid AND space = q.space) AS is_name,
        EXISTS (SELECT FROM rumen.facts WHERE space = q.space) AS has_graph,
        EXISTS (SELECT FROM rumen.vaults WHERE space = q.space) AS has_vault,
-       coalesce(@space_is_small, false) AS is_small,
+       -- A search walks further than relate does, so reading pays for longer.
+       coalesce(@cost_of_reading_space < 500, false) AS is_small,
        ARRAY(WITH RECURSIVE spelt (project) AS (
                  SELECT ''
                  UNION ALL
@@ -135,7 +136,10 @@ SELECT coalesce(json_agg(json_build_array(
     CASE WHEN kind = 'turn' AND octet_length(text) < 1000 THEN strpos(text, '?') > 0 ELSE false END,
     terms && %(standing_terms)s::integer[])), '[]')::text
 FROM nearby
-CROSS JOIN LATERAL (SELECT * FROM rumen.documents WHERE id = nearby.id OFFSET 0) d
+-- The slice unpacks a long text's terms once, and not for each of the query's.
+CROSS JOIN LATERAL (
+    SELECT kind, created_at, session, terms[:], weights, project, text, source_type FROM rumen.documents
+    WHERE id = nearby.id OFFSET 0) d
 LEFT JOIN LATERAL (SELECT position, speaker FROM rumen.turns WHERE id = nearby.id OFFSET 0) turn ON true
 LEFT JOIN LATERAL (
     SELECT start, -(embedding <#> %(vector)s::halfvec) AS cosine FROM rumen.piece_vectors

@@ -1,5 +1,6 @@
 """The three tiers: a known name, the index with the graph, and the vaults."""
 
+import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
@@ -17,7 +18,7 @@ from rumen.search.fitting import fitted
 from rumen.search.fusion import best_first, demoted
 from rumen.search.hits import Hit, Results
 from rumen.search.latest import latest_first
-from rumen.search.matching import Meaning, SearchRequest, find, retrieve
+from rumen.search.matching import SPARE_MATCHES, Meaning, Prepared, SearchRequest, find, prepare, retrieve
 from rumen.search.queries import MentionRow, Survey
 from rumen.search.relevance import SearchMatch
 from rumen.search.showing import hit_for, sources_to_check, supported
@@ -42,7 +43,7 @@ class Searcher:
         self._embed = embed
         self._may_be_mapped = True
         self._vectors = Cache[str](CACHE_BYTES // 2)
-        self._rankings = Cache[tuple[int, list[SearchMatch]]](CACHE_BYTES // 2)
+        self._rankings = Cache[tuple[int, bool, list[SearchMatch]]](CACHE_BYTES // 2)
 
     async def search(self, request: SearchRequest, max_chars: int | None) -> Results:
         """The request has at most one project, as the caller spelt it."""
@@ -69,10 +70,9 @@ class Searcher:
         store = self._store.within(request.space)
         async with store.transaction(live=True) as conn:
             survey = await search.survey(conn, None, "")
-        meaning = await self._meaning(survey.embedder or "none", request)
+        prepared, meaning = await self._prepared(request, survey, ["memory", "insight", "doctrine"])
         async with store.transaction() as conn:
-            scope = request.scope(["memory", "insight", "doctrine"])
-            return clearly_bearing(*await retrieve(conn, request, meaning, scope, is_small=survey.is_small))
+            return clearly_bearing(prepared.asked, await retrieve(conn, prepared, meaning))
 
     async def _with_keys(self, hits: list[Hit]) -> list[Hit]:
         async with self._store.transaction(live=True) as conn:
@@ -84,9 +84,7 @@ class Searcher:
 
     async def _ranked(self, request: SearchRequest, survey: Survey) -> tuple[list[Hit], list[SearchMatch]]:
         store = self._store.within(request.space)
-        # Outside any transaction: a provider may be slow, and the ledger needs a connection of its own.
-        meaning = await self._meaning(survey.embedder or "none", request)
-        found = await self._matches(request, meaning, survey)
+        meaning, found = await self._matches(request, survey)
         async with store.transaction(live=True) as conn:
             hits = await (with_graph.hits_for if survey.has_graph else _plain)(conn, request, found)
         if survey.has_vault:
@@ -103,16 +101,29 @@ class Searcher:
             self._vectors.put(key, vector, len(vector))
         return Meaning(embedder, vector)
 
-    async def _matches(self, request: SearchRequest, meaning: Meaning, survey: Survey) -> list[SearchMatch]:
+    async def _prepared(self, request: SearchRequest, survey: Survey, kinds: list[str]) -> tuple[Prepared, Meaning]:
+        """No transaction waits for the vector: a provider may be slow, and the ledger needs its own connection."""
+        meaning = asyncio.create_task(self._meaning(survey.embedder or "none", request))
+        try:
+            async with self._store.within(request.space).transaction() as conn:
+                prepared = await prepare(conn, request, request.scope(kinds), is_small=survey.is_small)
+            return prepared, await meaning
+        finally:
+            meaning.cancel()
+
+    async def _matches(self, request: SearchRequest, survey: Survey) -> tuple[Meaning, list[SearchMatch]]:
         """A ranking depends on the index alone, and its version was read first, so a cached one is never stale."""
-        key = _digest(request, meaning.embedder, meaning.vector is None)
+        key = _digest(request, survey.embedder)
         if (cached := self._rankings.get(key)) and cached[0] == survey.version:
-            return cached[1]
-        scope = request.scope([*_WRITTEN, "fact"])
+            # One that was made by keywords, for want of a vector, holds only while there is none.
+            meaning = await self._meaning(survey.embedder or "none", request)
+            if cached[1] == (meaning.vector is None):
+                return meaning, cached[2]
+        prepared, meaning = await self._prepared(request, survey, [*_WRITTEN, "fact"])
         async with self._store.within(request.space).transaction() as conn:
-            found = await find(conn, request, meaning, scope, is_small=survey.is_small)
-        self._rankings.put(key, (survey.version, found), len(found) * _MATCH_BYTES)
-        return found
+            found = await find(conn, prepared, meaning, request.limit + SPARE_MATCHES)
+        self._rankings.put(key, (survey.version, meaning.vector is None, found), len(found) * _MATCH_BYTES)
+        return meaning, found
 
 
 def _digest(*parts: object) -> bytes:

@@ -5,7 +5,6 @@ With --stock-recovery it also goes without Rumen's corrections to Faust's recove
 
 import asyncio
 import sys
-from dataclasses import replace
 
 from faust.tables.recovery import Recovery
 
@@ -30,12 +29,6 @@ def unmask():
         unseen -= set(await fetch_column(conn, "SELECT id FROM public.excused"))
         return [row for row in rows if row.feed != items.FEED or row.id not in unseen]
 
-    async def named_or_excused(conn, ids):
-        """The duty that hastens forgets compares too."""
-        excused = await fetch_column(conn, "SELECT id FROM public.excused") if ids is None else ids
-        return await items.forgotten(conn, excused)
-
-    registry.FEEDS[items.FEED] = replace(registry.FEEDS[items.FEED], forgotten=named_or_excused)
     sweep.outstanding = noticed_or_excused
     registry.DUTIES[:] = [
         Duty(duty.name, _NEVER, duty.run) if duty.name == sweep.NAME else duty for duty in registry.DUTIES

@@ -6,8 +6,10 @@ from pydantic import ValidationError
 
 from rumen.db.connection import connect
 from rumen.db.outcomes import Row
+from rumen.engine.sweep import outstanding
 from rumen.features.graph import episodes
 from rumen.features.graph.episodes import EpisodeConflictError
+from rumen.registry import FEEDS
 from rumen.text.episodes import Episode
 from tests.support.bench import open_bench
 from tests.support.conversations import episode, forget, month, periods, say, submit
@@ -66,7 +68,7 @@ async def test_turns_are_searchable_with_no_key_and_the_graph_parks(keyless, con
     progress = await episodes.progress(conn, episode_id)
     assert (progress.state, progress.turns) == ("parked", 4)
     assert "ANTHROPIC_API_KEY" in progress.reason
-    assert await episodes.unfinished(conn, None) == []
+    assert await outstanding(conn, [FEEDS["episodes"]]) == []
     assert await episodes.progress(conn, uuid4()) is None
 
 

@@ -8,6 +8,7 @@ from psycopg.types.json import Jsonb
 
 from benchmarks.model_server.embeddings import embedding
 from rumen.engine.paid.calls import run_call
+from rumen.engine.sweep import outstanding
 from rumen.registry import FEEDS
 from tests.support.bench import open_bench
 
@@ -42,7 +43,7 @@ async def propose(bench, *arguments, **options):
 
 async def unfinished(bench):
     async with bench.ctx.store.transaction() as conn:
-        return await FEEDS[FEED].unfinished(conn, None)
+        return [row.id for row in await outstanding(conn, [FEEDS[FEED]])]
 
 
 def statuses(site):

@@ -3,6 +3,7 @@ from uuid import uuid4
 import pytest
 from psycopg.types.json import Jsonb
 
+from rumen.engine.sweep import outstanding
 from rumen.registry import FEEDS
 from tests.support.bench import open_bench
 
@@ -43,7 +44,7 @@ def let_days_pass(site, days):
 
 async def unfinished(bench):
     async with bench.ctx.store.transaction() as conn:
-        return await FEEDS[FEED].unfinished(conn, None)
+        return [row.id for row in await outstanding(conn, [FEEDS[FEED]])]
 
 
 async def test_a_boost_depends_on_telemetry_and_not_on_how_often_it_is_handled(keyless, site, memory):
@@ -126,7 +127,7 @@ async def test_observing_and_a_dry_run_write_nothing_and_catch_up(site, memory, 
         assert "would set recall_boost to 1.528" in reason
         assert not site.value("SELECT written FROM rumen.boosts")
     async with open_bench(site) as bench:
-        await bench.duty(catch_up)
+        await (bench.sweep() if catch_up == "sweep" else bench.duty(catch_up))
     assert (boost(site, memory), site.value("SELECT written FROM rumen.boosts")) == (1.528, True)
 
 

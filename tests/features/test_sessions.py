@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from benchmarks.model_server.embeddings import embedding
+from rumen.engine.sweep import outstanding
 from rumen.registry import FEEDS
 from rumen.text.citations import cited
 from tests.support.bench import open_bench
@@ -58,7 +59,7 @@ def jobs(site):
 
 async def unfinished(bench):
     async with bench.ctx.store.transaction() as conn:
-        return await FEEDS[FEED].unfinished(conn, None)
+        return [row.id for row in await outstanding(conn, [FEEDS[FEED]])]
 
 
 async def test_the_model_sees_a_session_and_the_insight_cites_only_memories(bench, site, model):

@@ -8,9 +8,11 @@ import pytest
 from rumen.db import publication
 from rumen.db.connection import connect
 from rumen.engine import retention
+from rumen.engine.sweep import outstanding
 from rumen.errors import BadInputError
 from rumen.insights import marking
 from rumen.ops.why import trails
+from rumen.registry import FEEDS
 from rumen.source import items, keys
 from rumen.source.mapping import Mapping
 from rumen.stream.capture.repair import captured_keys
@@ -90,7 +92,7 @@ async def test_a_row_that_cannot_be_read_is_skipped_with_its_reason_until_it_is_
         async with bench.ctx.store.within(space).transaction() as conn:
             [step] = await trails(conn, [id_of(bare, 2)])
             assert (step.outcome, step.reason) == ("skipped", f"cannot be read: {reason}")
-            assert await items.all_unfinished(conn) == []
+            assert await outstanding(conn, FEEDS.values()) == []
 
         bare.sql("UPDATE notes SET body = %s, who = 'ann', day = '2026-03-01' WHERE id = 2", [WEBHOOKS[1]])
         await bench.sweep()
@@ -191,8 +193,8 @@ async def test_a_row_that_takes_an_old_key_inherits_nothing(notes, bare, stateme
 
 
 async def test_a_row_is_queued_for_its_expiry_and_a_renewed_one_stays(notes, bare):
-    bare.sql("UPDATE notes SET expires_at = now() + interval '1 minute' * 60 ^ (id - 1)")
-    await notes.duty("foresee expiry")
+    bare.sql("UPDATE notes SET expires_at = now() + interval '1 minute' * 2000 ^ (id - 1)")
+    await notes.sweep()
     late = (
         "SELECT q.id, due_at - expires_at BETWEEN '0' AND '1 s' AS on_time FROM rumen.queue q, notes n WHERE n.id = 1"
     )

@@ -17,7 +17,7 @@ from rumen.source import keys
 from rumen.source.mapping import Mapping
 from rumen.stream.capture.repair import captured_keys
 from rumen.stream.handlers import handle_rows
-from rumen.stream.urgent_forgets import TRUNCATION, WITHDRAW
+from rumen.stream.urgent_forgets import TRUNCATION
 from tests.source.test_mapped_features import ANN, add_series, close_window
 from tests.support.mapped import NOTES, add_notes, id_of, installing, mapped_bench, shown
 from tests.support.notes import WEBHOOKS
@@ -52,7 +52,7 @@ async def test_ratified_doctrine_outlasts_each_misfit(notes, bare):
     doctrine, command = bare.value("SELECT id FROM doctrine_registry"), replace(notes.ctx, store=notes.readers_store)
     await review.ratify(command, doctrine)
     await notes.sweep()
-    duties = [each for each in (*DUTIES, TRUNCATION, WITHDRAW) if each.seconds_between]
+    duties = [each for each in (*DUTIES, TRUNCATION) if each.seconds_between]
     for duty in duties:
         await duty.run(notes.ctx)
     await notes.settle()

@@ -23,22 +23,14 @@ class Lanes:
         self.used.add("live" if live else "bulk")
 
 
-async def claim(bench):
-    async with bench.ctx.store.transaction() as conn:
-        return bool(await workers.claim_duties(conn, UUID(int=1), {sweep.WITHDRAW_FORGOTTEN: 600}))
-
-
 async def route_in_bulk(bench, ids, op="u", feed="memory_items"):
-    """Then does the duty, if that made it due."""
-    await claim(bench)
+    """Then withdraws what that queued."""
     side, source = "before" if op == "d" else "after", {"txId": 1, "ts_ms": 1}
     changes = [Change.model_validate({"op": op, "source": source, side: {"id": each}}) for each in ids * 17]
     lanes = Lanes()
     await handlers.route(bench.ctx, lanes, FEEDS[feed], Router(), changes)
     assert lanes.used == {"bulk"}
-    if is_due := await claim(bench):
-        await urgent_forgets.WITHDRAW.run(bench.ctx)
-    return is_due
+    return await bench.withdraw_forgotten()
 
 
 @pytest.fixture
@@ -58,8 +50,7 @@ async def ids(keyless, site):
         ("UPDATE memory_items SET privacy_tags = '{legal}'", "u"),
     ],
 )
-async def test_it_is_withdrawn_and_the_backfill_is_left_to_its_lane(keyless, site, ids, monkeypatch, statement, op):
-    monkeypatch.setattr(urgent_forgets, "ROWS_PER_RECORD", 8)
+async def test_it_is_withdrawn_and_the_backfill_is_left_to_its_lane(keyless, site, ids, statement, op):
     site.sql(statement)
     backfill = site.insert(WEBHOOKS[0])
     assert await route_in_bulk(keyless, ids, op)
@@ -90,11 +81,9 @@ async def test_a_row_that_fails_holds_up_no_other(keyless, site, ids, monkeypatc
 
 
 async def test_an_exclusion_comes_by_the_sweep_and_overtakes_too(keyless, site, ids):
-    await claim(keyless)
     site.sql("UPDATE rumen.installation SET excluded_projects = ARRAY(SELECT DISTINCT project FROM memory_items)")
     await sweep.sweep(keyless.ctx)
-    assert await claim(keyless)
-    await urgent_forgets.WITHDRAW.run(keyless.ctx)
+    assert await keyless.withdraw_forgotten()
     assert keyless.insights() == []
 
 
@@ -125,10 +114,15 @@ async def test_an_edit_overtakes_and_leaves_the_new_text_to_its_lane(keyless, si
 
 
 async def test_a_truncate_is_noticed(keyless, site, ids):
+    async def claim(bench):
+        async with bench.ctx.store.transaction() as conn:
+            return bool(await workers.claim_duties(conn, UUID(int=1), {sweep.NAME: 600}))
+
     for statement, is_due in [("SELECT", None), ("SELECT", False), ("TRUNCATE memory_items CASCADE", True)]:
         await claim(keyless)
         site.sql(statement)
         await urgent_forgets.TRUNCATION.run(keyless.ctx)
         assert is_due in (None, await claim(keyless))
-    await urgent_forgets.WITHDRAW.run(keyless.ctx)
+    await sweep.sweep(keyless.ctx)
+    await keyless.withdraw_forgotten()
     assert site.sql("SELECT id FROM rumen.documents") == []

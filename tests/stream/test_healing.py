@@ -7,7 +7,6 @@ import pytest
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import NewTopic
 
-from rumen.engine.sweep import WITHDRAW_FORGOTTEN
 from rumen.registry import CAPTURED_TABLES
 from rumen.resources import shipped
 from rumen.stream.capture.connector import Connector
@@ -127,7 +126,6 @@ def test_a_large_forget_is_withdrawn_while_the_bulk_lane_is_held(streaming):
 
     # Neither lane moves, and no sweep finds anything.
     site.await_worker(spawn(site, "handlers.work = never; import rumen.engine.sweep as w; w.outstanding = nothing"))
-    site.sql("INSERT INTO rumen.duties VALUES (%s, 'infinity') ON CONFLICT DO NOTHING", [WITHDRAW_FORGOTTEN])
     site.sql("UPDATE memory_items SET archived = true")
     eventually(lambda: not site.value("SELECT count(*) FROM rumen_insights"))
 

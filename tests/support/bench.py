@@ -18,6 +18,7 @@ from rumen.models.embedders import open_embedder
 from rumen.models.gateway import open_gateway
 from rumen.registry import DUTIES, FEEDS, PASSES
 from rumen.stream import poller, scheduler
+from rumen.stream.urgent_forgets import WITHDRAWALS
 from rumen.stream.worker import prepare
 from tests.support.site import Site, settings_from
 
@@ -99,7 +100,17 @@ class Bench:
 
     async def sweep(self):
         await sweep.sweep(self.ctx)
+        await sweep.send(self.ctx)
         await self.settle()
+        await self.withdraw_forgotten()
+
+    async def withdraw_forgotten(self):
+        """Does what overtakes the bulk lane. False if there was nothing."""
+        queued = {row["kind"] for row in self.site.sql("SELECT DISTINCT kind FROM rumen.queue")}
+        due = [work for work in WITHDRAWALS if work.kind in queued]
+        for work in due:
+            await poller.drain(work, self.ctx)
+        return bool(due)
 
     async def duty(self, name):
         [duty] = (each for each in DUTIES if each.name == name)

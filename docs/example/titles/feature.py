@@ -33,8 +33,8 @@ def _prompt(notes: Collection[Document]) -> Prompt:
 
 
 # The captured table: a pin with no title becomes a task.
-async def _untitled(conn: Connection, ids: Collection[UUID] | None) -> list[UUID]:
-    return await fetch_column(conn, _SQL["untitled"], {"ids": None if ids is None else list(ids)})
+async def _untitled(conn: Connection, ids: Collection[UUID]) -> list[UUID]:
+    return await fetch_column(conn, _SQL["untitled"], {"ids": list(ids)})
 
 
 async def _enqueue(conn: Connection, ids: Collection[UUID], live: bool = False) -> None:

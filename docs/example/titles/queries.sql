@@ -1,7 +1,7 @@
 -- name: untitled
 -- Only memories in the index, which leaves out the private ones.
 SELECT id FROM rumen.pins p JOIN rumen.documents USING (id)
-WHERE title IS NULL AND (%(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s))
+WHERE title IS NULL AND id = ANY (%(ids)s)
   AND NOT EXISTS (SELECT FROM rumen.tasks WHERE pass = 'titles' AND key = p.id)
 
 -- name: outdated

@@ -36,3 +36,11 @@ to_regclass(quote_ident(split_part(name, '.', 1)) || '.' || quote_ident(split_pa
 -- fragment: was_erased
 -- The id `asked.id` was in a space that has been forgotten.
 EXISTS (SELECT FROM rumen.erased WHERE mark = md5(asked.id::text)::uuid OFFSET 0)
+
+-- fragment: stands_for_a_row
+-- Over `rumen.outcomes`: the row was there when it was last handled. An index has these, by feed.
+(stage IN ('extract', 'promote') AND hash NOT IN ('gone', 'settled'))
+
+-- fragment: in_blocks
+-- In a statement of `Pass.retention`, over the table that it deletes from.
+(ctid >= %(first)s::tid AND ctid < %(end)s::tid)

@@ -48,4 +48,4 @@ SELECT name FROM changed WHERE due UNION ALL TABLE added
 UNION ALL SELECT name FROM rumen.duties WHERE worker = %(worker)s AND name <> ALL (%(names)s::text[])
 
 -- name: make_due
-UPDATE rumen.duties SET due_at = '-infinity' WHERE name = %(name)s
+UPDATE rumen.duties SET due_at = '-infinity', asked = true WHERE name = %(name)s

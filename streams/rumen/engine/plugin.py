@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeVar
 from uuid import UUID, uuid4
 
@@ -120,13 +121,15 @@ class Feed:
     name: str
     handle: Callable[[Context, Sequence[UUID], bool], Awaitable[None]]
     """Takes ids and whether they are live. Any id may come again, at once or much later."""
-    unfinished: Callable[[Connection, Collection[UUID] | None], Awaitable[list[UUID]]]
-    """Which of these ids, or of all, have work outstanding. The sweep and `rumen wait` both ask."""
+    unfinished: Callable[[Connection, Collection[UUID]], Awaitable[list[UUID]]]
+    """Which of these ids have work outstanding. The sweep and `rumen wait` both ask."""
     schema: str = "public"
     subject: str = "id"
     """The column whose value the handler is given. A delete carries only `id`."""
-    forgotten: Callable[[Connection, Collection[UUID] | None], Awaitable[list[UUID]]] | None = None
-    """Which of these ids, or of all, are gone, edited or private and not yet withdrawn. They overtake a backfill."""
+    listings: Sequence[str] = ()
+    """Between them they list every id that may be unfinished, as `Walk.listing` does. Default: the table's own."""
+    forgotten: Callable[[Connection, Collection[UUID]], Awaitable[list[UUID]]] | None = None
+    """Which of these ids are gone, edited or private and not yet withdrawn. They overtake a backfill."""
     withdraw: Callable[[Context, Sequence[UUID], bool], Awaitable[None]] | None = None
     """A quicker `handle` for those."""
 
@@ -204,6 +207,20 @@ class Duty:
     seconds_between: float
     """With 0 there is no lease: every worker runs it at each heartbeat."""
     run: Callable[[Context], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Walk:
+    """Periodic work on each row of a table that may be large. `engine/walks.py` does it a page at a time."""
+
+    name: str
+    listing: str
+    """A SELECT of one table's UUID column, as `id`, which an index must be able to order.
+
+    It may add `suspect`, false for a row that needs no visit, and a numeric `rank`, by which the sweep sends rows.
+    """
+    visit: Callable[[Context, Mapping[UUID, Decimal]], Awaitable[bool | None]]
+    """Takes a page's suspects with their ranks. True has the next page follow at once."""
 
 
 @dataclass(frozen=True)
@@ -289,6 +306,8 @@ class Pass:
     feeds: Sequence[Feed] = ()
     paid: Sequence[PaidWork] = ()
     duties: Sequence[Duty] = ()
+    walks: Sequence[Walk] = ()
+    """The sweep does these, before it looks at the feeds."""
     deferred: Sequence[Deferred] = ()
     redos: Sequence[Redo] = ()
     abilities: Sequence[Ability] = ()
@@ -301,7 +320,10 @@ class Pass:
     for_webhooks: Mapping[str, str] = field(default_factory=dict)
     """By the noun in an event's type: SQL for the `text` and fields of `%(id)s` in `%(space)s`, if it is intact."""
     retention: Mapping[str, str] = field(default_factory=dict)
-    """Named statements that delete old rows. Each is repeated until it deletes fewer than `%(limit)s`."""
+    """Named statements that delete old rows. Each is repeated until it deletes fewer than `%(limit)s`.
+
+    One that no index serves takes `@in_blocks`, and is then run on one stretch of its table at a time.
+    """
     on_related: (
         Callable[[Context, Connection, EmbedderName, Mapping[UUID, Sequence["Ranked"]]], Awaitable[None]] | None
     ) = None

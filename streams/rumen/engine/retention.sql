@@ -11,16 +11,17 @@ DELETE FROM rumen.erased WHERE mark IN (SELECT mark FROM rumen.erased WHERE at <
 
 -- name: rules_of_removed_documents
 DELETE FROM rumen.judged WHERE id IN (
-    SELECT id FROM rumen.judged j WHERE NOT EXISTS (SELECT FROM rumen.documents d WHERE d.id = j.id)
+    SELECT id FROM rumen.judged j WHERE @in_blocks AND NOT EXISTS (SELECT FROM rumen.documents d WHERE d.id = j.id OFFSET 0)
     LIMIT %(limit)s FOR UPDATE SKIP LOCKED)
 
 -- name: rules_of_removed_results
 DELETE FROM rumen.asked_again a
-WHERE NOT EXISTS (SELECT FROM rumen.passages WHERE id = a.id) AND NOT EXISTS (SELECT FROM rumen.doctrines WHERE id = a.id)
+WHERE @in_blocks AND NOT EXISTS (SELECT FROM rumen.passages WHERE id = a.id OFFSET 0)
+  AND NOT EXISTS (SELECT FROM rumen.doctrines WHERE id = a.id OFFSET 0)
 
 -- name: unused_terms
 DELETE FROM rumen.frequencies WHERE (term, space) IN (
-    SELECT term, space FROM rumen.frequencies WHERE documents = 0 LIMIT %(limit)s FOR UPDATE SKIP LOCKED)
+    SELECT term, space FROM rumen.frequencies WHERE @in_blocks AND documents = 0 LIMIT %(limit)s FOR UPDATE SKIP LOCKED)
 
 -- name: dead_letters
 -- The sweep then tries the row once more, if it is still there and still unhandled.

@@ -8,6 +8,7 @@ from rumen.db.connection import Connection, fetch_as, fetch_column
 from rumen.db.sql import load_sql
 
 _SQL = load_sql("insights/copies")
+LISTINGS = [_SQL["list_wanted"], _SQL["list_written"]]
 
 FEED = "written_back"
 
@@ -24,8 +25,8 @@ class Due:
     parked: str | None
 
 
-async def due(conn: Connection, ids: Collection[UUID] | None, *, parked_too: bool = True) -> list[Due]:
-    values = {"ids": None if ids is None else list(ids), "parked_too": parked_too}
+async def due(conn: Connection, ids: Collection[UUID], *, parked_too: bool = True) -> list[Due]:
+    values = {"ids": list(ids), "parked_too": parked_too}
     return await fetch_as(conn, Due, _SQL["unfinished"], values)
 
 

@@ -2,13 +2,19 @@
 -- An insight wants a copy when a model wrote it and copies are allowed. One that is out of date has to go.
 SELECT id, CASE WHEN allowed THEN i.insight_text END AS text, coalesce(p.shown, '{}') AS shown, p.space,
        q.reason AS parked
-FROM (SELECT * FROM rumen.patterns WHERE method = 'model' AND (%(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s))) p
-JOIN public.rumen_insights i USING (id)
-FULL JOIN (SELECT * FROM rumen.written_back WHERE %(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s)) w USING (id)
+FROM (SELECT * FROM rumen.patterns WHERE method = 'model' AND id = ANY (%(ids)s)) p
+JOIN (SELECT * FROM public.rumen_insights WHERE id = ANY (%(ids)s)) i USING (id)
+FULL JOIN (SELECT * FROM rumen.written_back WHERE id = ANY (%(ids)s)) w USING (id)
 LEFT JOIN (SELECT id, reason FROM rumen.queue WHERE kind = 'writeback') q USING (id),
      (SELECT 'insights' = ANY (writes) AS allowed FROM rumen.installation) rules
 WHERE w.owners IS NOT TRUE AND w.text_hash IS DISTINCT FROM md5(i.insight_text)
   AND (w.text_hash IS NOT NULL OR allowed) AND (%(parked_too)s OR q.reason IS NULL)
+
+-- name: list_wanted
+SELECT id, method = 'model' AS suspect FROM rumen.patterns WHERE (SELECT 'insights' = ANY (writes) FROM rumen.installation)
+
+-- name: list_written
+SELECT id FROM rumen.written_back
 
 -- name: announce
 -- The write is what makes a notice.

@@ -14,6 +14,7 @@ from rumen.insights.types import Kind, Method
 from rumen.source.keys import Key
 
 _SQL = load_sql("insights/queries")
+INHERITED = {"inherited insights": _SQL["list_unnoted"], "inherited sources": _SQL["list_noted"]}
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,9 @@ async def record_idle_job(conn: Connection) -> None:
     await conn.execute(_SQL["idle_job"])
 
 
-async def note_inherited(conn: Connection) -> None:
+async def note_inherited(conn: Connection, ids: Collection[UUID]) -> None:
     """Records the text of the sources of insights that something else wrote, so that an edit can be detected."""
-    await conn.execute(_SQL["note_inherited"])
+    await conn.execute(_SQL["note_inherited"], {"ids": list(ids)})
 
 
 async def newest(

@@ -69,13 +69,26 @@ WHERE revision > %(after)s GROUP BY space
 -- name: texts
 SELECT id, insight_text FROM public.rumen_insights i WHERE id = ANY (%(ids)s) AND @insight_is_intact
 
+-- fragment: is_unnoted
+-- Over an insight `i`: something else wrote it, and its sources have not been noted.
+(NOT EXISTS (SELECT FROM rumen.patterns WHERE id = i.id OFFSET 0)
+ AND NOT EXISTS (SELECT FROM rumen.inherited_sources WHERE insight = i.id OFFSET 0))
+
+-- name: list_unnoted
+SELECT id, @is_unnoted AS suspect FROM public.rumen_insights i
+
+-- name: list_noted
+SELECT insight AS id, NOT EXISTS (SELECT FROM public.rumen_insights WHERE id = insight OFFSET 0) AS suspect
+FROM rumen.inherited_sources
+
 -- name: note_inherited
 WITH dropped AS (
-    DELETE FROM rumen.inherited_sources WHERE NOT EXISTS (SELECT FROM public.rumen_insights WHERE id = insight))
+    DELETE FROM rumen.inherited_sources
+    WHERE insight = ANY (%(ids)s) AND NOT EXISTS (SELECT FROM public.rumen_insights WHERE id = insight OFFSET 0))
 INSERT INTO rumen.inherited_sources
-SELECT i.id, m.id, m.content_hash FROM public.rumen_insights i JOIN @memories m ON m.id = ANY (i.source_memory_ids)
-WHERE NOT EXISTS (SELECT FROM rumen.patterns WHERE id = i.id)
-  AND NOT EXISTS (SELECT FROM rumen.inherited_sources WHERE insight = i.id)
+SELECT i.id, m.id, m.content_hash FROM public.rumen_insights i, unnest(i.source_memory_ids) cited (id),
+     LATERAL (SELECT id, content_hash FROM @memories m WHERE m.id = cited.id OFFSET 0) m
+WHERE i.id = ANY (%(ids)s) AND @is_unnoted
 ON CONFLICT DO NOTHING
 
 -- name: purge

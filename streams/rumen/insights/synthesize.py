@@ -7,9 +7,10 @@ from uuid import UUID
 from rumen.db import outcomes
 from rumen.db.connection import Connection
 from rumen.db.sql import load_sql
+from rumen.engine import sweep
 from rumen.engine.paid import replies
 from rumen.engine.paid.calls import reply_key
-from rumen.engine.plugin import Call, Context, Duty, Input, PaidWork, Pass, Redo
+from rumen.engine.plugin import Call, Context, Duty, Input, PaidWork, Pass, Redo, Walk
 from rumen.insights import patterns, publish, queries, redo, redo_texts, shapes
 from rumen.insights import prompt as insight_prompt
 from rumen.insights.prompt import InsightVerdict
@@ -70,8 +71,8 @@ async def _follow(ctx: Context, conn: Connection, subject: Subject, verdict: Ins
         await dissolve(ctx, conn, [pattern.id])
         if verdict.finding == "routine":
             await shapes.mark_routine(conn, pattern.members)
-            # Its copies have no outcome now, and the sweep finds them.
-            await withdraw(ctx, conn, pattern.members)
+            # Its copies have no outcome now.
+            await sweep.send_later(conn, await withdraw(ctx, conn, pattern.members))
         await _refuse(conn, pattern.members, [], f"the model found it {verdict.finding}; that is final")
         return None
     if verdict.outliers:
@@ -97,6 +98,11 @@ async def _quote_instead(ctx: Context, conn: Connection, pattern_ids: Sequence[U
     await publish.write(ctx, conn, await publish.unchanged(conn, unwritten), {})
 
 
+async def _note_inherited(ctx: Context, ids: Collection[UUID]) -> None:
+    async with ctx.store.transaction() as conn:
+        await queries.note_inherited(conn, ids)
+
+
 async def _record_idle_job(ctx: Context) -> None:
     async with ctx.store.transaction() as conn:
         await queries.record_idle_job(conn)
@@ -104,7 +110,7 @@ async def _record_idle_job(ctx: Context) -> None:
 
 PASS = Pass(
     version=f"{insight_prompt.VERSION} {judging.VERSION} {THRESHOLDS}",
-    on_sweep=lambda _, conn: queries.note_inherited(conn),
+    walks=[Walk(name, listing, _note_inherited) for name, listing in queries.INHERITED.items()],
     paid=[
         PaidWork(
             publish.PAID_PASS, publish.PER_CALL, _load, _ask, _commit, on_parked=_quote_instead, stops_at_soft_cap=True

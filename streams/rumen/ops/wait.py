@@ -1,13 +1,15 @@
 """Waits until the store's changes have been handled, by the same comparison as the sweep."""
 
 import asyncio
+import math
+import time
 from collections.abc import Callable, Collection, Sequence
 from uuid import UUID
 
-from rumen.db import queue
+from rumen.db import queue, workers
 from rumen.db.connection import Connection
 from rumen.db.outcomes import Row
-from rumen.engine import replay_steps
+from rumen.engine import replay_steps, sweep
 from rumen.engine.paid import tasks
 from rumen.engine.sweep import outstanding
 from rumen.registry import FEEDS
@@ -19,6 +21,8 @@ _ROWS_PER_LOOK = 200
 # Handling a change can call for more work, as a forget does for the memories that shared its insight.
 # Later rounds find that, but must not chase a steady stream of new changes for ever.
 _ROUNDS = 3
+# On a large store, the sweep's timer takes hours to reach a row that no notice names.
+_PATIENCE_SECONDS = 30
 
 
 async def until_handled(conn: Connection, show: Callable[[int], None]) -> None:
@@ -47,10 +51,15 @@ async def _until_pieces_embedded(conn: Connection, show: Callable[[int], None]) 
 
 
 async def until_rows_handled(conn: Connection, rows: Sequence[Row], show: Callable[[int], None]) -> None:
-    left = list(rows)
+    left, ask_at = list(rows), time.monotonic() + _PATIENCE_SECONDS
     while left:
         # Work goes roughly in this order, so looking at the head is enough.
         head = await outstanding(conn, FEEDS.values(), left[:_ROWS_PER_LOOK])
+        if len(head) < len(left[:_ROWS_PER_LOOK]):
+            ask_at = max(ask_at, time.monotonic() + _PATIENCE_SECONDS)
+        elif time.monotonic() > ask_at:
+            await workers.make_due(conn, sweep.NAME)
+            ask_at = math.inf
         left[:_ROWS_PER_LOOK] = head
         show(len(left))
         if head:

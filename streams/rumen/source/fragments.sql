@@ -59,10 +59,13 @@ md5(concat(session.id, session.summary))::uuid
 
 -- fragment: closed
 -- Not by `state`, in which being superseded or inactive hides a tag.
--- Sessions are in the default space.
+-- Sessions are in the default space. The embedded store has an index for the first branch.
 (SELECT item.* FROM @absent_columns, LATERAL (
      SELECT content, source_type, source_session_id FROM public.memory_items
-     WHERE (archived OR cardinality(privacy_tags) > 0 OR project = ANY (@excluded_projects)) AND space = 'default'
+     WHERE (archived OR privacy_tags <> '{}') AND space = 'default'
+     UNION ALL
+     SELECT content, source_type, source_session_id FROM public.memory_items
+     WHERE cardinality(@excluded_projects) > 0 AND project = ANY (@excluded_projects) AND space = 'default'
  ) item) closed
 
 -- fragment: sessions

@@ -78,6 +78,7 @@ async def follow_key_types(conn: Connection) -> None:
     """For a table that has been rewritten or made again, whose key may have another type now."""
     if mapping := await installed(conn):
         await _create_functions(conn, mapping)
+        await keys.rewind(conn)
 
 
 async def refuse_another_source(conn: Connection, old: Mapping | None, new: Mapping | None) -> None:

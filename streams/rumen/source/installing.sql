@@ -123,9 +123,13 @@ CASE WHEN '@{name}' = ANY ($2) THEN (
 )::@{type} END AS @{name}
 
 -- name: turns_at
--- The second at which `live` changes, if that comes before the sweep after next.
-(SELECT (SELECT min(rumen_at) FROM generate_series(now(), rumen_at, '1 second') rumen_at WHERE @turned)
- FROM (SELECT now() + interval '21 minutes' AS rumen_at) horizon WHERE @turned)
+-- The second at which `live` changes, if that comes within a day. The sweep is back at the row by then.
+(SELECT (SELECT (SELECT min(rumen_at) FROM generate_series(rumen_minute - interval '59 seconds', rumen_minute, '1 second') rumen_at
+                 WHERE @turned)
+         FROM (SELECT min(rumen_at) AS rumen_minute
+               FROM generate_series(rumen_period - interval '19 minutes', rumen_period, '1 minute') rumen_at WHERE @turned) closer)
+ FROM (SELECT min(rumen_at) AS rumen_period
+       FROM generate_series(now() + interval '20 minutes', now() + interval '1 day', '20 minutes') rumen_at WHERE @turned) rough)
 
 -- fragment: turned
 ((

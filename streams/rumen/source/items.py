@@ -6,10 +6,8 @@ from datetime import datetime
 from typing import Literal
 from uuid import UUID
 
-from rumen.db import migrate
 from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
 from rumen.db.sql import load_sql
-from rumen.source import keys
 from rumen.text.limits import MAX_MEMORY_BYTES
 
 _SQL = load_sql("source/items")
@@ -17,6 +15,7 @@ _SQL = load_sql("source/items")
 FEED = "memory_items"
 # Stands in for the hash of a row that no longer exists.
 GONE = "gone"
+LISTINGS = [_SQL[f"list_{name}"] for name in ("written", "mapped", "lessons", "deleted", "indexed")]
 
 State = Literal["open", "forgotten", "superseded", "inactive", "tagged", "excluded", "early", "expired", "unreadable"]
 
@@ -54,21 +53,9 @@ async def unfinished(conn: Connection, ids: Collection[UUID]) -> list[StagesDone
     return await fetch_as(conn, StagesDone, _SQL["unfinished"], {"ids": list(ids), "gone": GONE})
 
 
-async def all_unfinished(conn: Connection) -> list[UUID]:
-    """Deleted rows first, then the oldest."""
-    if not await migrate.is_mapped(conn):
-        return await fetch_column(conn, _SQL["all_unfinished"], {"gone": GONE})
-    rows = []
-    for ids in await keys.id_pages(conn):
-        rows += await fetch(conn, _SQL["dated_unfinished"], {"ids": ids, "gone": GONE})
-    return [row["id"] for row in sorted(rows, key=lambda row: row["at"])]
-
-
-async def forgotten(conn: Connection, ids: Collection[UUID] | None) -> list[UUID]:
-    """Of these, or of all: those still in the index whose row is gone, edited or no longer open."""
-    if ids is None and await migrate.is_mapped(conn):
-        return [each for page in await keys.id_pages(conn) for each in await forgotten(conn, page)]
-    return await fetch_column(conn, _SQL["forgotten"], {"ids": None if ids is None else list(ids)})
+async def forgotten(conn: Connection, ids: Collection[UUID]) -> list[UUID]:
+    """Those still in the index whose row is gone, edited or no longer open."""
+    return await fetch_column(conn, _SQL["forgotten"], {"ids": list(ids)})
 
 
 async def read(conn: Connection, ids: Collection[UUID]) -> list[Item]:

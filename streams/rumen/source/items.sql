@@ -11,28 +11,43 @@ WHERE seen.finished IS NOT TRUE
   AND NOT (asked.hash = %(gone)s AND @was_erased AND NOT EXISTS (SELECT FROM rumen.outcomes WHERE id = asked.id OFFSET 0))
 ORDER BY asked.n
 
--- name: all_unfinished
-SELECT id FROM (
-    SELECT m.id, m.created_at FROM @memories m
-    WHERE NOT EXISTS (SELECT FROM rumen.outcomes o WHERE o.id = m.id AND o.hash = m.hash AND @finished)
-    UNION ALL
-    SELECT o.id, '-infinity' FROM rumen.outcomes o
-    WHERE o.feed = 'memory_items' AND o.stage = 'extract' AND o.hash <> %(gone)s
-      AND NOT EXISTS (SELECT FROM @memories m WHERE m.id = o.id)) unfinished
-ORDER BY created_at
+-- fragment: is_unfinished
+-- Over a row `held` that has the version `m.hash`.
+NOT EXISTS (SELECT FROM rumen.outcomes o WHERE o.id = held.id AND o.hash = coalesce(m.hash, 'gone') AND @finished OFFSET 0)
 
--- name: dated_unfinished
-SELECT asked.id, coalesce(extract(epoch FROM m.created_at)::float8, '-infinity') AS at
-FROM unnest(%(ids)s::uuid[]) asked (id)
-LEFT JOIN LATERAL (SELECT hash, created_at FROM @memories m WHERE m.id = asked.id OFFSET 0) m ON true
-WHERE NOT EXISTS (
-    SELECT FROM rumen.outcomes o WHERE o.id = asked.id AND o.hash = coalesce(m.hash, %(gone)s) AND @finished OFFSET 0)
+-- fragment: as_memory
+LEFT JOIN LATERAL (SELECT hash, created_at FROM @memories m WHERE m.id = held.id OFFSET 0) m ON true
+
+-- fragment: age
+-- Rows of one date keep the order in which they were written.
+coalesce(extract(epoch FROM m.created_at), '-infinity')
+    + 1e-20 * ((held.ctid::text::point)[0] * 1000 + (held.ctid::text::point)[1])::numeric
+
+-- name: list_written
+SELECT id, m.hash IS NOT NULL AND @is_unfinished AS suspect, @age AS rank FROM @{written} held @as_memory
+
+-- name: list_mapped
+SELECT id, @is_unfinished AS suspect, @age AS rank FROM rumen.source_keys held @as_memory
+
+-- name: list_lessons
+SELECT id, m.hash IS NOT NULL AND @is_unfinished AS suspect, @age AS rank FROM rumen.lessons held @as_memory
+
+-- name: list_deleted
+-- A mapped row is slow to read, and `list_mapped` has done so.
+SELECT id, CASE WHEN EXISTS (SELECT FROM rumen.source_keys WHERE id = held.id OFFSET 0) THEN false
+                ELSE NOT EXISTS (SELECT FROM @memories m WHERE m.id = held.id OFFSET 0) END AS suspect
+FROM rumen.outcomes held WHERE feed = 'memory_items' AND @stands_for_a_row
+
+-- name: list_indexed
+-- A row may be deleted while its outcomes are cleared, as for a redo.
+SELECT id, CASE WHEN EXISTS (SELECT FROM rumen.outcomes WHERE id = held.id AND stage = 'extract' OFFSET 0) THEN false
+                ELSE (SELECT @is_memory FROM rumen.documents d WHERE d.id = held.id) END AS suspect
+FROM rumen.documents held
 
 -- name: forgotten
--- By hash alone, which covers the row's state. One that is closed or gone comes before one that is edited.
-SELECT d.id FROM rumen.documents d LEFT JOIN LATERAL (SELECT hash, state FROM @memories m WHERE m.id = d.id OFFSET 0) m ON true
-WHERE (%(ids)b::uuid[] IS NULL OR d.id = ANY (%(ids)b::uuid[])) AND @is_memory AND m.hash IS DISTINCT FROM d.hash
-ORDER BY m.state IS NOT DISTINCT FROM 'open'
+-- By hash alone, which covers the row's state.
+SELECT id FROM rumen.documents d
+WHERE id = ANY (%(ids)b::uuid[]) AND @is_memory AND (SELECT hash FROM @memories m WHERE m.id = d.id) IS DISTINCT FROM d.hash
 
 -- name: read
 -- Postgres holds dates that Python cannot.

@@ -20,6 +20,9 @@ Key = dict[str, Any]
 # The kind of queued work that looks at a row when its `live` changes with the clock.
 EXPIRY = "expiry"
 PRUNE = _SQL["prune"]
+LISTING = _SQL["list"]
+# The sweep's cursor in the mapped table.
+WALK = "mapped keys"
 # Each row is read by itself, so a statement over a large table would run out of time.
 ROWS_AT_ONCE = 5_000
 
@@ -38,12 +41,24 @@ async def note_deleted(conn: Connection, keys: Sequence[Key], committed_ms: Sequ
 
 
 async def note_all(conn: Connection) -> None:
-    """Finds the rows that no notice has named."""
+    after = await note_page(conn, None)
+    while after:
+        after = await note_page(conn, after)
+
+
+async def note_page(conn: Connection, after: Key | None) -> Key | None:
+    """Finds the rows that no notice has named. Returns the page's last key, unless the table ends there."""
     if not await migrate.is_mapped(conn):
-        return
-    async for page in pages(conn, _SQL["page"]):
-        if new := [row["key"] for row in page if row["is_new"]]:
-            await note(conn, new)
+        return None
+    page = await fetch(conn, _SQL["page"], {"after": after and Jsonb(after), "limit": ROWS_AT_ONCE})
+    if new := [row["key"] for row in page if row["is_new"]]:
+        await note(conn, new)
+    return page[-1]["key"] if len(page) == ROWS_AT_ONCE else None
+
+
+async def rewind(conn: Connection) -> None:
+    """The key that the sweep stopped at may no longer fit the table."""
+    await conn.execute(_SQL["rewind"], {"name": WALK})
 
 
 async def pages(conn: Connection, statement: str, **values: object) -> AsyncIterator[list[DictRow]]:
@@ -77,11 +92,11 @@ async def of(conn: Connection, ids: Collection[UUID]) -> dict[UUID, Key]:
 
 
 async def id_pages(conn: Connection) -> list[list[UUID]]:
-    """Every memory of a mapped store, and those that have gone and are not yet withdrawn."""
+    """Every memory of a mapped store."""
     return list(chunked(await fetch_column(conn, _SQL["all_ids"]), ROWS_AT_ONCE))
 
 
 async def await_expiry(conn: Connection, ids: Collection[UUID]) -> None:
-    """Queues those that will soon expire, or come to life. The others are looked at again after each sweep."""
+    """Queues those that will expire, or come to life, within a day. The sweep looks at the others again."""
     for row in await fetch(conn, _SQL["turning"], {"ids": list(ids), "kind": EXPIRY}):
         await queue.put(conn, EXPIRY, row["ids"], "it is read again when its `live` changes", row["turns_at"])

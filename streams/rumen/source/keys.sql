@@ -57,7 +57,9 @@ SELECT id, key FROM @keys k WHERE id = ANY (%(ids)s)
 
 -- name: all_ids
 SELECT id FROM rumen.source_keys UNION SELECT id FROM rumen.own_memories UNION SELECT id FROM rumen.lessons
-UNION SELECT id FROM rumen.outcomes WHERE feed = 'memory_items' AND stage = 'extract' AND hash <> 'gone'
+
+-- name: list
+SELECT id FROM rumen.source_keys
 
 -- name: turning
 -- A row whose time is put off, as a read does to a TTL, keeps its place and is looked at again then.
@@ -69,5 +71,9 @@ GROUP BY 1
 
 -- name: prune
 DELETE FROM rumen.source_keys WHERE id IN (
-    SELECT k.id FROM rumen.source_keys k JOIN rumen.outcomes o ON o.id = k.id AND o.stage = 'extract' AND o.hash = 'gone'
-    WHERE NOT EXISTS (SELECT FROM @memories m WHERE m.id = k.id OFFSET 0) LIMIT %(limit)s)
+    SELECT k.id FROM rumen.outcomes o, LATERAL (SELECT id FROM rumen.source_keys WHERE id = o.id OFFSET 0) k
+    WHERE o.stage = 'extract' AND o.hash = 'gone' AND NOT EXISTS (SELECT FROM @memories m WHERE m.id = k.id OFFSET 0)
+    LIMIT %(limit)s)
+
+-- name: rewind
+UPDATE rumen.cursors SET position = NULL WHERE name = %(name)s

@@ -11,13 +11,15 @@ from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
 from rumen.db.outcomes import Outcome, Result
 from rumen.db.sql import load_sql
 from rumen.source.adding import STORE_SPACE, columns_of
-from rumen.source.items import GONE
 from rumen.text.limits import MAX_MEMORY_BYTES
 
 _SQL = load_sql("source/sessions")
 
 FEED = "memory_sessions"
 KIND = "session"
+LISTINGS = [_SQL[f"list_{name}"] for name in ("stored", "deleted", "deleted_from_index")]
+# The duty that withdraws the sessions whose summary memory has been closed.
+FIND_EXPOSED = "private sessions"
 
 State = Literal["open", "excluded", "running", "early", "short", "blank", "hidden"]
 
@@ -36,14 +38,13 @@ class Session:
     quiet: bool
 
 
-async def unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UUID]:
-    """Deleted rows first, then the oldest."""
-    return await fetch_column(conn, _SQL["unfinished"], {"ids": None if ids is None else list(ids), "gone": GONE})
+async def unfinished(conn: Connection, ids: Collection[UUID]) -> list[UUID]:
+    return await fetch_column(conn, _SQL["unfinished"], {"ids": list(ids)})
 
 
-async def forgotten(conn: Connection, ids: Collection[UUID] | None) -> list[UUID]:
-    """Of these, or of all: those still in the index whose row is gone, edited or no longer open."""
-    return await fetch_column(conn, _SQL["forgotten"], {"ids": None if ids is None else list(ids)})
+async def forgotten(conn: Connection, ids: Collection[UUID]) -> list[UUID]:
+    """Those still in the index whose row is gone, edited or no longer open."""
+    return await fetch_column(conn, _SQL["forgotten"], {"ids": list(ids)})
 
 
 async def read(conn: Connection, ids: Collection[UUID], quiet_seconds: float) -> list[Session]:

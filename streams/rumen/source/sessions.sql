@@ -1,24 +1,38 @@
 -- name: unfinished
 WITH asked AS MATERIALIZED (
-    SELECT id, hash, ended_at, rumen_processed_at IS NULL AS unstamped,
-           CASE WHEN EXISTS (SELECT FROM rumen.documents d WHERE d.id = s.id) THEN hidden ELSE false END AS exposed
-    FROM @sessions s WHERE %(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s))
-SELECT id FROM (
-    SELECT id, ended_at FROM asked s
-    WHERE exposed
-       OR NOT EXISTS (SELECT FROM rumen.outcomes o WHERE o.id = s.id AND o.hash = s.hash
-                      AND (@finished OR (o.stage, o.outcome) = ('extract', 'parked')))
-       OR unstamped AND (SELECT 'stamp' = ANY (writes) FROM rumen.installation) AND EXISTS (
-           SELECT FROM rumen.outcomes o WHERE o.id = s.id AND o.stage = 'stamp' AND o.outcome <> 'done')
-    UNION ALL
-    SELECT o.id, '-infinity' FROM rumen.outcomes o
-    WHERE o.feed = 'memory_sessions' AND o.stage = 'extract' AND o.hash <> %(gone)s
-      AND (%(ids)s::uuid[] IS NULL OR o.id = ANY (%(ids)s)) AND o.id NOT IN (SELECT id FROM asked)) unfinished
-ORDER BY ended_at
+    SELECT id, hash, rumen_processed_at IS NULL AS unstamped,
+           CASE WHEN EXISTS (SELECT FROM rumen.documents d WHERE d.id = s.id OFFSET 0) THEN hidden ELSE false END AS exposed
+    FROM @sessions s WHERE id = ANY (%(ids)s))
+SELECT id FROM asked s
+WHERE exposed
+   OR NOT EXISTS (SELECT FROM rumen.outcomes o WHERE o.id = s.id AND o.hash = s.hash
+                  AND (@finished OR (o.stage, o.outcome) = ('extract', 'parked')) OFFSET 0)
+   OR unstamped AND (SELECT 'stamp' = ANY (writes) FROM rumen.installation) AND EXISTS (
+       SELECT FROM rumen.outcomes o WHERE o.id = s.id AND o.stage = 'stamp' AND o.outcome <> 'done' OFFSET 0)
+UNION
+SELECT id FROM (@list_handled UNION ALL @list_indexed) known WHERE id = ANY (%(ids)s) AND id NOT IN (SELECT id FROM asked)
+
+-- fragment: list_handled
+SELECT id FROM rumen.outcomes WHERE feed = 'memory_sessions' AND @stands_for_a_row
+
+-- fragment: list_indexed
+SELECT id FROM rumen.documents WHERE kind = 'session'
+
+-- fragment: is_deleted
+NOT EXISTS (SELECT FROM @sessions s WHERE s.id = known.id OFFSET 0)
+
+-- name: list_stored
+SELECT id, coalesce(extract(epoch FROM ended_at), 'infinity') AS rank FROM @sessions s
+
+-- name: list_deleted
+SELECT id, @is_deleted AS suspect FROM (@list_handled) known
+
+-- name: list_deleted_from_index
+SELECT id, @is_deleted AS suspect FROM (@list_indexed) known
 
 -- name: forgotten
 SELECT id FROM rumen.documents d
-WHERE (%(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s)) AND kind = 'session'
+WHERE id = ANY (%(ids)s) AND kind = 'session'
   AND (SELECT hash FROM @sessions s WHERE s.id = d.id) IS DISTINCT FROM d.hash
 
 -- name: read

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from uuid import UUID
 
-from rumen.db import dead_letters, publication, workers
+from rumen.db import dead_letters, publication
 from rumen.db.dead_letters import Letter
 from rumen.db.outcomes import Row
 from rumen.db.pool import PAST_A_LIMIT, TIME_OUTS
@@ -68,10 +68,9 @@ async def _contested_spaces(ctx: Context, feed: Feed, changes: Sequence[Change])
 async def _hasten_forgets(ctx: Context, feed: Feed, bulk: Sequence[Change]) -> None:
     """A notice does not say what changed, so this takes one query. A backfill's inserts need none."""
     ids = {row_id for change in bulk if change.op in ("u", "d") and (row_id := change.subject(feed.subject))}
-    if ids:
+    if ids and feed.forgotten:
         async with ctx.store.transaction() as conn:
-            if feed.forgotten and await feed.forgotten(conn, ids):
-                await workers.make_due(conn, sweep.WITHDRAW_FORGOTTEN)
+            await sweep.hasten_forgets(conn, feed, ids)
 
 
 async def _until_visible(ctx: Context, transactions: set[int]) -> None:

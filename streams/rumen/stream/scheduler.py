@@ -13,6 +13,7 @@ from rumen.engine.plugin import Context, Duty
 from rumen.logs import describe, logger
 from rumen.stream.poller import poll
 from rumen.stream.retry import until_it_works
+from rumen.stream.urgent_forgets import WITHDRAWALS
 
 log = logger()
 
@@ -37,14 +38,14 @@ async def report(ctx: Context, *, ready: bool) -> None:
             ready=ready,
         )
         await workers.report(conn, me)
-        # A worker may have died in mid-sweep, or between a commit and the notices that should have followed.
+        # A worker may have died between a commit and the notices that should have followed.
         if await workers.merge_rules(conn) | await workers.notice_deaths(conn):
             await workers.make_due(conn, sweep.NAME)
 
 
 async def keep_up(ctx: Context, duties: Sequence[Duty], is_ready: Callable[[], bool]) -> None:
     """The heartbeat renews all of this worker's leases."""
-    deferred = [work for each in ctx.passes for work in each.deferred]
+    deferred = [*WITHDRAWALS, *(work for each in ctx.passes for work in each.deferred)]
     jobs = {duty.name: duty.run for duty in duties} | {work.kind: partial(poll, work) for work in deferred}
     unleased = [duty.name for duty in duties if not duty.seconds_between]
     leased = {duty.name: duty.seconds_between for duty in duties if duty.seconds_between}

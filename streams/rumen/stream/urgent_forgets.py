@@ -1,29 +1,25 @@
 """Withdraws what is forgotten in bulk. The bulk lane would make that wait, and it would block the live one."""
 
-from more_itertools import chunked
+from collections.abc import Sequence
+from functools import partial
+from uuid import UUID
 
 from rumen.db import publication, workers
 from rumen.engine import sweep
-from rumen.engine.plugin import Context, Duty
+from rumen.engine.plugin import Context, Deferred, Duty, Feed
 from rumen.registry import CAPTURED_TABLES, FEEDS
 from rumen.source import installing
 from rumen.stream.capture.mapped_table import keep_published
 from rumen.stream.handlers import handle_rows
-from rumen.stream.kafka.producer import ROWS_PER_RECORD
-
-# The router and the sweep make it due when there is a need.
-_SECONDS_BETWEEN = 3_600
 
 
-async def withdraw_forgotten(ctx: Context) -> None:
+async def _withdraw(feed: Feed, ctx: Context, ids: Sequence[UUID]) -> None:
     """The rows' notices stay in the bulk lane, which derives from an edited row's new text."""
     async with ctx.store.transaction() as conn:
-        feeds = await sweep.present(conn, FEEDS.values())
-        found = [(feed, await feed.forgotten(conn, None)) for feed in feeds if feed.forgotten]
-    for feed, ids in found:
-        # Live work waits for the locks of one batch at most.
-        for batch in chunked(ids, ROWS_PER_RECORD):
-            await handle_rows(ctx, feed.name, batch, live=False, handle=feed.withdraw)
+        # The lane may have got there first.
+        left = await feed.forgotten(conn, ids) if feed.forgotten else []
+    if left:
+        await handle_rows(ctx, feed.name, left, live=False, handle=feed.withdraw)
 
 
 async def _notice_truncation(ctx: Context) -> None:
@@ -32,7 +28,6 @@ async def _notice_truncation(ctx: Context) -> None:
         mapped = await publication.mapped_table(conn)
         if await publication.files_changed(conn, [*CAPTURED_TABLES, *([mapped.name] if mapped else [])]):
             await installing.follow_key_types(conn)
-            await workers.make_due(conn, sweep.WITHDRAW_FORGOTTEN)
             await workers.make_due(conn, sweep.NAME)
     if mapped:
         async with ctx.store.transaction() as conn:
@@ -40,4 +35,9 @@ async def _notice_truncation(ctx: Context) -> None:
 
 
 TRUNCATION = Duty("notice truncation", 1, _notice_truncation)
-WITHDRAW = Duty(sweep.WITHDRAW_FORGOTTEN, _SECONDS_BETWEEN, withdraw_forgotten)
+# Live work waits for the locks of one batch at most, and a new forget does not wait for an earlier mass edit.
+WITHDRAWALS = [
+    Deferred(sweep.withdrawal_of(feed), partial(_withdraw, feed), newest_first=True)
+    for feed in FEEDS.values()
+    if feed.forgotten
+]

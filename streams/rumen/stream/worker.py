@@ -30,13 +30,14 @@ from rumen.search import vectors
 from rumen.settings import Settings
 from rumen.stream import scheduler, watchdog
 from rumen.stream.agents import add_agents, create_app, create_notifier
+from rumen.stream.backfill import SEND_SWEPT
 from rumen.stream.capture.repair import HEAL
 from rumen.stream.dispatcher import Dispatcher
 from rumen.stream.kafka.admin import create_topics
 from rumen.stream.kafka.producer import KafkaNotifier
 from rumen.stream.kafka.topics import Topics
 from rumen.stream.retry import retry_for
-from rumen.stream.urgent_forgets import TRUNCATION, WITHDRAW
+from rumen.stream.urgent_forgets import TRUNCATION
 
 log = logger()
 
@@ -175,7 +176,7 @@ async def _run_handlers(
     log.info("ready")
     async with asyncio.TaskGroup() as group:
         group.create_task(watchdog.watch_event_loop())
-        group.create_task(scheduler.keep_up(ctx, [*DUTIES, HEAL, TRUNCATION, WITHDRAW], lambda: not app.rebalancing))
+        group.create_task(scheduler.keep_up(ctx, [*DUTIES, HEAL, TRUNCATION, SEND_SWEPT], lambda: not app.rebalancing))
         for dispatcher in dispatchers:
             group.create_task(dispatcher.run())
 
@@ -191,5 +192,5 @@ def _explained(error: BaseException) -> RumenError:
 async def _leave(ctx: Context) -> None:
     async with ctx.store.transaction() as conn:
         await workers.leave(conn, ctx.worker_id)
-        # It may have been stopped in mid-sweep.
+        # It may have been stopped between a commit and the notices that should have followed.
         await workers.make_due(conn, sweep.NAME)

@@ -1,6 +1,6 @@
 """Links close memories as relate finds them, and passes the links on to the store where that is allowed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from uuid import UUID
 
@@ -9,8 +9,8 @@ from rumen.db.connection import Connection
 from rumen.db.pool import lock_derived
 from rumen.db.savepoints import tentatively
 from rumen.embedder_names import is_hosted
-from rumen.engine import redo_queries
-from rumen.engine.plugin import Context, Deferred, Difference, Duty, Plan, Redo
+from rumen.engine import redo_queries, walks
+from rumen.engine.plugin import Context, Deferred, Difference, Duty, Plan, Redo, Walk
 from rumen.features.doctrine import links
 from rumen.features.doctrine.types import Link
 from rumen.insights.relate import rules_for
@@ -131,9 +131,19 @@ async def _delete_again(ctx: Context, _: Sequence[UUID]) -> None:
         await _delete_edges(conn)
 
 
+async def _mirror_page(ctx: Context, ids: Collection[UUID]) -> bool:
+    async with ctx.store.transaction() as conn:
+        changed = await links.mirror_owners(conn, ids)
+        ctx.announce_links(conn, changed)
+    return bool(changed)
+
+
 async def _mirror(ctx: Context) -> None:
     async with ctx.store.transaction() as conn:
-        ctx.announce_links(conn, await links.mirror_owners(conn))
+        if not await links.has_owners(conn):
+            return
+    for name, listing in links.LISTINGS.items():
+        await walks.advance(Walk(name, listing, _mirror_page), ctx)
 
 
 async def unlink(ctx: Context, conn: Connection, ids: Sequence[UUID]) -> None:

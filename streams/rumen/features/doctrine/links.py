@@ -19,6 +19,7 @@ _SQL = load_sql("features/doctrine/links")
 
 # The kinds of memory that doctrine is drawn from.
 POOL = ["decision", "architecture", "preference", "bug_fix", UNTYPED, QUOTED]
+LISTINGS = {"edges": _SQL["list_edges"], "mirrored edges": _SQL["list_mirrored"]}
 _PROVENANCE = {"weight": "round(weight::numeric, 4)", "inferred_at": "now()", "inferred_by": "'rumen'"}
 
 
@@ -56,11 +57,13 @@ async def offer(conn: Connection, ids: Collection[UUID]) -> None:
     await conn.execute(statement, {"ids": list(ids)})
 
 
-async def mirror_owners(conn: Connection, ids: Collection[UUID] | None = None) -> list[UUID]:
-    """Notes and marks changes to the owner's edges, which are not captured: those of these memories, or all."""
-    if not await mnestra_columns(conn, "public.memory_relationships"):
-        return []
-    return await fetch_column(conn, _SQL["mirror"], {"ids": None if ids is None else list(ids), "pool": POOL})
+async def has_owners(conn: Connection) -> bool:
+    return bool(await mnestra_columns(conn, "public.memory_relationships"))
+
+
+async def mirror_owners(conn: Connection, ids: Collection[UUID]) -> list[UUID]:
+    """Notes and marks changes to the owner's edges of these memories. That table is not captured."""
+    return await fetch_column(conn, _SQL["mirror"], {"ids": list(ids), "pool": POOL}) if await has_owners(conn) else []
 
 
 async def around(conn: Connection, ids: Collection[UUID]) -> list[Link]:

@@ -54,8 +54,8 @@ WITH edges AS (
          LATERAL (SELECT id, source_id, target_id, relationship_type, weight, invalid_at IS NULL AS live
                   FROM public.memory_relationships
                   WHERE relationship_type IN ('relates_to', 'elaborates', 'contradicts')
-                    AND (%(ids)s::uuid[] IS NULL OR source_id = ANY (%(ids)s) OR target_id = ANY (%(ids)s))) r),
-known AS (SELECT * FROM rumen.owner_links WHERE %(ids)s::uuid[] IS NULL OR low = ANY (%(ids)s) OR high = ANY (%(ids)s)),
+                    AND (source_id = ANY (%(ids)s) OR target_id = ANY (%(ids)s))) r),
+known AS (SELECT * FROM rumen.owner_links WHERE low = ANY (%(ids)s) OR high = ANY (%(ids)s)),
 pairs AS (
     SELECT low, high, max(e.weight) FILTER (WHERE live)::real AS weight,
            CASE WHEN bool_or(live AND relationship_type = 'contradicts') THEN 'opposed'
@@ -67,7 +67,8 @@ present AS (
     SELECT low, high, state, CASE WHEN state = 'related' THEN weight END AS weight,
            a.id IS NOT NULL AND b.id IS NOT NULL AS indexed,
            a.source_type = ANY (%(pool)s) AND b.source_type = ANY (%(pool)s) AS pooled
-    FROM pairs LEFT JOIN rumen.documents a ON a.id = low LEFT JOIN rumen.documents b ON b.id = high),
+    FROM pairs LEFT JOIN LATERAL (SELECT id, source_type FROM rumen.documents WHERE id = low OFFSET 0) a ON true
+    LEFT JOIN LATERAL (SELECT id, source_type FROM rumen.documents WHERE id = high OFFSET 0) b ON true),
 changed AS MATERIALIZED (
     SELECT p.* FROM present p LEFT JOIN known o USING (low, high)
     WHERE (p.state, p.weight, p.indexed) IS DISTINCT FROM (o.state, o.weight, o.indexed)),
@@ -77,6 +78,12 @@ noted AS (
     ON CONFLICT (low, high) DO UPDATE SET state = excluded.state, weight = excluded.weight, indexed = excluded.indexed)
 INSERT INTO rumen.cluster_marks (memory_id) SELECT DISTINCT unnest(ARRAY[low, high]) FROM changed WHERE pooled
 RETURNING memory_id
+
+-- name: list_edges
+SELECT source_id AS id FROM public.memory_relationships
+
+-- name: list_mirrored
+SELECT low AS id FROM rumen.owner_links
 
 -- name: around
 -- Rumen's links and the owner's, where the owner has not ruled them out. The owner's may cross spaces.

@@ -22,6 +22,7 @@ from rumen.text.episodes import Episode
 from rumen.text.redaction import redact
 
 _SQL = load_sql("features/graph/episodes")
+LISTING = _SQL["list"]
 
 FEED = "episodes"
 # Past this much text, redacting it on the event loop would hold up other requests.
@@ -210,12 +211,12 @@ async def forget(conn: Connection, episode_id: UUID) -> bool:
     return bool(known)
 
 
-async def unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[Pending]:
-    """Of these, or of all. Those to withdraw come first, then the oldest."""
-    return await fetch_as(conn, Pending, _SQL["unfinished"], {"ids": None if ids is None else list(ids)})
+async def unfinished(conn: Connection, ids: Collection[UUID]) -> list[Pending]:
+    """Those to withdraw come first, then the oldest."""
+    return await fetch_as(conn, Pending, _SQL["unfinished"], {"ids": list(ids)})
 
 
-async def forgotten(conn: Connection, ids: Collection[UUID] | None) -> list[UUID]:
+async def forgotten(conn: Connection, ids: Collection[UUID]) -> list[UUID]:
     return [each.id for each in await unfinished(conn, ids) if each.state != "open"]
 
 

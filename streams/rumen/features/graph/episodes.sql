@@ -57,9 +57,12 @@ WHERE e.id = %(id)s AND e.space = @space
 SELECT e.id, e.state, e.size - e.indexed_size AS size, e.characters - e.indexed_characters AS characters,
        o.id IS NOT NULL AS ingested
 FROM @episodes e LEFT JOIN rumen.outcomes o ON (o.id, o.stage, o.hash) = (e.id, 'ingest', e.state)
-WHERE (%(ids)s::uuid[] IS NULL OR e.id = ANY (%(ids)s::uuid[]))
+WHERE e.id = ANY (%(ids)s::uuid[])
   AND (o.id IS NULL OR e.state = 'open' AND NOT EXISTS (SELECT FROM rumen.outcomes WHERE id = e.id AND stage = 'embed'))
 ORDER BY e.state = 'open', e.received_at
+
+-- name: list
+SELECT id, extract(epoch FROM received_at) AS rank FROM rumen.episodes
 
 -- name: read
 SELECT id, state, space, project, received_at, arrivals, CASE WHEN state = 'open' THEN messages END AS messages

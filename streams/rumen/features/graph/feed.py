@@ -156,8 +156,8 @@ async def _embed(ctx: Context, ids: Sequence[UUID], *, live: bool) -> list[UUID]
     return done
 
 
-async def _unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UUID]:
+async def _unfinished(conn: Connection, ids: Collection[UUID]) -> list[UUID]:
     return [each.id for each in await episodes.unfinished(conn, ids)]
 
 
-EPISODES = Feed(FEED, handle, _unfinished, schema="rumen", forgotten=episodes.forgotten)
+EPISODES = Feed(FEED, handle, _unfinished, schema="rumen", listings=[episodes.LISTING], forgotten=episodes.forgotten)

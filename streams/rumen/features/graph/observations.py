@@ -12,6 +12,7 @@ from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
 from rumen.db.sql import load_sql
 
 _SQL = load_sql("features/graph/observations")
+MEMORIES = _SQL["list_memories"]
 
 WE = "we"
 """The key of the speakers' own group."""
@@ -132,9 +133,8 @@ async def passages_of_unread(conn: Connection, feed: str) -> list[UUID]:
     return await fetch_column(conn, _SQL["passages_of_unread"], {"feed": feed})
 
 
-async def memories_without_passage(conn: Connection, among: Collection[UUID] | None, limit: int) -> list[UUID]:
-    values = {"ids": None if among is None else list(among), "limit": limit}
-    return await fetch_column(conn, _SQL["memories_without_passage"], values)
+async def memories_without_passage(conn: Connection, among: Collection[UUID]) -> list[UUID]:
+    return await fetch_column(conn, _SQL["memories_without_passage"], {"ids": list(among)})
 
 
 async def clear(conn: Connection, passage_ids: Collection[UUID]) -> Touched:

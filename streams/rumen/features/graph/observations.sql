@@ -17,14 +17,16 @@ SELECT id FROM rumen.passages WHERE sources && %(ids)s::uuid[]
 -- name: passages_of_unread
 SELECT id FROM rumen.passages WHERE owner IN (SELECT owner FROM rumen.passages WHERE feed = %(feed)s AND NOT read)
 
+-- fragment: lacks_a_passage
+-- Over a document `d`.
+(kind = 'memory' AND routine IS NOT TRUE AND NOT EXISTS (SELECT FROM rumen.passages WHERE id = d.id OFFSET 0)
+ AND NOT EXISTS (SELECT FROM rumen.lessons WHERE id = d.id OFFSET 0))
+
 -- name: memories_without_passage
--- Two branches, so that one plan suits both.
-SELECT id FROM (SELECT id, kind, routine FROM rumen.documents WHERE id = ANY (%(ids)s::uuid[])
-                UNION ALL
-                SELECT id, kind, routine FROM rumen.documents WHERE %(ids)s::uuid[] IS NULL) d
-WHERE kind = 'memory' AND routine IS NOT TRUE AND NOT EXISTS (SELECT FROM rumen.lessons WHERE id = d.id)
-  AND NOT EXISTS (SELECT FROM rumen.passages p WHERE p.id = d.id)
-LIMIT %(limit)s
+SELECT id FROM rumen.documents d WHERE id = ANY (%(ids)s::uuid[]) AND @lacks_a_passage
+
+-- name: list_memories
+SELECT id, @lacks_a_passage AS suspect FROM rumen.documents d
 
 -- name: clear
 -- Both ends of a claim are among its passage's mentions.

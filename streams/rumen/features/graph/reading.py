@@ -5,17 +5,19 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from uuid import UUID
 
+from more_itertools import chunked
 from pydantic import TypeAdapter
 
 from rumen.db import outcomes
 from rumen.db.connection import Connection
 from rumen.db.outcomes import Outcome
 from rumen.db.pool import lock_derived
+from rumen.engine import walks
 from rumen.engine.embed import index
 from rumen.engine.paid import replies, tasks
 from rumen.engine.paid.calls import reply_key
 from rumen.engine.paid.tasks import Lane
-from rumen.engine.plugin import Call, Context, Input, PaidWork
+from rumen.engine.plugin import Call, Context, Input, PaidWork, Walk
 from rumen.features.graph import episodes, facts, lessons, observations, prompt
 from rumen.features.graph.observations import UNNAMED, Graph, Observed, Passage
 from rumen.features.graph.passages import Line, split
@@ -180,7 +182,7 @@ async def on_related(ctx: Context, conn: Connection, embedder: str, found: Mappi
 
 
 async def _queue_memories(ctx: Context, conn: Connection, among: Collection[UUID]) -> None:
-    ids = await observations.memories_without_passage(conn, among, len(among))
+    ids = await observations.memories_without_passage(conn, among)
     passages = [
         passage
         for each in await documents.read(conn, ids)
@@ -189,15 +191,20 @@ async def _queue_memories(ctx: Context, conn: Connection, among: Collection[UUID
     await queue(ctx, conn, passages, live=False)
 
 
+async def _queue_page(ctx: Context, ids: Collection[UUID]) -> bool:
+    for batch in chunked(ids, _MEMORIES_AT_ONCE):
+        async with ctx.store.transaction() as conn:
+            await lock_derived(conn)
+            await _queue_memories(ctx, conn, batch)
+    return True
+
+
 async def catch_up(ctx: Context) -> None:
     """Follows a change of RUMEN_GRAPH_MEMORIES."""
+    if ctx.settings.graph_memories:
+        await walks.advance(Walk("graph memories", observations.MEMORIES, _queue_page), ctx)
+        return
     async with ctx.store.transaction() as conn:
-        await lock_derived(conn)
-        await _drop_unwanted(ctx, conn)
-    while ctx.settings.graph_memories:
-        async with ctx.store.transaction() as conn:
-            ids = await observations.memories_without_passage(conn, None, _MEMORIES_AT_ONCE)
-            if not ids:
-                return
+        if await observations.passages_of_unread(conn, items.FEED):
             await lock_derived(conn)
-            await _queue_memories(ctx, conn, ids)
+            await _drop_unwanted(ctx, conn)

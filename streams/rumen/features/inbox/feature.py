@@ -160,7 +160,7 @@ async def _drop_indexed(ctx: Context) -> None:
 
 
 PASS = Pass(
-    feeds=[Feed(FEED, handle, queries.unfinished)],
+    feeds=[Feed(FEED, handle, queries.unfinished, listings=queries.LISTINGS)],
     paid=[_JUDGE],
     deferred=[Deferred(STAGE, lambda ctx, ids: _advance(ctx, ids, live=False))],
     duties=[Duty("drop indexed proposals", 5, _drop_indexed)],

@@ -16,6 +16,7 @@ from rumen.source.adding import columns_of
 from rumen.text.limits import MAX_MEMORY_BYTES
 
 _SQL = load_sql("features/inbox/queries")
+LISTINGS = [_SQL["list_stored"], _SQL["list_handled"]]
 
 FEED = "memory_inbox"
 # The hash of every row that is no longer pending, or no longer there.
@@ -24,9 +25,8 @@ SETTLED = "settled"
 _DECISIONS_LOCK = UUID(int=0x696E626F)
 
 
-async def unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UUID]:
-    """Deleted rows first, then the oldest."""
-    return await fetch_column(conn, _SQL["unfinished"], {"ids": None if ids is None else list(ids)})
+async def unfinished(conn: Connection, ids: Collection[UUID]) -> list[UUID]:
+    return await fetch_column(conn, _SQL["unfinished"], {"ids": list(ids)})
 
 
 async def read(conn: Connection, ids: Collection[UUID], embedder: EmbedderName) -> list[Proposal]:

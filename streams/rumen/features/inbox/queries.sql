@@ -13,15 +13,19 @@
        FROM public.memory_inbox) proposal)
 
 -- name: unfinished
-SELECT id FROM (
-    SELECT id, created_at FROM @proposals p
-    WHERE (%(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s))
-      AND NOT EXISTS (SELECT FROM rumen.outcomes o WHERE o.id = p.id AND o.stage = 'promote' AND o.hash = p.hash)
-    UNION ALL
-    SELECT id, '-infinity' FROM rumen.outcomes o
-    WHERE feed = 'memory_inbox' AND hash <> 'settled' AND (%(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s))
-      AND NOT EXISTS (SELECT FROM public.memory_inbox i WHERE i.id = o.id)) unfinished
-ORDER BY created_at
+SELECT id FROM @proposals p
+WHERE id = ANY (%(ids)s)
+  AND NOT EXISTS (SELECT FROM rumen.outcomes o WHERE o.id = p.id AND o.stage = 'promote' AND o.hash = p.hash OFFSET 0)
+UNION ALL
+SELECT id FROM rumen.outcomes o
+WHERE feed = 'memory_inbox' AND @stands_for_a_row AND id = ANY (%(ids)s)
+  AND NOT EXISTS (SELECT FROM public.memory_inbox i WHERE i.id = o.id OFFSET 0)
+
+-- name: list_stored
+SELECT id, coalesce(extract(epoch FROM created_at), 'infinity') AS rank FROM public.memory_inbox
+
+-- name: list_handled
+SELECT id FROM rumen.outcomes WHERE feed = 'memory_inbox' AND @stands_for_a_row
 
 -- name: read
 SELECT p.id, p.hash, p.text_hash, p.state, left(p.source_agent, 200) AS source_agent, p.project_hint,

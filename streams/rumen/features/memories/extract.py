@@ -16,7 +16,7 @@ from rumen.logs import logger
 from rumen.search import documents
 from rumen.search.entries import entry_for
 from rumen.search.types import Document, Entry
-from rumen.source import items
+from rumen.source import items, sessions
 from rumen.source.items import Item
 from rumen.text import reasons
 from rumen.text.ids import short_id
@@ -35,6 +35,7 @@ _CLOSED = {
     "excluded": reasons.EXCLUDED,
     "early": reasons.EARLY,
 }
+_PRIVATE = ("forgotten", "tagged", "excluded")
 _OWN_OUTPUT = ("insight", "rumen_insight")
 # Source types that search finds, under these kinds, but that are never signals.
 _DERIVED_KINDS = {"doctrine": "doctrine", "consolidation_summary": "summary"}
@@ -94,6 +95,9 @@ async def extract(ctx: Context, ids: Sequence[UUID], *, live: bool) -> set[UUID]
         again = await withdraw(ctx, conn, list({*change.removed, *learned.misjudged}))
         if learned.misjudged:
             again += await outcomes.clear(conn, learned.misjudged, "relate")
+        if any(item.state in _PRIVATE for item in rows if item.id in changed):
+            # Even one that was never indexed may be a session's summary.
+            await workers.make_due(conn, sessions.FIND_EXPOSED)
         if stale := [row_id for row_id in changed if row_id in handled]:
             await outcomes.clear(conn, stale)
         results = [

@@ -4,17 +4,14 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from uuid import UUID
 
-from rumen.db import workers
 from rumen.db.connection import Connection
 from rumen.engine.embed import index, retry_parked
-from rumen.engine.plugin import Context, Deferred, Duty, Feed, Pass, Redo
+from rumen.engine.plugin import Context, Deferred, Duty, Feed, Pass, Redo, Walk
 from rumen.features.memories import redo
 from rumen.features.memories.extract import extract
 from rumen.insights import routine
 from rumen.insights.relate import relate
 from rumen.source import installing, items, keys, sessions
-
-_FORESEE = "foresee expiry"
 
 
 async def handle(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
@@ -36,9 +33,7 @@ async def _only_extract(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
     await extract(ctx, ids, live=live)
 
 
-async def _unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UUID]:
-    if ids is None:
-        return await items.all_unfinished(conn)
+async def _unfinished(conn: Connection, ids: Collection[UUID]) -> list[UUID]:
     return [row.id for row in await items.unfinished(conn, ids)]
 
 
@@ -49,20 +44,21 @@ async def _expire(ctx: Context, ids: Sequence[UUID]) -> None:
     await handle(ctx, ids, False)
 
 
-async def _foresee_expiry(ctx: Context) -> None:
+async def _foresee_expiry(ctx: Context, ids: Collection[UUID]) -> None:
     async with ctx.store.transaction() as conn:
-        mapping = await installing.installed(conn)
-        pages = await keys.id_pages(conn) if mapping and installing.follows_the_clock(mapping) else []
-    for ids in pages:
-        async with ctx.store.transaction() as conn:
+        if (mapping := await installing.installed(conn)) and installing.follows_the_clock(mapping):
             await keys.await_expiry(conn, ids)
 
 
 PASS = Pass(
-    feeds=[Feed(items.FEED, handle, _unfinished, forgotten=items.forgotten, withdraw=_only_extract)],
+    feeds=[
+        Feed(
+            items.FEED, handle, _unfinished, listings=items.LISTINGS, forgotten=items.forgotten, withdraw=_only_extract
+        )
+    ],
     deferred=[Deferred("index", retry_parked), Deferred(keys.EXPIRY, _expire)],
-    duties=[Duty("count shapes", 30, routine.catch_up), Duty(_FORESEE, 3_600, _foresee_expiry)],
-    on_sweep=lambda _, conn: workers.make_due(conn, _FORESEE),
+    duties=[Duty("count shapes", 30, routine.catch_up)],
+    walks=[Walk("foresee expiry", keys.LISTING, _foresee_expiry)],
     retention={"keys_of_deleted_rows": keys.PRUNE},
     redos=[
         Redo("extract", [items.FEED, sessions.FEED], partial(redo.plan, handle), redo.select),

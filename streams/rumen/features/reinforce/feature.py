@@ -1,6 +1,6 @@
 """Keeps each memory's `recall_boost` in step with its recalls and citations, and lets it decay."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from uuid import UUID
 
 from more_itertools import chunked
@@ -9,7 +9,8 @@ from rumen.db import migrate, outcomes, queue, workers
 from rumen.db.outcomes import Outcome, Result
 from rumen.db.pool import lock_rows
 from rumen.db.sql import load_sql
-from rumen.engine.plugin import Ability, Context, Deferred, Duty, Feed, Pass
+from rumen.engine import walks
+from rumen.engine.plugin import Ability, Context, Deferred, Duty, Feed, Pass, Walk
 from rumen.features.reinforce import queries, redo
 from rumen.features.reinforce.queries import FEED, QUEUED, Telemetry
 from rumen.features.reinforce.rules import Use, boost_for
@@ -84,20 +85,26 @@ async def _handle_all(ctx: Context, ids: Sequence[UUID]) -> None:
         await handle(ctx, batch, live=False)
 
 
+async def _handle_changed(ctx: Context, among: Collection[UUID]) -> bool:
+    async with ctx.store.transaction() as conn:
+        writing = "reinforce" in await workers.allowed_writes(conn) and not ctx.settings.reinforce_dry_run
+        ids = await queries.changed_unannounced(conn, among, writing=writing)
+    await _handle_all(ctx, ids)
+    return bool(ids)
+
+
 async def _handle_unannounced(ctx: Context) -> None:
     """Counters and boosts can change with nothing in the log, as on an import, and a dry run can end."""
     async with ctx.store.transaction() as conn:
         if await migrate.is_mapped(conn):
             return
-        writing = "reinforce" in await workers.allowed_writes(conn) and not ctx.settings.reinforce_dry_run
-        ids = await queries.changed_unannounced(conn, writing=writing)
-    await _handle_all(ctx, ids)
+    await walks.advance(Walk("unannounced boosts", queries.ITEMS, _handle_changed), ctx)
 
 
 _NEEDS = {"memory_recall_log": "027", "memory_items.recall_boost": "032"}
 _PURGE = load_sql("features/reinforce/queries")["purge"]
 PASS = Pass(
-    feeds=[Feed(FEED, handle, queries.unfinished, subject="memory_id")],
+    feeds=[Feed(FEED, handle, queries.unfinished, subject="memory_id", listings=[queries.ITEMS, queries.LOG])],
     deferred=[Deferred(QUEUED, _handle_all)],
     duties=[Duty("unannounced boosts", 15, _handle_unannounced)],
     abilities=[Ability("reinforce", _NEEDS, "set recall_boost from how memories are recalled", purge=_PURGE)],

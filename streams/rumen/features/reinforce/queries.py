@@ -11,6 +11,7 @@ _SQL = load_sql("features/reinforce/queries")
 
 FEED = "memory_recall_log"
 QUEUED = "boost"
+ITEMS, LOG = _SQL["list_items"], _SQL["list_log"]
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,13 @@ class Telemetry:
     cited_at: float
 
 
-async def unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UUID]:
-    return await fetch_column(conn, _SQL["unfinished"], {"ids": None if ids is None else list(ids)})
+async def unfinished(conn: Connection, ids: Collection[UUID]) -> list[UUID]:
+    return await fetch_column(conn, _SQL["unfinished"], {"ids": list(ids)})
 
 
-async def changed_unannounced(conn: Connection, *, writing: bool) -> list[UUID]:
-    """Memories whose counters or boost are not as Rumen left them. It does not read the log."""
-    return await fetch_column(conn, _SQL["changed_unannounced"], {"writing": writing})
+async def changed_unannounced(conn: Connection, ids: Collection[UUID], *, writing: bool) -> list[UUID]:
+    """Those whose counters or boost are not as Rumen left them. It does not read the log."""
+    return await fetch_column(conn, _SQL["changed_unannounced"], {"ids": list(ids), "writing": writing})
 
 
 async def read(

@@ -12,23 +12,31 @@
      <> (coalesce(b.recall_count, 0), coalesce(b.recalled_at, 0), coalesce(b.stored, 1))
  OR b.boost <> b.stored AND NOT b.allowed AND (SELECT 'reinforce' = ANY (writes) FROM rumen.installation))
 
+-- fragment: with_boost
+LEFT JOIN LATERAL (SELECT * FROM rumen.boosts WHERE memory_id = m.id OFFSET 0) b ON true
+
 -- name: unfinished
--- One pass over each table. Only a log that has gained something counts, since a purge sends no usable notice.
-SELECT m.id FROM @items m
-LEFT JOIN rumen.boosts b ON b.memory_id = m.id
+-- Only a log that has gained something counts, since a purge sends no usable notice.
+SELECT m.id FROM @items m @with_boost
 LEFT JOIN (
     SELECT memory_id, count(*) AS logged, extract(epoch FROM max(created_at))::float8 AS logged_at,
            count(*) FILTER (WHERE cited) AS cited,
            extract(epoch FROM max(created_at) FILTER (WHERE cited))::float8 AS cited_at
-    FROM public.memory_recall_log WHERE %(ids)s::uuid[] IS NULL OR memory_id = ANY (%(ids)s)
+    FROM public.memory_recall_log WHERE memory_id = ANY (%(ids)s)
     GROUP BY memory_id) log ON log.memory_id = m.id
-WHERE (%(ids)s::uuid[] IS NULL OR m.id = ANY (%(ids)s)) AND m.stored IS NOT NULL
+WHERE m.id = ANY (%(ids)s) AND m.stored IS NOT NULL
   AND (@item_changed OR log.logged > coalesce(b.logged, 0) OR log.logged_at > b.logged_at
        OR log.cited > b.cited OR log.cited_at > b.cited_at)
 
+-- name: list_items
+SELECT m.id, m.stored IS NOT NULL AND (@item_changed OR b.boost <> b.stored) AS suspect FROM @items m @with_boost
+
+-- name: list_log
+SELECT memory_id AS id FROM public.memory_recall_log
+
 -- name: changed_unannounced
-SELECT m.id FROM @items m LEFT JOIN rumen.boosts b ON b.memory_id = m.id
-WHERE m.stored IS NOT NULL AND (@item_changed OR %(writing)s AND b.boost <> b.stored)
+SELECT m.id FROM @items m @with_boost
+WHERE m.id = ANY (%(ids)s) AND (@item_changed OR %(writing)s AND b.boost <> b.stored)
 
 -- name: read
 SELECT m.id, m.stored, m.recall_count, m.recalled_at, log.*,

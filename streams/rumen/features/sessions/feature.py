@@ -36,7 +36,8 @@ _CLOSED = {
     "blank": "it has no summary",
 }
 _MOST_LIVE = 16
-_PRIVATE_SESSIONS = "private sessions"
+# The handlers of memories make that duty due, and the sweep finds what they cannot see.
+_SECONDS_BETWEEN = 86_400
 
 
 def judge(session: Session) -> Entry | str:
@@ -147,13 +148,13 @@ async def _wake_exposed(ctx: Context) -> None:
 
 async def _on_withdrawn(_: Context, conn: Connection, __: Sequence[UUID]) -> None:
     """The memory that went may be a session's summary, and then the session holds the same words."""
-    await workers.make_due(conn, _PRIVATE_SESSIONS)
+    await workers.make_due(conn, sessions.FIND_EXPOSED)
 
 
 PASS = Pass(
-    feeds=[Feed(FEED, handle, sessions.unfinished, forgotten=sessions.forgotten)],
+    feeds=[Feed(FEED, handle, sessions.unfinished, listings=sessions.LISTINGS, forgotten=sessions.forgotten)],
     deferred=[Deferred("extract", _resume), Deferred("stamp", _resume, needs="stamp")],
-    duties=[Duty(_PRIVATE_SESSIONS, 60, _wake_exposed)],
+    duties=[Duty(sessions.FIND_EXPOSED, _SECONDS_BETWEEN, _wake_exposed)],
     on_withdrawn=_on_withdrawn,
     abilities=[
         Ability("sessions", {"memory_sessions": "001"}),

@@ -104,7 +104,7 @@ async def _tell(conn: Connection, ids: Collection[UUID], result: Result, reason:
     await outcomes.record(conn, [Outcome(each, STAGE, FEED, "", result, reason) for each in ids])
 
 
-async def _unfinished(conn: Connection, ids: Collection[UUID] | None) -> list[UUID]:
+async def _unfinished(conn: Connection, ids: Collection[UUID]) -> list[UUID]:
     return [each.id for each in await copies.due(conn, ids, parked_too=False)]
 
 
@@ -124,7 +124,7 @@ async def _withdraw(_: Context, conn: Connection, ids: Sequence[UUID]) -> None:
 
 _WRITE = "write model-written insights back as memories that clients recall"
 PASS = Pass(
-    feeds=[Feed(FEED, _handle, _unfinished, schema="rumen")],
+    feeds=[Feed(FEED, _handle, _unfinished, schema="rumen", listings=copies.LISTINGS)],
     deferred=[Deferred(STAGE, lambda ctx, ids: _handle(ctx, ids, live=False))],
     on_surfaced=_announce,
     on_withdrawn=_withdraw,

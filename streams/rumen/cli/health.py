@@ -18,6 +18,9 @@ app = typer.Typer()
 _REASONS_SHOWN = 5
 _WATCH_SECONDS = 1
 _SAMPLES_PER_RATE = 10
+# From this many waiting rows on, `rumen status` times the bulk lane.
+_BACKFILL_ROWS = 1_000
+_TIMING_SECONDS = 4
 _WAITING = {
     "capture": "changes still in Postgres",
     "route": "changes that have just reached Kafka",
@@ -35,6 +38,7 @@ _WAITING = {
 def status(as_json: AsJson = False) -> None:
     """Check every stage. Exits 1, naming the stage, if any is stalled or unreachable."""
     import asyncio
+    import sys
 
     from rumen.local import control
     from rumen.local.layout import Layout
@@ -48,6 +52,9 @@ def status(as_json: AsJson = False) -> None:
         print_json(found.model_dump(mode="json", by_alias=True))
     else:
         _show_status(found, settings)
+        waiting = sum(each.events or 0 for each in found.lag if each.stage == "bulk")
+        if found.healthy and waiting >= _BACKFILL_ROWS and sys.stdout.isatty():
+            say(f"\n{asyncio.run(_time_left(settings))}")
     if not found.healthy:
         logs = f" The logs are in {Layout(settings.home).logs}." if found.processes else ""
         unhealthy = (in_words(check.stage) for check in found.stages if not check.ok)
@@ -109,6 +116,24 @@ def _show_status(found: "Status", settings: "Settings") -> None:
         say("")
         cells = ((each.name, each.state, each.pid, each.restarts) for each in found.processes)
         print_table(("process", "state", "pid", "restarts"), cells)
+
+
+async def _time_left(settings: "Settings") -> str:
+    import asyncio
+    import time
+    from datetime import timedelta
+
+    from rumen.stream.monitor.lag import measure_lag, pace
+
+    async def bulk() -> tuple[float, "Lag"]:
+        return time.monotonic(), next(each for each in await measure_lag(settings) if each.stage == "bulk")
+
+    then, before = await bulk()
+    await asyncio.sleep(_TIMING_SECONDS)
+    now, after = await bulk()
+    rate, rows = pace(before, after, now - then)[0], after.events or 0
+    left = f", at {rate:,.0f} a second: about {timedelta(seconds=round(rows / rate))} to go" if rate else ""
+    return f"Bulk work has {rows:,} rows left{left}. `rumen wait` follows it."
 
 
 def _cells(lag: "Lag") -> list[str]:

@@ -7,10 +7,9 @@ from itertools import chain, islice
 from pathlib import Path
 
 import typer
-from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
 from rumen.cli.output import confirm, print_json, say, warn
+from rumen.cli.progress import progress_bar
 from rumen.db.connection import Connection
 from rumen.errors import BadInputError
 from rumen.ops.importing import Outcome, import_records
@@ -58,29 +57,28 @@ class FileImport:
         self._must_ask = key_is_set
         self._yes = yes
         self._unread_keys: dict[str, None] = {}
-        self._progress = Progress(
-            SpinnerColumn(),
-            "{task.description}",
-            TimeElapsedColumn(),
-            console=Console(stderr=True),
-            transient=True,
-        )
+        self._progress = progress_bar()
+        self._bytes_read: dict[str, int] = {}
         self._spaces = UserSpaces(space, join_users)
         self.entries = self._spaces.placed(chain(*[self._look_into(name) for name in dict.fromkeys(names)]))
+        # A pipe's size is not known.
+        self._bytes = sum(Path(name).stat().st_size for name in set(names)) if all(map(_is_file, names)) else None
         self._counts: Counter[Outcome] = Counter()
         self._problems: list[BadLine] = []
 
     async def load(self, conn: Connection) -> None:
-        task = self._progress.add_task("Importing")
-        # Rich ends even a hidden display with a blank line.
-        self._progress.disable = not sys.stderr.isatty()
+        task = self._progress.add_task("Importing", total=self._bytes)
+
+        def show(counts: Counter[Outcome]) -> None:
+            self._progress.update(task, description=_summary(counts), completed=sum(self._bytes_read.values()))
+
         with self._progress:
             self._counts = await import_records(
                 conn,
                 self.entries,
                 on_problem=self.show,
                 on_kept=lambda difference: warn(f"{difference.place}: {difference.cause}"),
-                on_progress=lambda counts: self._progress.update(task, description=_summary(counts)),
+                on_progress=show,
             )
 
     def report(self, *, as_json: bool) -> None:
@@ -112,7 +110,7 @@ class FileImport:
                 break
         if not head:
             warn(f"{_label(name)} is empty, or has nothing to load. If a command wrote it, check that it succeeded.")
-        if name == "-" or not Path(name).is_file():
+        if not _is_file(name):
             return chain(head, entries)
         # Unlike a pipe, a file can be opened again, and there may be too many to hold open.
         entries.close()
@@ -127,11 +125,15 @@ class FileImport:
         except OSError as error:
             raise BadInputError(f"Cannot read {name}: {error.strerror}. Name a file, or - for stdin.") from None
         with stream:
+            size = Path(name).stat().st_size if _is_file(name) else 0
             for entry in read_records(stream):
                 if self._must_ask and isinstance(entry, FileRecord) and entry.record.may_have_lost_tags:
                     self._ask(label)
                 if isinstance(entry, FileRecord) and len(self._unread_keys) < _MOST_UNREAD_KEYS:
                     self._unread_keys |= dict.fromkeys(entry.unread_keys)
+                if size:
+                    # The reader may have closed a short file before it gives the first record.
+                    self._bytes_read[name] = size if stream.closed else stream.tell()
                 yield entry._replace(place=f"{label}, {entry.place}")
 
     def _ask(self, label: str) -> None:
@@ -148,6 +150,10 @@ class FileImport:
         warn(f"{problem.place}: {problem.cause}")
         if len(self._problems) < _PROBLEMS_IN_JSON:
             self._problems.append(problem)
+
+
+def _is_file(name: str) -> bool:
+    return name != "-" and Path(name).is_file()
 
 
 def _label(name: str) -> str:

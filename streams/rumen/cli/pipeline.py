@@ -74,8 +74,7 @@ def wait(
     """Wait until every change so far has been handled or put on hold."""
     import time
 
-    from rich.console import Console
-
+    from rumen.cli.progress import progress_bar
     from rumen.db import workers
     from rumen.db.connection import Connection
     from rumen.ops.wait import until_handled
@@ -87,14 +86,19 @@ def wait(
         if problem := await misfit(conn):
             warn(str(problem))
         warned = bool(await workers.running(conn))
-        with Console(stderr=True).status("Waiting") as status:
+        with progress_bar() as progress:
+            task, total, left = progress.add_task("Looking for unfinished work", total=None), 0, 0
 
             def show(count: int) -> None:
-                nonlocal warned
+                nonlocal warned, total, left
                 if count and not warned:
                     warn("Waiting for a worker, since none is running. Run `rumen up --detach --workers 1`.")
                     warned = True
-                status.update(f"{count:,} left")
+                if count > left:
+                    # Rows, model calls and vectors come in turn, each at its own pace.
+                    progress.reset(task, total=(total := count))
+                left = count
+                progress.update(task, completed=total - left, description=f"{left:,} of {total:,} left")
                 if count and timeout is not None and time.monotonic() - started > timeout:
                     raise RumenError(f"Gave up after {timeout:g} s, with {count:,} left. See `rumen status`.")
 

@@ -103,4 +103,4 @@ def _upgrades(lab: Lab, workers: int) -> Figure:
         until(lambda: conn.execute(extractive).fetchone() == (0,), timeout=600, pause=0.1)
         rate = count / (time.perf_counter() - started)
     name = f"upgrades with a 1 s model, {workers} worker{'s' * (workers > 1)}"
-    return Figure(name, rate, "insights/s", at_least=25, floor="8 calls of 8 in flight allow 64/s")
+    return Figure(name, rate, "insights/s", at_least=25, floor=f"8 calls of 8 for each worker allow {64 * workers}/s")

@@ -45,6 +45,7 @@ _OUR_VARIABLES = (
 )
 
 
+PARTITIONS = 8
 _LIST = BeforeValidator(parse_list)
 # Postgres takes no longer time limit.
 _MOST_MS = 2**31 - 1
@@ -70,6 +71,8 @@ class Settings(BaseModel):
     """An outside Kafka Connect, as `http[s]://[user:password@]host:port`."""
     namespace: str = Field("rumen", pattern=r"^[a-z][a-z0-9_]{0,39}$")
     """Names the topics, group, connector, slot and publication, so that stores can share servers."""
+    partitions: int = Field(PARTITIONS, gt=0, le=256)
+    """Of each topic of work, and so the most workers that can share it. Existing topics are widened to it."""
     space: Space = DEFAULT_SPACE
     """The space that commands and the MCP server act in. Workers serve every space."""
 
@@ -95,6 +98,8 @@ class Settings(BaseModel):
     """Dollars per million input and output tokens, as `IN,OUT`, for a model with no known price."""
     llm_timeout_ms: int = Field(30_000, gt=0)
     """How long one model call may take."""
+    calls_in_flight: int = Field(8, gt=0, le=256)
+    """Model calls at a time for each worker, for live work and for bulk work each."""
     embedder: EmbedderName | None = None
     """`local`, `openai`, `none`, `local:MODEL` or `openai:MODEL@WIDTH`. Unset keeps the index's, or chooses one."""
     embedder_price: Decimal | None = Field(None, ge=0)

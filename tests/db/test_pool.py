@@ -61,7 +61,7 @@ async def test_calls_that_wait_for_the_lock_leave_other_work_a_connection(store,
         "INSERT INTO rumen.tasks (pass, key, live, priority, state, call, space) "
         "SELECT %s, gen_random_uuid(), false, 0, 'admitted', gen_random_uuid(), 'default' FROM generate_series(1, %s) "
         "RETURNING call",
-        [name, gate.CALLS_IN_FLIGHT],
+        [name, keyless.ctx.settings.calls_in_flight],
     )
     async with store.transaction() as peer:
         await lock_derived(peer)

@@ -1,6 +1,7 @@
 """The gate's work does not grow with the tasks that wait."""
 
 from rumen.engine.paid.calls import run_call
+from rumen.stream import scheduler
 from tests.support.bench import open_bench
 from tests.support.notes import related_pairs
 
@@ -58,3 +59,14 @@ async def test_a_backlog_of_queued_tasks_is_parked_a_part_at_a_time(site, model)
         assert 0 < len(bench.insights()) < patterns
         await bench.settle()
         assert len(bench.insights()) == patterns
+
+
+async def test_each_worker_that_has_a_model_adds_its_calls_in_flight(site, model):
+    park_backlog(site)
+    env = model.env | {"RUMEN_CALLS_IN_FLIGHT": "20", "RUMEN_PARTITIONS": "2", "RUMEN_MAX_LLM_CALLS_SOFT": "500"}
+    async with open_bench(site, env) as first, open_bench(site) as keyless:
+        await scheduler.report(keyless.ctx, ready=True)
+        assert len(await first.admit()) == 20
+        async with open_bench(site, env) as second, open_bench(site, env) as beyond_the_partitions:
+            assert len(await second.admit()) == 20
+            assert await beyond_the_partitions.admit() == []

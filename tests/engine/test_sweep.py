@@ -121,8 +121,9 @@ async def test_nothing_is_sent_while_the_bulk_lane_may_hold_it(kafka, keyless, s
             await keyless.handle(queued)
             options = client_options(settings) | {"group_id": settings.namespace, "enable_auto_commit": False}
             async with AIOKafkaConsumer(**options) as worker:
-                worker.assign([TopicPartition(bulk.name, 0)])
-                await worker.commit({TopicPartition(bulk.name, 0): 1})
+                partitions = [TopicPartition(bulk.name, number) for number in range(bulk.partitions)]
+                worker.assign(partitions)
+                await worker.commit(await worker.end_offsets(partitions))
         looks.append(await unread(settings))
         return looks[-1]
 

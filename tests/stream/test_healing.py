@@ -130,7 +130,7 @@ def test_a_large_forget_is_withdrawn_while_the_bulk_lane_is_held(streaming):
     eventually(lambda: not site.value("SELECT count(*) FROM rumen_insights"))
 
 
-async def test_a_topic_that_a_broker_made_by_itself_gets_its_partitions(kafka, site):
+async def test_a_topic_that_a_broker_made_by_itself_gets_its_partitions_and_the_setting_adds_more(kafka, site):
     bulk = Topics(site.settings.namespace).bulk
     async with admin_client(site.settings) as admin:
 
@@ -143,6 +143,8 @@ async def test_a_topic_that_a_broker_made_by_itself_gets_its_partitions(kafka, s
         await reach(1)
         assert await create_topics(site.settings, CAPTURED_TABLES)
         await reach(bulk.partitions)
+        assert await create_topics(site.settings.model_copy(update={"partitions": 12}), CAPTURED_TABLES)
+        await reach(12)
 
 
 READ_AHEAD = """

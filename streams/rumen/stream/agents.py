@@ -85,7 +85,7 @@ def add_agents(
     app: AppT, settings: Settings, store: Store, notifier: KafkaNotifier, context: asyncio.Future[Context]
 ) -> list[Dispatcher[Any]]:
     """Faust needs its agents before it starts, and so before the context is ready."""
-    topics = Topics(settings.namespace)
+    topics = Topics(settings.namespace, settings.partitions)
     dispatchers: list[Dispatcher[Any]] = []
 
     def agent(
@@ -134,7 +134,7 @@ def add_agents(
     # Two at a time, so that one batch is embedded while the other is in Postgres.
     agent(topics.bulk, Work, partial(work, live=False), 1, concurrency=2)
     agent(topics.budget, BudgetEvent, admit, 2048)
-    agent(topics.calls, Admitted, call, 1, concurrency=2 * gate.CALLS_IN_FLIGHT)
+    agent(topics.calls, Admitted, call, 1, concurrency=2 * settings.calls_in_flight)
     agent(topics.doctrine, LinksChanged, collect, 2048)
     app.task(window.close_when_idle)
     return dispatchers

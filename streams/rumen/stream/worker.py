@@ -56,7 +56,7 @@ async def run_worker(settings: Settings) -> None:
     writer = asyncio.create_task(asyncio.to_thread(open_gateway, settings))
     await retry_for(lambda: _check_schema(settings))
     app = create_app(settings)
-    notifier = create_notifier(app, Topics(settings.namespace))
+    notifier = create_notifier(app, Topics(settings.namespace, settings.partitions))
 
     async with open_store(settings) as store:
         ctx = Context(

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import NamedTuple
 from uuid import UUID
 
+from rumen.db import workers
 from rumen.db.connection import Connection
 from rumen.engine.paid import budget, ledger, tasks
 from rumen.engine.paid.budget import Share
@@ -17,8 +18,6 @@ from rumen.logs import logger
 
 log = logger("budget")
 
-# For live work and for bulk work each. While these are busy, tasks gather into fuller calls.
-CALLS_IN_FLIGHT = 8
 # Until the ledger has refused a lane's call, the gate only asks whether any money is left.
 _ANY_COST = "0.000001"
 # Parking holds `lock_derived`, and the gate admits nothing meanwhile.
@@ -40,16 +39,19 @@ async def admit(ctx: Context, table: SpendTable, rotation: Rotation, ticks: Coll
         if not ticks:
             return []
         await tasks.requeue_abandoned(conn)
+        if not (lanes := await tasks.waiting_lanes(conn)):
+            return []
+        slots = await _slots(ctx, conn)
         lines = [
             _Line(lane, space, priority)
-            for lane in await tasks.waiting_lanes(conn)
-            for space, priority in (await rotation.next_spaces(conn, lane)).items()
+            for lane in lanes
+            for space, priority in (await rotation.next_spaces(conn, lane, slots)).items()
         ]
         if not lines:
             return []
         flights = await tasks.in_flight(conn)
         shares = await ledger.shares(conn, {each.space for each in lines} | {each.space for each in flights})
-        admission = _Admission(ctx, today, shares, (await ledger.pauses(conn)).get("writer"))
+        admission = _Admission(ctx, today, shares, (await ledger.pauses(conn)).get("writer"), slots)
         for flight in flights:
             admission.count(flight)
         await admission.serve(conn, lines)
@@ -59,10 +61,18 @@ async def admit(ctx: Context, table: SpendTable, rotation: Rotation, ticks: Coll
     return admission.calls
 
 
+async def _slots(ctx: Context, conn: Connection) -> int:
+    """The calls at a time, for live work and for bulk work each. While all are busy, tasks gather into fuller calls."""
+    callers = sum(each.ready and each.model is not None for each in await workers.running(conn))
+    return ctx.settings.calls_in_flight * max(1, min(callers, ctx.settings.partitions))
+
+
 class _Admission:
     """One look at the queue, with what is spent and in flight as it goes."""
 
-    def __init__(self, ctx: Context, today: LedgerDay, shares: Mapping[str, Share], pause: Pause | None) -> None:
+    def __init__(
+        self, ctx: Context, today: LedgerDay, shares: Mapping[str, Share], pause: Pause | None, slots: int
+    ) -> None:
         self.work = {each.name: each for one in ctx.passes for each in one.paid}
         self.calls: list[UUID] = []
         self.refused: defaultdict[tuple[Lane, str], list[str]] = defaultdict(list)
@@ -70,7 +80,7 @@ class _Admission:
         self._spent, self._refused_usd = today.spent, today.refused_usd
         self._stopped = ctx.why_no_writer or (pause.reason if pause and pause.active else None)
         # After a failure, one call finds out whether the provider is back.
-        self._slots = 1 if pause else CALLS_IN_FLIGHT
+        self._slots = 1 if pause else slots
         self._flying: dict[bool, Counter[str]] = {True: Counter(), False: Counter()}
 
     def count(self, flight: InFlight) -> None:
@@ -87,7 +97,7 @@ class _Admission:
                 self.refused[line.lane, reason].append(line.space)
             elif (room := self._room(line)) or line.lane not in held_up:
                 # One line that has no room is unparked too, to show that its lane moves.
-                await tasks.unpark(conn, line.lane, line.space)
+                await tasks.unpark(conn, line.lane, line.space, room * self.work[line.lane.pass_name].per_call)
                 if not room:
                     held_up.add(line.lane)
                 elif await self._take(conn, line) and self._shares[line.space].contested:

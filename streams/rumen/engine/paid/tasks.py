@@ -8,9 +8,10 @@ from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
 from rumen.db.sql import load_sql
 
 _SQL = load_sql("engine/paid/tasks")
-# More than the gate admits at once, so that a lane that moves always has a queued task to show it.
-_QUEUED_AHEAD = 128
-# Of those with queued tasks, and of those with parked ones. More than the gate admits at once.
+# Beyond what the gate admits at once, so that a lane that moves always has a queued task to show it.
+_QUEUED_AHEAD = 64
+_REASONS_AT_ONCE = 128
+# Of those with queued tasks, and of those with parked ones, unless the gate can admit more calls than that.
 _SPACES_AT_ONCE = 32
 
 
@@ -50,10 +51,10 @@ class Rotation:
     def __init__(self) -> None:
         self._last: dict[Lane, dict[str, str]] = {}
 
-    async def next_spaces(self, conn: Connection, lane: Lane) -> dict[str, float]:
+    async def next_spaces(self, conn: Connection, lane: Lane, slots: int = 0) -> dict[str, float]:
         """Each with the priority of its best task. Those with queued tasks do not wait behind a parked backlog."""
         last = self._last.setdefault(lane, {"queued": "", "parked": ""})
-        values = {"states": list(last), "after": list(last.values()), "most": _SPACES_AT_ONCE}
+        values = {"states": list(last), "after": list(last.values()), "most": max(_SPACES_AT_ONCE, slots)}
         rows = await fetch(conn, _SQL["waiting_spaces"], vars(lane) | values)
         last.update({row["state"]: row["space"] for row in rows})
         return {row["space"]: row["priority"] for row in rows if row["priority"] is not None}
@@ -90,9 +91,9 @@ async def in_flight(conn: Connection) -> list[InFlight]:
     return await fetch_as(conn, InFlight, _SQL["in_flight"])
 
 
-async def unpark(conn: Connection, lane: Lane, space: str) -> None:
+async def unpark(conn: Connection, lane: Lane, space: str, admitting: int = 0) -> None:
     """Queues the space's best tasks only."""
-    await conn.execute(_SQL["unpark"], vars(lane) | {"space": space, "most": _QUEUED_AHEAD})
+    await conn.execute(_SQL["unpark"], vars(lane) | {"space": space, "most": admitting + _QUEUED_AHEAD})
 
 
 async def unpark_all(conn: Connection) -> None:
@@ -113,7 +114,9 @@ async def any_queued(conn: Connection, lane: Lane, spaces: list[str]) -> bool:
 
 async def update_reasons(conn: Connection, lane: Lane, spaces: list[str], reason: str) -> None:
     """Gives the next few parked tasks the reason why their spaces wait now."""
-    await conn.execute(_SQL["update_reasons"], vars(lane) | {"spaces": spaces, "reason": reason, "most": _QUEUED_AHEAD})
+    await conn.execute(
+        _SQL["update_reasons"], vars(lane) | {"spaces": spaces, "reason": reason, "most": _REASONS_AT_ONCE}
+    )
 
 
 async def park(

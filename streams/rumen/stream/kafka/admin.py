@@ -69,8 +69,8 @@ admin_client = partial(started, kind=AIOKafkaAdminClient)
 
 
 async def create_topics(settings: Settings, tables: Iterable[str]) -> bool:
-    """True if any was missing, or too narrow, as one is that a broker created because a client asked about it."""
-    topics = Topics(settings.namespace).all(tables)
+    """True if any was missing, or too narrow: RUMEN_PARTITIONS was raised, or a broker made it when asked about it."""
+    topics = Topics(settings.namespace, settings.partitions).all(tables)
     async with admin_client(settings) as admin:
         widths = {each["topic"]: len(each["partitions"]) for each in await admin.describe_topics()}
         if narrow := [topic for topic in topics if 0 < widths.get(topic.name, 0) < topic.partitions]:

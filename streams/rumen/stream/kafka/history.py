@@ -99,11 +99,11 @@ async def _read(
 
 @asynccontextmanager
 async def open_outbox(settings: Settings) -> AsyncIterator[KafkaNotifier]:
-    """For a process that is not a worker."""
+    """For a process that is not a worker. It may not know how wide the topics are, so the producer picks partitions."""
     async with started(settings, AIOKafkaProducer, acks="all") as producer:
         yield KafkaNotifier(
             Topics(settings.namespace),
-            lambda topic, value, partition, at_ms, key, headers: producer.send(
-                topic, value, partition=partition, timestamp_ms=at_ms, key=key, headers=headers
+            lambda topic, value, _, at_ms, key, headers: producer.send(
+                topic, value, timestamp_ms=at_ms, key=key, headers=headers
             ),
         )

@@ -3,7 +3,8 @@
 import asyncio
 import itertools
 import time
-from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
 from uuid import UUID
 
 from more_itertools import chunked, map_reduce
@@ -35,7 +36,7 @@ class KafkaNotifier:
     def __init__(self, topics: Topics, produce: Produce) -> None:
         self._topics = topics
         self._produce = produce
-        self._turn = itertools.count()
+        self._turns: defaultdict[str, Iterator[int]] = defaultdict(itertools.count)
         self._last_ms = 0
         self._sending: set[asyncio.Task[None]] = set()
 
@@ -103,7 +104,7 @@ class KafkaNotifier:
         for notice in notices:
             # No two records share a time, so that a reader can restore their order across partitions.
             self._last_ms = max(self._last_ms + 1, round(time.time() * 1000))
-            partition = next(self._turn) % topic.partitions
+            partition = next(self._turns[topic.name]) % topic.partitions
             value = notice.model_dump_json().encode()
             deliveries.append(await self._produce(topic.name, value, partition, self._last_ms, None, []))
         await _delivered(deliveries)

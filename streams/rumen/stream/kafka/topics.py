@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from rumen.db.publication import HEARTBEAT_TABLE, OWN_MEMORIES
+from rumen.settings import PARTITIONS
 
-# The most workers that can share the work.
-PARTITIONS = 8
 DOCTRINE_TABLE = "clusters"
 # In a mapped store, this table's topic has the notices for Rumen's own table of memories.
 MEMORIES = "public.memory_items"
@@ -43,6 +42,8 @@ class Topic:
 @dataclass(frozen=True)
 class Topics:
     namespace: str
+    partitions: int = PARTITIONS
+    """Only those who create the topics of work, or spread records over them, need to give it."""
 
     def changes(self, table: str) -> Topic:
         """Debezium's notices for a schema-qualified table. These are what a replay reads."""
@@ -62,11 +63,11 @@ class Topics:
 
     @property
     def live(self) -> Topic:
-        return Topic(f"{self.namespace}.live", PARTITIONS, _kept_for(7 * _DAY_MS))
+        return Topic(f"{self.namespace}.live", self.partitions, _kept_for(7 * _DAY_MS))
 
     @property
     def bulk(self) -> Topic:
-        return Topic(f"{self.namespace}.bulk", PARTITIONS, _kept_for(7 * _DAY_MS))
+        return Topic(f"{self.namespace}.bulk", self.partitions, _kept_for(7 * _DAY_MS))
 
     @property
     def budget(self) -> Topic:
@@ -80,7 +81,7 @@ class Topics:
 
     @property
     def calls(self) -> Topic:
-        return Topic(f"{self.namespace}.calls", PARTITIONS, _kept_for(7 * _DAY_MS))
+        return Topic(f"{self.namespace}.calls", self.partitions, _kept_for(7 * _DAY_MS))
 
     @property
     def events(self) -> Topic:

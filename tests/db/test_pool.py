@@ -5,7 +5,6 @@ import pytest
 
 from rumen.db.connection import fetch_column
 from rumen.db.pool import _OTHER_CONNECTIONS, TRANSIENT_ERRORS, lock_derived
-from rumen.engine.paid import gate
 from rumen.engine.paid.calls import run_call
 from rumen.stream import scheduler
 
@@ -64,7 +63,7 @@ async def test_calls_that_wait_for_the_lock_leave_other_work_a_connection(store,
         [name, keyless.ctx.settings.calls_in_flight],
     )
     async with store.transaction() as peer:
-        await lock_derived(peer)
+        await lock_derived(peer, ["default"])
         calls = [asyncio.create_task(run_call(keyless.ctx, row["call"])) for row in admitted]
         while keyless.site.sql("SELECT 1 FROM rumen.tasks WHERE state = 'admitted'"):
             await asyncio.sleep(0.02)

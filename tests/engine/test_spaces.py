@@ -1,5 +1,6 @@
 """What workers derive, and what readers find, stays within a space."""
 
+import asyncio
 import random
 from dataclasses import replace
 from uuid import uuid4
@@ -7,6 +8,7 @@ from uuid import uuid4
 import pytest
 
 from rumen.db.connection import connect
+from rumen.db.pool import lock_derived
 from rumen.errors import BadInputError
 from rumen.features.doctrine import review
 from rumen.features.graph import episodes
@@ -206,3 +208,33 @@ async def test_a_table_with_no_space_column_takes_nothing_of_another_space(keyle
         with pytest.raises(BadInputError, match="no `space` column"):
             await memories.remember(conn, "One.")
         assert (await load(conn, {"content": "One."}))[0] == {"bad": 1}
+
+
+async def test_work_in_one_space_waits_for_that_space_and_for_no_other(bench, site):
+    waiting = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'"
+
+    async def until_it_waits(work):
+        task = asyncio.create_task(work)
+        while not site.sql(waiting):
+            assert not task.done()
+            await asyncio.sleep(0.02)
+        return task
+
+    moved, _ = [await bench.add(text, space="ana") for text in WEBHOOKS[:2]]
+    async with bench.ctx.store.transaction() as peer:
+        await lock_derived(peer, ["ana"])
+        gone, _ = [await bench.add(text, space="tom") for text in WEBHOOKS[:2]]
+        assert [each["method"] for each in bench.insights() if each["space"] == "tom"] == ["model"]
+        site.sql("DELETE FROM memory_items WHERE id = %s", [gone])
+        await bench.handle(gone)
+        site.sql("UPDATE memory_items SET space = 'tom' WHERE id = %s", [moved])
+        moving = await until_it_waits(bench.handle(moved))
+        assert [each["space"] for each in bench.insights()] == ["ana"]
+    await moving
+    await bench.settle()
+    assert [each["space"] for each in bench.insights()] == ["tom"]
+
+    async with bench.ctx.store.transaction() as peer:
+        await lock_derived(peer, None)
+        adding = await until_it_waits(bench.add(WEBHOOKS[2], space="zoe"))
+    await adding

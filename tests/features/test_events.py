@@ -41,7 +41,7 @@ async def test_a_rewrite_that_changes_nothing_and_a_rollback_give_no_event(keyle
     ids = [keyless.insights()[0]["id"]]
     assert len(await news(keyless)) == 1
     async with keyless.ctx.store.transaction() as conn:
-        await lock_derived(conn)
+        await lock_derived(conn, None)
         await insights.quote_again(keyless.ctx, conn, ids)
         async with conn.transaction(force_rollback=True):
             await dissolve(keyless.ctx, conn, ids)
@@ -73,7 +73,7 @@ async def test_a_question_and_a_draft_are_announced_once(bench):
     assert await news(bench, "doctrine") == [("drafted", str(registry(bench.site)[0]["id"]))]
     await add_series(bench, TABS, source_type="decision")
     async with bench.ctx.store.transaction() as conn:
-        await lock_derived(conn)
+        await lock_derived(conn, None)
         await insights.surface(bench.ctx, conn, [each["id"] for each in bench.insights()], live=False)
     assert await news(bench, "question") == [("asked", str(bench.site.value("SELECT id FROM rumen_questions")))]
 

@@ -26,7 +26,7 @@ class Following:
         self._stopping = stopping
         self._poll: asyncio.Task[bool] | None = None
         self._latest: dict[str, int] = {}
-        self._polled_to = 0
+        self._wanted: set[str] = set()
 
     async def after(
         self, revision: int, rumen: Services, project: str | None, authorization: bytes
@@ -51,6 +51,7 @@ class Following:
             if now > checked + _IDLE_CHECK_SECONDS:
                 checked = now
                 await refuse_revoked(authorization, rumen)
+            self._wanted.add(rumen.settings.space)
             return self._latest.get(rumen.settings.space, 0) if await self._next_poll() else None
 
         with suppress(RumenError):
@@ -65,10 +66,9 @@ class Following:
     async def _look_soon(self) -> bool:
         """False if the store is away."""
         await asyncio.sleep(_POLL_SECONDS)
+        spaces, self._wanted = list(self._wanted), set()
         with suppress(RumenError):
             async with self._services.transaction() as conn:
-                changed = await insights.latest_revisions(conn, self._polled_to)
-            self._latest |= changed
-            self._polled_to = max(changed.values(), default=self._polled_to)
+                self._latest = await insights.latest_revisions(conn, spaces)
             return True
         return False

@@ -5,7 +5,7 @@ import shlex
 import signal
 import statistics
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from itertools import islice
@@ -88,7 +88,7 @@ class _Show:
         self._job = job
         self._committed: dict[UUID, float] = {}
         self._shown: set[UUID] = set()
-        self._shown_to = 0
+        self._shown_to: defaultdict[str, int] = defaultdict(int)
         self._delays: list[float] = []
 
     async def run(self, settings: Settings) -> None:
@@ -96,7 +96,7 @@ class _Show:
             watching = asyncio.create_task(self._watch(store))
             added = await self._stream(writer)
             await until_handled(writer, lambda _: None)
-            while not watching.done() and await insights.latest_revisions(writer, self._shown_to):
+            while not watching.done() and await self._unshown(writer):
                 await asyncio.sleep(_SECONDS_BETWEEN)
             if not watching.cancel():
                 watching.result()
@@ -137,12 +137,16 @@ class _Show:
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             async with store.transaction() as conn:
-                changed = await insights.latest_revisions(conn, self._shown_to)
+                changed = await self._unshown(conn)
             for space, latest in changed.items():
-                async for insight in listing.changes(store.within(space).transaction, self._shown_to, latest):
+                async for insight in listing.changes(store.within(space).transaction, self._shown_to[space], latest):
                     if isinstance(insight, Insight):
                         await self._show(store, insight)
-            self._shown_to = max(changed.values(), default=self._shown_to)
+                self._shown_to[space] = latest
+
+    async def _unshown(self, conn: Connection) -> dict[str, int]:
+        latest = await insights.latest_revisions(conn)
+        return {space: revision for space, revision in latest.items() if revision > self._shown_to[space]}
 
     async def _show(self, store: Store, insight: Insight) -> None:
         now = time.monotonic()

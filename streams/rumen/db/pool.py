@@ -2,7 +2,8 @@
 
 import asyncio
 import copy
-from collections.abc import AsyncIterator, Callable, Collection, Mapping
+import zlib
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 from uuid import UUID
@@ -39,7 +40,8 @@ _KEPT_PLANS = "SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_
 # What `rumen.mapped_row` raises.
 _UNFIT_MAPPING = "RU001"
 # Arbitrary. Advisory locks share one key space with the store's other clients.
-_DERIVED_LOCK = 0x72756D656E
+_ALL_SPACES_LOCK = 0x72756D656E
+_SPACE_LOCKS = 0x72756D73
 _ROW_LOCKS = 0x72756D65
 
 
@@ -161,9 +163,18 @@ async def open_session(settings: Settings) -> AsyncIterator[Store]:
         yield Store({True: only, False: only}, settings)
 
 
-async def lock_derived(conn: Connection) -> None:
-    """Taken by whoever writes or withdraws derived text, until commit. Take it after `lock_rows`."""
-    await conn.execute(f"SELECT pg_advisory_xact_lock({_DERIVED_LOCK})")
+async def lock_derived(conn: Connection, spaces: Iterable[str] | None) -> None:
+    """Taken by whoever writes or withdraws derived text in these spaces, or with None in any, until commit.
+
+    Take it after `lock_rows`, and for all of the transaction's spaces at once. Adding one later could deadlock.
+    """
+    if spaces is None:
+        locks = [f"pg_advisory_xact_lock({_ALL_SPACES_LOCK})"]
+    else:
+        keys = sorted({zlib.crc32(space.encode()) % 2**31 for space in spaces})
+        locks = [f"pg_advisory_xact_lock_shared({_ALL_SPACES_LOCK})"]
+        locks += [f"pg_advisory_xact_lock({_SPACE_LOCKS}, {key})" for key in keys]
+    await conn.execute(";".join(f"SELECT {lock}" for lock in locks), prepare=False)
 
 
 async def lock_rows(conn: Connection, ids: Collection[UUID]) -> None:

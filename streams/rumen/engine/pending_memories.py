@@ -54,7 +54,7 @@ async def _write(ctx: Context, decision: Decision) -> str | None:
             return refusal
     vector = await store_vector(ctx, decision.content, space=decision.space, pass_name="review")
     async with ctx.store.transaction() as conn:
-        await lock_derived(conn)
+        await lock_derived(conn, [decision.space])
         if await decisions.waiting(conn, [decision.id]) != [decision]:
             return None
         return await tentatively(conn, partial(_add, conn, decision, vector))

@@ -190,8 +190,8 @@ class PaidWork:
     """The type of an answer, if inputs have a `reply_key`."""
     follow_up: Callable[[Call, Collection[UUID]], Awaitable[None]] | None = None
     """Runs outside any transaction, before these tasks end. It may run again after a crash."""
-    lock: Callable[[Connection], Awaitable[None]] = lock_derived
-    """Held during `load`, `commit` and the two hooks."""
+    lock: Callable[[Connection, Collection[str]], Awaitable[None]] = lock_derived
+    """Takes the tasks' spaces. Held during `load`, `commit` and the two hooks."""
     on_parked: Callable[[Context, Connection, Sequence[UUID]], Awaitable[None]] | None = None
     on_failed: Callable[[Context, Connection, UUID, str], Awaitable[None]] | None = None
     """Takes a task that has used its last attempt, and why."""
@@ -299,7 +299,7 @@ class Ability:
 
 @dataclass(frozen=True)
 class Pass:
-    """The hooks run under `lock_derived`, inside the transaction that they are told about."""
+    """The hooks run inside the transaction that they are told about, under `lock_derived` for its spaces alone."""
 
     version: str = ""
     """Of its prompt and rules. A redo needs workers that have the same."""

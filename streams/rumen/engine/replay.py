@@ -41,7 +41,7 @@ async def redo(ctx: Context, name: str, ids: Sequence[UUID]) -> StepResult:
     plan = await planner(ctx, ids) if planner else Plan()
     if plan.commit:
         async with ctx.store.transaction() as conn:
-            await lock_derived(conn)
+            await lock_derived(conn, None)
             await plan.commit(conn)
     if plan.follow_up:
         await plan.follow_up()

@@ -1,6 +1,6 @@
 """The words that ratified doctrine and written-back insights, the holders, have taken from their sources."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -27,23 +27,28 @@ class HoldingMemory:
     is_as_ratified: bool
 
 
-async def note_doctrine(conn: Connection) -> None:
-    """Records them for whatever has been ratified since the last time, by anyone."""
-    await conn.execute(_SQL["note_doctrine"])
+async def any_to_check(conn: Connection) -> bool:
+    """Whether `note_doctrine` or `holders` would do anything."""
+    return bool((await fetch_column(conn, _SQL["any_to_check"]))[0])
+
+
+async def note_doctrine(conn: Connection, members: Sequence[UUID] | None = None) -> None:
+    """Records them for whatever has been ratified since the last time, by anyone, or only if it has such a member."""
+    await conn.execute(_SQL["note_doctrine" if members is None else "note_doctrine_of"], {"ids": list(members or ())})
 
 
 async def note_copy(conn: Connection, insight_id: UUID, text: str, sources: Collection[UUID]) -> None:
     await conn.execute(_SQL["note_copy"], {"holder": insight_id, "text": text, "sources": list(sources)})
 
 
-async def suspect(conn: Connection, sources: Collection[UUID]) -> bool:
-    """Has `holders` check these. False if nothing was borrowed from them."""
-    return bool(await fetch_column(conn, _SQL["suspect"], {"ids": list(sources)}))
+async def suspect(conn: Connection, sources: Collection[UUID]) -> list[str]:
+    """Has `holders` check these. Returns whatever borrowed from them."""
+    return await fetch_column(conn, _SQL["suspect"], {"ids": list(sources)})
 
 
-async def holders(conn: Connection) -> list[UUID]:
+async def holders(conn: Connection, among: Collection[str] | None = None) -> list[UUID]:
     """Those with a source that has gone."""
-    return await fetch_column(conn, _SQL["holders"])
+    return await fetch_column(conn, _SQL["holders"], {"holders": None if among is None else list(among)})
 
 
 async def of(conn: Connection, holder: UUID) -> list[Borrowing]:

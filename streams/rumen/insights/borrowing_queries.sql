@@ -1,7 +1,17 @@
+-- fragment: unnoted
+SELECT r.*, d.sources FROM public.doctrine_registry r LEFT JOIN rumen.doctrines d USING (id)
+WHERE r.status = 'ratified' AND d.noted IS NOT TRUE
+
+-- name: any_to_check
+SELECT EXISTS (@unnoted) OR EXISTS (SELECT FROM rumen.borrowings b WHERE due OR is_doctrine AND NOT @borrowing_is_intact)
+
 -- name: note_doctrine
-WITH fresh AS MATERIALIZED (
-    SELECT r.*, d.sources FROM public.doctrine_registry r LEFT JOIN rumen.doctrines d USING (id)
-    WHERE r.status = 'ratified' AND d.noted IS NOT TRUE),
+WITH fresh AS MATERIALIZED (@unnoted), @note_fresh
+
+-- name: note_doctrine_of
+WITH fresh AS MATERIALIZED (@unnoted AND r.cluster_member_ids && %(ids)s::uuid[]), @note_fresh
+
+-- fragment: note_fresh
 noted AS (INSERT INTO rumen.doctrines (id, noted) SELECT id, true FROM fresh ON CONFLICT (id) DO UPDATE SET noted = true)
 INSERT INTO rumen.borrowings AS old (holder, source, version, is_doctrine, written, source_text)
 SELECT DISTINCT ON (r.id, member.id) r.id, member.id, coalesce(member.version, ''), true,
@@ -17,11 +27,12 @@ SELECT %(holder)s::text, id, hash, false, %(text)s FROM rumen.documents WHERE id
 ON CONFLICT (holder, source) DO UPDATE SET version = excluded.version, written = excluded.written
 
 -- name: suspect
-UPDATE rumen.borrowings SET due = true WHERE source = ANY (%(ids)s) RETURNING true
+UPDATE rumen.borrowings SET due = true WHERE source = ANY (%(ids)s) RETURNING holder
 
 -- name: holders
 WITH checked AS MATERIALIZED (
-    SELECT holder, source, due, @borrowing_is_intact AS is_intact FROM rumen.borrowings b WHERE due OR is_doctrine),
+    SELECT holder, source, due, @borrowing_is_intact AS is_intact FROM rumen.borrowings b
+    WHERE (due OR is_doctrine) AND (%(holders)s::text[] IS NULL OR holder = ANY (%(holders)s))),
 cleared AS (
     UPDATE rumen.borrowings SET due = false
     WHERE (holder, source) IN (SELECT holder, source FROM checked WHERE due AND is_intact))

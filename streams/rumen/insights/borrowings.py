@@ -61,20 +61,22 @@ async def take_back(conn: Connection, holder: UUID) -> None:
 
 
 async def _on_withdrawn(_: Context, conn: Connection, ids: Sequence[UUID]) -> None:
-    await borrowing_queries.note_doctrine(conn)
-    if await borrowing_queries.suspect(conn, ids):
-        for holder in await borrowing_queries.holders(conn):
+    await borrowing_queries.note_doctrine(conn, ids)
+    if suspects := await borrowing_queries.suspect(conn, ids):
+        for holder in await borrowing_queries.holders(conn, suspects):
             await take_back(conn, holder)
 
 
 async def _catch_up(ctx: Context) -> None:
     async with ctx.store.transaction() as conn:
-        await lock_derived(conn)
+        if not await borrowing_queries.any_to_check(conn):
+            return
+        await lock_derived(conn, None)
         await borrowing_queries.note_doctrine(conn)
         holders = await borrowing_queries.holders(conn)
     for holder in holders:
         async with ctx.store.transaction() as conn:
-            await lock_derived(conn)
+            await lock_derived(conn, None)
             await take_back(conn, holder)
 
 

@@ -20,7 +20,12 @@ EXISTS (SELECT FROM rumen.dismissed WHERE id IN (i.id, (SELECT like_id FROM rume
 
 -- fragment: next_revision
 -- A revision is a time in microseconds. From a plain count, one space could tell how busy the others are.
-setval('rumen.revisions', greatest(nextval('rumen.revisions'), (1e6 * extract(epoch FROM clock_timestamp()))::bigint))
+-- Spaces draw them side by side, so while the clock is behind the sequence, none may set that back.
+greatest(CASE WHEN @microseconds > coalesce(pg_sequence_last_value('rumen.revisions'), 0)
+              THEN setval('rumen.revisions', @microseconds) END, nextval('rumen.revisions'))
+
+-- fragment: microseconds
+(1e6 * extract(epoch FROM clock_timestamp()))::bigint
 
 -- fragment: withdrawals
 (SELECT subject AS id, space, revision FROM rumen.events WHERE type = 'rumen.insight.withdrawn') withdrawal

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Literal
 from uuid import UUID
 
-from rumen.db.connection import Connection, fetch, fetch_column
+from rumen.db.connection import Connection, caller_space, fetch, fetch_column
 from rumen.db.pool import lock_derived
 from rumen.db.sql import load_sql
 from rumen.insights import queries as insights
@@ -93,7 +93,8 @@ async def changes(
 
 async def mark(conn: Connection, insight_id: UUID, mark: Mark, alike: Collection[UUID] = ()) -> list[UUID] | None:
     """Returns the extractive insights that are no longer dismissed, or None if there is no such insight."""
-    await lock_derived(conn)  # Or a withdrawal could carry the old mark over to the next derivation.
+    # Or a withdrawal could carry the old mark over to the next derivation.
+    await lock_derived(conn, [await caller_space(conn)])
     found = await fetch_column(conn, _SQL["mark"], {"id": insight_id, "mark": mark, "alike": list(alike)})
     return found[0] if found else None
 

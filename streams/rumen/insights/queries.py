@@ -7,7 +7,7 @@ from uuid import UUID
 
 import orjson
 
-from rumen.db.connection import Connection, fetch, fetch_as, fetch_column
+from rumen.db.connection import Connection, caller_space, fetch, fetch_as
 from rumen.db.sql import load_sql
 from rumen.insights.rules.groups import first_id
 from rumen.insights.types import Kind, Method
@@ -92,12 +92,12 @@ async def texts(conn: Connection, ids: Collection[UUID]) -> dict[UUID, str]:
 
 async def latest_revision(conn: Connection) -> int:
     """In the caller's space."""
-    return int((await fetch_column(conn, _SQL["latest_revision"]))[0])
+    return (await latest_revisions(conn, [await caller_space(conn)])).popitem()[1]
 
 
-async def latest_revisions(conn: Connection, after: int) -> dict[str, int]:
-    """Of each space that has one after this."""
-    return {row["space"]: row["revision"] for row in await fetch(conn, _SQL["latest_revisions"], {"after": after})}
+async def latest_revisions(conn: Connection, spaces: list[str] | None = None) -> dict[str, int]:
+    """Of these spaces, or of all that have an insight."""
+    return {row["space"]: row["revision"] for row in await fetch(conn, _SQL["latest_revisions"], {"spaces": spaces})}
 
 
 async def forget_marks(conn: Connection, deleted: Sequence[UUID]) -> None:

@@ -57,14 +57,11 @@ FROM (SELECT i.*, p.signal_id, p.method, coalesce(p.kind, 'lesson') AS kind, p.r
 WHERE @insight_is_intact
 ORDER BY i.created_at DESC, i.id LIMIT %(limit)s
 
--- name: latest_revision
-SELECT greatest(0, (SELECT max(revision) FROM rumen.patterns WHERE space = @space),
-                (SELECT max(revision) FROM @withdrawals WHERE space = @space))
-
 -- name: latest_revisions
-SELECT space, max(revision) AS revision
-FROM (SELECT space, revision FROM rumen.patterns UNION ALL SELECT space, revision FROM @withdrawals) changed
-WHERE revision > %(after)s GROUP BY space
+-- Each space has its own order of commits, so no one revision marks how far all of them have come.
+SELECT name AS space, greatest(0, (SELECT max(revision) FROM rumen.patterns WHERE space = name),
+                               (SELECT max(revision) FROM @withdrawals WHERE space = name)) AS revision
+FROM unnest(coalesce(%(spaces)s::text[], ARRAY(SELECT DISTINCT space FROM rumen.patterns))) name
 
 -- name: texts
 SELECT id, insight_text FROM public.rumen_insights i WHERE id = ANY (%(ids)s) AND @insight_is_intact

@@ -162,7 +162,7 @@ async def apply(ctx: Context, planned: Regrouped) -> list[Move]:
     made: list[Move] = []
     for moves in _commits(planned.moves):
         async with ctx.store.transaction() as conn:
-            await lock_derived(conn)
+            await lock_derived(conn, None)
             valid = await _still_valid(conn, moves, planned.hashes)
             for move in valid:
                 await _move(ctx, conn, move)

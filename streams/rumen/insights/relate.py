@@ -40,7 +40,7 @@ async def relate(ctx: Context, ids: Sequence[UUID], *, live: bool) -> None:
         decided = await decide(conn, embedder, thresholds, around, groups)
 
     async with ctx.store.transaction(live=live) as conn:
-        await lock_derived(conn)
+        await lock_derived(conn, {found.signal.space for found in findings})
         changed = await _commit(ctx, conn, embedder, findings, decided)
         await redo_queries.judged(conn, [found.signal.id for found in findings], *rules_for(ctx.settings, embedder))
         queued = await surface(ctx, conn, changed, live=live) if changed else False

@@ -86,7 +86,7 @@ async def index_doctrine(ctx: Context) -> None:
     """The registry is compared, not followed: people and other tools change it too."""
     async with ctx.store.transaction() as conn:
         if await _changed_doctrine(conn):
-            await lock_derived(conn)
+            await lock_derived(conn, None)
             await _index(conn, await _changed_doctrine(conn))
 
 

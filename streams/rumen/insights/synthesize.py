@@ -72,7 +72,7 @@ async def _follow(ctx: Context, conn: Connection, subject: Subject, verdict: Ins
         if verdict.finding == "routine":
             await shapes.mark_routine(conn, pattern.members)
             # Its copies have no outcome now.
-            await sweep.send_later(conn, await withdraw(ctx, conn, pattern.members))
+            await sweep.send_later(conn, await withdraw(ctx, conn, pattern.members, [subject.shown[0].space]))
         await _refuse(conn, pattern.members, [], f"the model found it {verdict.finding}; that is final")
         return None
     if verdict.outliers:

@@ -13,11 +13,16 @@ from rumen.insights import patterns
 from rumen.insights.publish import surface
 
 
-async def withdraw(ctx: Context, conn: Connection, removed: Sequence[UUID]) -> list[Row]:
-    """Returns the rows to handle again, after the commit, so as to derive from what is left."""
+async def withdraw(
+    ctx: Context, conn: Connection, removed: Sequence[UUID], spaces: Collection[str] | None
+) -> list[Row]:
+    """Returns the rows to handle again, after the commit, so as to derive from what is left.
+
+    It takes `lock_derived` for `spaces`, which must include those that the documents were in.
+    """
     if not removed:
         return []
-    await lock_derived(conn)
+    await lock_derived(conn, spaces)
     await replies.drop_derived_from(conn, removed)
     await _run_hooks(ctx, conn, removed)
     loose = await take_out(ctx, conn, removed)

@@ -97,11 +97,11 @@ async def _withdraw_documents(ctx: Context, space: str) -> int:
         async with ctx.store.transaction() as conn:
             await lock_rows(conn, ids)
             change = await documents.replace(conn, await documents.sources_in(conn, space, among=ids), [])
-            await withdraw(ctx, conn, change.removed)
+            await withdraw(ctx, conn, change.removed, [space])
             await documents.count_terms(conn, change)
     async with ctx.store.transaction() as conn:
         # Whatever was being derived from them has now been committed, and is found.
-        await lock_derived(conn)
+        await lock_derived(conn, [space])
     return len(held)
 
 

@@ -33,6 +33,8 @@ class IndexChange:
     """By space. To be passed to `count_terms` at the end of the transaction."""
     projects: Mapping[str, dict[int, int]]
     """By space, for each term that was added, a number for the project that used it."""
+    spaces: Collection[str] = ()
+    """Of all that was removed or offered."""
 
 
 def sparse_literal(weights: Weights) -> str:
@@ -54,7 +56,8 @@ async def replace(conn: Connection, ids: Collection[UUID], entries: Sequence[Ent
     added = await _add(conn, entries, former) if entries else set()
     copies = {entry.document.id: entry for entry in entries if entry.document.id not in added}
     counts = recount(removed, [entry for entry in entries if entry.document.id in added])
-    return IndexChange(list(former), set(copies), await _originals(conn, copies) if copies else {}, *counts)
+    spaces = {row["space"] for row in removed} | {entry.document.space for entry in entries}
+    return IndexChange(list(former), set(copies), await _originals(conn, copies) if copies else {}, *counts, spaces)
 
 
 def recount(

@@ -48,7 +48,7 @@ async def run_call(ctx: Context, call_id: UUID) -> None:
         if call.answered:
             await ledger.end_pause(conn, "writer")
         if await tasks.any_left(conn, call_id):
-            await work.lock(conn)
+            await work.lock(conn, [call.space])
             left = await tasks.put_back(conn, call_id, reason, seconds=seconds, max_attempts=limit)
             if left and work.on_parked:
                 await work.on_parked(ctx, conn, left)
@@ -93,7 +93,7 @@ async def _give_way(call: Call) -> bool:
     That splits a call of several. One task alone pays only while the provider answers others, so an outage fails none.
     """
     async with call.ctx.store.transaction_in_turn(live=call.live) as conn:
-        await call.work.lock(conn)
+        await call.work.lock(conn, [call.space])
         await tasks.send_to_back(conn, call.id)
         return len(call.keys) > 1 or "writer" not in await ledger.pauses(conn)
 
@@ -101,7 +101,7 @@ async def _give_way(call: Call) -> bool:
 async def _run(call: Call) -> None:
     work, store = call.work, call.ctx.store
     async with store.transaction_in_turn(live=call.live) as conn:
-        await work.lock(conn)
+        await work.lock(conn, [call.space])
         loaded = await work.load(call, conn)
         inputs = await unchanged(conn, {key: each for key, each in loaded.items() if each})
         if any(source.space != call.space for each in inputs.values() for source in each.sources):
@@ -118,7 +118,7 @@ async def _run(call: Call) -> None:
         return
 
     async with store.transaction_in_turn(live=call.live) as conn:
-        await work.lock(conn)
+        await work.lock(conn, [call.space])
         intact = await unchanged(conn, {key: inputs[key] for key in answers})
         for key, each in intact.items():
             if work.cached_as:

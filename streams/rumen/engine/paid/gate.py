@@ -141,7 +141,7 @@ async def _park(ctx: Context, lane: Lane, spaces: list[str], work: PaidWork, rea
         if not await tasks.any_queued(conn, lane, spaces):
             return
     async with ctx.store.transaction(live=lane.live) as conn:
-        await work.lock(conn)
+        await work.lock(conn, spaces)
         # Work that has a stand-in result meanwhile comes back as an upgrade, on the bulk share.
         keys = await tasks.park(conn, lane, spaces, reason, most=_PARKED_AT_ONCE, stay_live=work.on_parked is None)
         if keys and work.on_parked:

@@ -38,7 +38,7 @@ class Event:
 async def record(
     change: Literal["surfaced", "withdrawn", "drafted"], ctx: Context, conn: Connection, ids: Sequence[UUID]
 ) -> None:
-    """The caller holds `lock_derived`, so revisions follow the order of commits."""
+    """The caller holds `lock_derived`, so a space's revisions follow the order of its commits."""
     cursor = await conn.execute(_SQL[change], {"ids": list(ids), "live": ctx.store.is_live(conn)})
     if cursor.rowcount:
         ctx.store.after_commit(conn, ctx.events_recorded.set)

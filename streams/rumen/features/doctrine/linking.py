@@ -114,20 +114,19 @@ async def _offer(conn: Connection, ids: Sequence[UUID]) -> None:
 
 async def _delete_edges(conn: Connection) -> None:
     """Whatever RUMEN_WRITES says by now: they are Rumen's own rows."""
-    if await links.any_condemned(conn):
-        await lock_derived(conn)
-        if refusal := await tentatively(conn, partial(links.delete_edges, conn)):
-            await queue.park(conn, "edges", queue.ONCE, refusal)
+    if await links.any_condemned(conn) and (refusal := await tentatively(conn, partial(links.delete_edges, conn))):
+        await queue.park(conn, "edges", queue.ONCE, refusal)
 
 
 async def _offer_again(ctx: Context, ids: Sequence[UUID]) -> None:
     async with ctx.store.transaction() as conn:
-        await lock_derived(conn)
+        await lock_derived(conn, None)
         await _offer(conn, ids)
 
 
 async def _delete_again(ctx: Context, _: Sequence[UUID]) -> None:
     async with ctx.store.transaction() as conn:
+        await lock_derived(conn, None)
         await _delete_edges(conn)
 
 

@@ -122,7 +122,7 @@ async def reject(ctx: Context, doctrine_id: UUID, reason: str | None = None) -> 
 
 
 async def _locked(conn: Connection, doctrine_id: UUID) -> RegistryRow:
-    await lock_derived(conn)
+    await lock_derived(conn, None)
     for row in await queries.lock(conn, ids=await visible_ids(conn, [doctrine_id])):
         return row
     raise _unknown(doctrine_id)

@@ -63,7 +63,7 @@ async def scan(ctx: Context, memories: Collection[UUID]) -> None:
     points, found = await asyncio.to_thread(_cluster, region)
 
     async with ctx.store.transaction() as conn:
-        await lock_derived(conn)
+        await lock_derived(conn, None)
         # After a rebalance, another worker may have scanned them since.
         if region.marks and not await links.clear_marks(conn, region.marks):
             return

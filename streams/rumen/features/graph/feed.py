@@ -73,8 +73,9 @@ async def _ingest(ctx: Context, ids: Sequence[UUID], *, live: bool) -> None:
         )
         change = await documents.replace(conn, gone, entries)
 
-        await lock_derived(conn)
-        again = await withdraw(ctx, conn, gone)
+        spaces = {each.space for each in stored}
+        await lock_derived(conn, spaces)
+        again = await withdraw(ctx, conn, gone, spaces)
         await outcomes.clear(conn, [*gone, *new])
         for stage in ("ingest", "embed"):
             await outcomes.clear(conn, found, stage)

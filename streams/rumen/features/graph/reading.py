@@ -194,7 +194,7 @@ async def _queue_memories(ctx: Context, conn: Connection, among: Collection[UUID
 async def _queue_page(ctx: Context, ids: Collection[UUID]) -> bool:
     for batch in chunked(ids, _MEMORIES_AT_ONCE):
         async with ctx.store.transaction() as conn:
-            await lock_derived(conn)
+            await lock_derived(conn, None)
             await _queue_memories(ctx, conn, batch)
     return True
 
@@ -206,5 +206,5 @@ async def catch_up(ctx: Context) -> None:
         return
     async with ctx.store.transaction() as conn:
         if await observations.passages_of_unread(conn, items.FEED):
-            await lock_derived(conn)
+            await lock_derived(conn, None)
             await _drop_unwanted(ctx, conn)

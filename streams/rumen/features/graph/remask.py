@@ -44,7 +44,7 @@ async def _ingest_again(ctx: Context, episode_id: UUID) -> None:
         await conn.execute(_SQL["rewrite_episode"], {"id": episode_id, **row})
         turns = await episodes.remove_turns(conn, [episode_id])
         change = await documents.replace(conn, turns, [])
-        again = await withdraw(ctx, conn, turns)
+        again = await withdraw(ctx, conn, turns, None)
         await outcomes.clear(conn, [episode_id, *turns])
         await documents.count_terms(conn, change)
     await ctx.notifier.notify([*again, Row(episodes.FEED, episode_id)], live=False)

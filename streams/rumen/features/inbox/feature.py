@@ -148,7 +148,7 @@ _JUDGE = PaidWork(
     _ask,
     _commit,
     follow_up=lambda call, keys: _advance(call.ctx, [key for key in call.keys if key in keys], live=call.live),
-    lock=queries.lock_decisions,
+    lock=lambda conn, _: queries.lock_decisions(conn),
     on_failed=_reject_unjudged,
     max_attempts=lambda settings: settings.promote_max_attempts,
 )

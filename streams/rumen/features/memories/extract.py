@@ -1,7 +1,7 @@
 """Decides which memories are signals, redacts them and puts their text in the index."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from uuid import UUID
 
@@ -35,7 +35,6 @@ _CLOSED = {
     "excluded": reasons.EXCLUDED,
     "early": reasons.EARLY,
 }
-_PRIVATE = ("forgotten", "tagged", "excluded")
 _OWN_OUTPUT = ("insight", "rumen_insight")
 # Source types that search finds, under these kinds, but that are never signals.
 _DERIVED_KINDS = {"doctrine": "doctrine", "consolidation_summary": "summary"}
@@ -92,11 +91,11 @@ async def extract(ctx: Context, ids: Sequence[UUID], *, live: bool) -> set[UUID]
         learned = await routine.learn(conn, [each.document for each in entries if each.document.kind == "memory"])
         change = await documents.replace(conn, changed, [_shaped(each, learned) for each in entries])
         await documents.await_vectors(conn, [each.document.id for each in entries if each.document.kind != "memory"])
-        again = await withdraw(ctx, conn, list({*change.removed, *learned.misjudged}))
+        again = await withdraw(ctx, conn, list({*change.removed, *learned.misjudged}), change.spaces)
         if learned.misjudged:
             again += await outcomes.clear(conn, learned.misjudged, "relate")
-        if any(item.state in _PRIVATE for item in rows if item.id in changed):
-            # Even one that was never indexed may be a session's summary.
+        if any(item.state not in ("open", "early") for item in rows if item.id in changed):
+            # It may be a session's summary, even if it was never indexed, and then the session holds the same words.
             await workers.make_due(conn, sessions.FIND_EXPOSED)
         if stale := [row_id for row_id in changed if row_id in handled]:
             await outcomes.clear(conn, stale)
@@ -120,17 +119,17 @@ async def extract(ctx: Context, ids: Sequence[UUID], *, live: bool) -> set[UUID]
             await workers.make_due(conn, sweep.NAME)
         raise
     if learned.shortened:
-        await _quote_again(ctx, learned.shortened, live=live)
+        await _quote_again(ctx, learned.shortened, change.spaces, live=live)
     skipped = {result.id for result in results if result.outcome == "skipped"} | undecided
     log.info("extracted", kept=len(results) - len(skipped), skipped=len(skipped), withdrawn=len(change.removed))
     return skipped
 
 
-async def _quote_again(ctx: Context, members: Sequence[UUID], *, live: bool) -> None:
+async def _quote_again(ctx: Context, members: Sequence[UUID], spaces: Collection[str], *, live: bool) -> None:
     """In a transaction of its own: it reads the new counts, and nothing may be locked after those."""
     async with ctx.store.transaction(live=live) as conn:
         if homes := await patterns.containing(conn, members):
-            await lock_derived(conn)
+            await lock_derived(conn, spaces)
             await publish.quote_again(ctx, conn, set(homes.values()))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from rumen.db.connection import Connection
+from rumen.db.connection import Connection, caller_space
 from rumen.db.pool import lock_derived
 from rumen.db.sql import load_sql
 from rumen.engine import decisions
@@ -35,7 +35,7 @@ async def answer(ctx: Context, question_id: UUID, text: str) -> Question:
     """Records the answer and makes it a memory. Giving the same answer again changes nothing."""
     text = typed_text(text, "answer")
     async with ctx.store.transaction() as conn:
-        await lock_derived(conn)
+        await lock_derived(conn, [await caller_space(conn)])
         asked = await _one(conn, question_id)
         if await queries.answer(conn, question_id, text):
             await decisions.add(conn, _as_memory(asked, text))

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from uuid import UUID
 
-from rumen.db import outcomes, queue, workers
+from rumen.db import outcomes, queue
 from rumen.db.connection import Connection
 from rumen.db.outcomes import Outcome, Row
 from rumen.db.pool import lock_rows
@@ -98,7 +98,7 @@ async def _extract(ctx: Context, ids: Sequence[UUID]) -> None:
         verdicts = await asyncio.to_thread(lambda: {row.id: judge(row) for row in ready})
 
         change = await documents.replace(conn, due, [each for each in verdicts.values() if isinstance(each, Entry)])
-        again = await withdraw(ctx, conn, change.removed)
+        again = await withdraw(ctx, conn, change.removed, [DEFAULT_SPACE])
         await outcomes.clear(conn, due)
         recorded = [_outcome(ctx, each, row, verdicts) for each, row in due.items()]
         await outcomes.record(conn, recorded)
@@ -146,16 +146,10 @@ async def _wake_exposed(ctx: Context) -> None:
     await ctx.notifier.notify([Row(FEED, each) for each in ids], live=True)
 
 
-async def _on_withdrawn(_: Context, conn: Connection, __: Sequence[UUID]) -> None:
-    """The memory that went may be a session's summary, and then the session holds the same words."""
-    await workers.make_due(conn, sessions.FIND_EXPOSED)
-
-
 PASS = Pass(
     feeds=[Feed(FEED, handle, sessions.unfinished, listings=sessions.LISTINGS, forgotten=sessions.forgotten)],
     deferred=[Deferred("extract", _resume), Deferred("stamp", _resume, needs="stamp")],
     duties=[Duty(sessions.FIND_EXPOSED, _SECONDS_BETWEEN, _wake_exposed)],
-    on_withdrawn=_on_withdrawn,
     abilities=[
         Ability("sessions", {"memory_sessions": "001"}),
         Ability("stamp", {"memory_sessions.rumen_processed_at": "018"}, "mark sessions as read"),

@@ -48,7 +48,7 @@ async def _handle(ctx: Context, ids: Sequence[UUID], live: bool) -> None:
             waits[space] = str(error)
 
     async with ctx.store.transaction() as conn:
-        await lock_derived(conn)
+        await lock_derived(conn, None)
         for each in await copies.due(conn, [each.id for each in due]):
             own = vectors.get(each.space, {})
             if each.text and not (each.text in own and await _sources_stand(conn, each)):

@@ -95,7 +95,7 @@ async def purge(conn: Connection, own_rows: str, *, preview: bool) -> list[str]:
         async with conn.transaction(force_rollback=preview):
             await conn.execute(load_sql("db/publication")["give_way"])
             if preview:
-                await lock_derived(conn)
+                await lock_derived(conn, None)
             else:
                 await conn.execute(_SQL["keep_workers_out"])
             await conn.execute(own_rows)

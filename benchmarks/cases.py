@@ -1,4 +1,4 @@
-"""Small inputs after other memory tools' bug reports: those that load memories or a note, all in one store."""
+"""Small inputs after other memory tools' bug reports, all in one store."""
 
 import json
 import tempfile
@@ -12,12 +12,16 @@ from benchmarks.recall import search
 
 def measure(lab: Lab) -> Iterator[Figure]:
     lines = (lab.data / "cases" / "cases.jsonl").read_text("utf-8").split("\n")
-    cases = [case for case in map(json.loads, filter(None, lines)) if case.keys() & {"memories", "note"}]
+    cases = list(map(json.loads, filter(None, lines)))
     with lab.stack() as stack, stack.http() as http, tempfile.TemporaryDirectory() as vault:
         stack.load([_dated(memory) for case in cases for memory in case.get("memories", ())])
         for number, case in enumerate(cases):
             if "note" in case:
                 Path(vault, f"Note {number}.md").write_text(case["note"], "utf-8")
+            if "episode" in case:
+                http.post("/memory/ingest", json=case["episode"]).raise_for_status()
+            if "file" in case:
+                stack.rumen("import", "-", "--yes", stdin=case["file"])
         stack.rumen("vault", "add", vault)
         stack.rumen("wait")
         firsts = {case["name"]: search(http, **case["search"])[:1] for case in cases}

@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python $(PIP_INSTALL)
 # Their newest versions have no wheel for older Macs, where pip has to choose.
 NOT_ON_EVERY_MAC := onnxruntime|cryptography
 
-.PHONY: demo test quick lint clients faults variants pure-faust newest-python bench reference constraints
+.PHONY: demo test quick lint clients firefox faults variants pure-faust newest-python bench reference constraints
 
 demo: .venv/installed  ## Stream the sample through a throw-away stack
 	@$(BIN)/rumen demo
@@ -24,6 +24,12 @@ lint: .venv/installed-dev
 
 clients: .venv/installed-dev .venv-clients/installed  ## Through the clients of mem0, LangGraph, LangChain, LlamaIndex and Agno
 	$(BIN)/pytest -q tests/clients
+
+firefox: .venv/installed-dev  ## The page's main flows in Firefox
+	@# Later versions of Playwright send a command that Firefox ESR 153 does not know.
+	@test -d .venv/firefox || $(BIN)/python -m pip install --quiet --target .venv/firefox playwright==1.58.0
+	PYTHONPATH=.venv/firefox BROWSER_UNDER_TEST=firefox $(BIN)/pytest -q tests/page/test_page.py \
+		-k "agree or decisions or browsed or spaces_token"
 
 faults: .venv/installed-dev  ## A long seeded schedule of faults; SEED=N for another
 	$(BIN)/python -m tests.faults --seed $(or $(SEED),1) --faults 30

@@ -8,8 +8,9 @@ from playwright.sync_api import sync_playwright
 # Each view's address, and what has to be on screen for it to be of use.
 _VIEWS = {
     "today": ("#/today", [".figures", "[aria-label=Insights] :is(.insight, .empty)"]),
+    "memories": ("#/memories", [".split :is(.memory, .empty)"]),
     "search": ("#/search?q={query}", [".results :is(.hit, .empty)"]),
-    "pipeline": ("#/pipeline", [".stage", ".meter"]),
+    "pipeline": ("#/pipeline", [".stage:not(.unknown)", ".meter"]),
 }
 
 
@@ -33,7 +34,7 @@ def view_times(url: str, token: str, query: str = "error after upgrade") -> dict
                 # A locator looks less and less often; this looks at every frame.
                 page.evaluate(_UNTIL_SHOWN, parts)
                 times[view] = (time.perf_counter() - started) * 1000
-                if page.get_by_text("Waiting for Rumen").or_(page.get_by_text("That did not work")).count():
+                if page.get_by_text("Unknown for now").or_(page.get_by_text("That did not work")).count():
                     raise RuntimeError(f"The {view} view shows an error.")
     return times
 

@@ -5,10 +5,11 @@ that no call writes another space's marker itself.
 """
 
 # They need no token, and hold no data.
-PUBLIC_ROUTES = {"GET /", "GET /page/{name}", "GET /healthz", "GET /readyz"}
+PUBLIC_ROUTES = {"GET /", "GET /page/{name:path}", "GET /healthz", "GET /readyz"}
 SCHEMA_ROUTES = {"GET /openapi.json", "HEAD /openapi.json"}
 OPERATORS_ROUTES = {
-    *(f"GET /{path}" for path in ("metrics", "status", "lag", "lag/history", "spend", "spaces", "failed")),
+    *(f"GET /{path}" for path in ("metrics", "status", "lag", "lag/history", "spend", "spaces", "failed", "replay")),
+    "POST /replay",
     "POST /failed/retry",
 }
 OPERATORS_COMMANDS = {
@@ -52,12 +53,14 @@ ROUTES = {
     "POST /memory/citations": [{"json": {"ids": _EVERY_ID}}],
     "GET /memory/sources": [{"params": {"id": _EVERY_ID}}],
     "GET /memory/items": [{"params": {"limit": 100}}, {"params": {"project": "{project}"}}],
+    "GET /memory/projects": [{}],
     "GET /memory/items/{id}": [{"id": each} for each in _READABLE],
     "GET /memory/entity": [{"params": {"name": name}} for name in ("{word}", "Alice", "We", "Postgres")],
     "GET /memory/episodes/{id}": [{"id": "{episode}"}],
     "GET /insights": [{}, {"params": {"project": "{project}"}}, {"params": {"id": _EVERY_ID}}],
     "GET /insights/stream": [{}],
     "GET /insights/projects": [{}],
+    "GET /insights/counts": [{}, {"params": {"project": "{project}"}}],
     "GET /context": [{"params": {"project": "{project}"}}],
     "POST /context": [
         {"params": {"project": "shop"}, "json": {"prompt": "{word}: the payment webhook was delivered twice"}}

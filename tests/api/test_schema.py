@@ -15,8 +15,8 @@ async def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_docu
         "max-examples": 10,
         "seed": 1,
         "suppress-health-check": "all",
-        # It never ends.
-        "exclude-path": "/insights/stream",
+        # The first never ends, and the second answers 503 with no running worker.
+        "exclude-path-regex": "^/(insights/stream|replay)$",
     }
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{api.url}/openapi.json"]
     command += [f"--{name}={value}" for name, value in options.items()]

@@ -12,7 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from rumen.api.following import Following
 from rumen.api.guard import SCHEMA, Guard
 from rumen.api.problems import Problem, explain
-from rumen.api.routes import context, insights, mcp, memory, operating, own, page, review
+from rumen.api.routes import context, insights, mcp, memory, operating, own, page, replay, review
 from rumen.api.services import open_services
 from rumen.api.status import Watch
 from rumen.api.strictness import refuse_ignored_input
@@ -46,7 +46,7 @@ class Api(FastAPI):
             exception_handlers={RumenError: explain, RequestValidationError: explain},
             **options,
         )
-        for router in (*SPACE_ROUTERS, operating.router):
+        for router in (*SPACE_ROUTERS, operating.router, replay.router):
             self.include_router(router, dependencies=[Depends(refuse_ignored_input)])
         self.include_router(page.router)
 

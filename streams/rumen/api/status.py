@@ -1,9 +1,8 @@
-"""Samples the pipeline on request, and keeps the recent samples for rates and plots."""
+"""Samples the pipeline on request, and keeps the recent samples for rates."""
 
 import asyncio
 import time
 from collections import deque
-from dataclasses import dataclass
 
 from rumen.local import control
 from rumen.settings import Settings
@@ -11,24 +10,16 @@ from rumen.stream.monitor.health import Health, examine
 from rumen.stream.monitor.lag import Lag
 from rumen.stream.monitor.status import Status, status_of
 
-HISTORY_SECONDS = 600
-
 # Those who ask within this long of a sample share it.
 _FRESH_SECONDS = 1
 _RATE_SECONDS = 10
-
-
-@dataclass(frozen=True)
-class Sample:
-    at: float
-    seconds: dict[str, float]
 
 
 class Watch:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._sampling = asyncio.Lock()
-        self._samples: deque[tuple[float, list[Lag]]] = deque(maxlen=HISTORY_SECONDS // _FRESH_SECONDS)
+        self._samples: deque[tuple[float, list[Lag]]] = deque(maxlen=_RATE_SECONDS // _FRESH_SECONDS + 1)
         self._health = Health()
 
     async def status(self) -> Status:
@@ -39,9 +30,3 @@ class Watch:
         now = self._samples[-1][0]
         then, earlier = next(sample for sample in self._samples if now - sample[0] <= _RATE_SECONDS)
         return status_of(self._health, control.children(self._settings), earlier, now - then)
-
-    def history(self) -> list[Sample]:
-        since = time.time() - HISTORY_SECONDS
-        return [
-            Sample(at, {lag.stage: round(lag.seconds, 3) for lag in lags}) for at, lags in self._samples if at > since
-        ]

@@ -56,6 +56,7 @@ def migrate(
     async def run() -> list[str]:
         applied = await retry_for(lambda: provision.migrate_store(settings, create_store=create_store))
         await provision.start_capture(settings)
+        await provision.retry_refusals(settings)
         await provision.await_workers(settings, await_workers)
         return applied
 

@@ -4,15 +4,17 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 from uuid import UUID
 
-from rumen.db.connection import Connection, caller_space, fetch, fetch_column
+from rumen.db.connection import Connection, caller_space, fetch, fetch_as, fetch_column
 from rumen.db.pool import lock_derived
 from rumen.db.sql import load_sql
+from rumen.errors import ConflictError
 from rumen.insights import queries as insights
 from rumen.insights.queries import Insight
+from rumen.insights.types import Kind
 
 _SQL = load_sql("insights/listing")
 
@@ -29,18 +31,45 @@ class Withdrawal:
     revision: int
 
 
+@dataclass(frozen=True)
+class InsightCount:
+    kind: Kind
+    mark: Mark
+    count: int
+
+
+@dataclass(frozen=True)
+class Occurrence:
+    """An insight's sources in one project on one UTC day."""
+
+    insight: UUID
+    project: str
+    day: date
+    count: int
+
+
 async def page(
     conn: Connection,
     *,
     limit: int,
     project: str | None = None,
+    kind: Kind | None = None,
     marks: Collection[Mark] = NOT_DISMISSED,
     after: tuple[datetime, UUID] | None = None,
 ) -> list[Insight]:
     """Newest first. `after` is the `created_at` and `id` that the previous page ended with."""
     at, last_id = after or (None, None)
-    values = {"limit": limit, "project": project, "marks": list(marks), "at": at, "id": last_id}
+    values = {"limit": limit, "project": project, "kind": kind, "marks": list(marks), "at": at, "id": last_id}
     return await insights.newest(conn, ids=await fetch_column(conn, _SQL["page"], values))
+
+
+async def counts(conn: Connection, project: str | None) -> list[InsightCount]:
+    return await fetch_as(conn, InsightCount, _SQL["counts"], {"project": project})
+
+
+async def occurrences(conn: Connection, shown: Collection[Insight]) -> list[Occurrence]:
+    """Oldest first."""
+    return await fetch_as(conn, Occurrence, _SQL["occurrences"], {"ids": [each.id for each in shown]})
 
 
 async def follow(
@@ -91,10 +120,15 @@ async def changes(
                 yield insight
 
 
-async def mark(conn: Connection, insight_id: UUID, mark: Mark, alike: Collection[UUID] = ()) -> list[UUID] | None:
+async def mark(
+    conn: Connection, insight_id: UUID, mark: Mark, alike: Collection[UUID] = (), was: Mark | None = None
+) -> list[UUID] | None:
     """Returns the extractive insights that are no longer dismissed, or None if there is no such insight."""
     # Or a withdrawal could carry the old mark over to the next derivation.
     await lock_derived(conn, [await caller_space(conn)])
+    for present in await fetch_column(conn, _SQL["present_mark"], {"id": insight_id}) if was else ():
+        if present not in (was, mark):
+            raise ConflictError(f"This insight has been marked {present} in the meantime, and stays so.")
     found = await fetch_column(conn, _SQL["mark"], {"id": insight_id, "mark": mark, "alike": list(alike)})
     return found[0] if found else None
 

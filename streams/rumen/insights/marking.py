@@ -27,12 +27,15 @@ class Dismissal:
     alike: list[UUID]
 
 
-async def mark(conn: Connection, insight_id: UUID, given: Mark) -> list[UUID] | None:
-    """Returns the other insights that a dismissal covers, or None if there is no such insight."""
+async def mark(conn: Connection, insight_id: UUID, given: Mark, was: Mark | None = None) -> list[UUID] | None:
+    """Returns the other insights that a dismissal covers, or None if there is no such insight.
+
+    It is refused if the insight's mark is no longer `was`.
+    """
     if not await visible_ids(conn, [insight_id]):
         return None
     alike = await _alike(conn, insight_id) if given == "dismissed" else []
-    restored = await listing.mark(conn, insight_id, given, alike)
+    restored = await listing.mark(conn, insight_id, given, alike, was)
     if restored:
         # While they were dismissed, the model was not asked for them.
         await tasks.enqueue(conn, Lane(PAID_PASS, live=False), dict.fromkeys(restored, 0.0))

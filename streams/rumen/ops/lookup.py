@@ -35,6 +35,10 @@ class FetchedItem:
     sources: list[UUID]
     """What it was derived from."""
     truncated: bool = False
+    source_type: str | None = None
+    category: str | None = None
+    skipped: str | None = None
+    """Why Rumen draws no insight from this memory."""
 
 
 @dataclass(frozen=True)
@@ -62,16 +66,21 @@ async def get(conn: Connection, id_or_prefix: str) -> FetchedItem:
     raise NotFoundError(f"Nothing has the id {short_id(key)}. It may be forgotten, superseded or private.")
 
 
-async def memories(conn: Connection, *, project: str | None, limit: int, cursor: str | None) -> MemoryPage:
+async def memories(
+    conn: Connection, *, project: str | None, limit: int, cursor: str | None, only_skipped: bool = False
+) -> MemoryPage:
     """Newest first, each with the start of its text."""
     at, last_id = place_of(cursor) or (None, None)
-    rows = await fetch(conn, _SQL["memories"], {"project": project, "at": at, "id": last_id, "limit": limit + 1})
+    values = {"project": project, "only_skipped": only_skipped, "at": at, "id": last_id, "limit": limit + 1}
+    rows = await fetch(conn, _SQL["memories"], values)
     page = await asyncio.to_thread(lambda: [_shortened(_memory(row)) for row in rows[:limit]])
     return MemoryPage(page, cursor_at(page[-1].created_at, page[-1].id) if len(rows) > limit else None)
 
 
 def _memory(row: Mapping[str, Any]) -> FetchedItem:
-    return FetchedItem(row["id"], "memory", redact(row["content"]), [redact(row["project"])], row["created_at"], [])
+    item = FetchedItem(row["id"], "memory", redact(row["content"]), [redact(row["project"])], row["created_at"], [])
+    source_type, category = (row[name] and redact(row[name]) for name in ("source_type", "category"))
+    return replace(item, source_type=source_type, category=category, skipped=row["skipped"])
 
 
 def _shortened(item: FetchedItem) -> FetchedItem:

@@ -1,6 +1,9 @@
 -- fragment: shown_memories
 -- From the store itself, so that a memory can be read before a worker has indexed it.
-(SELECT id, content, project, created_at, source_type FROM @memories held
+(SELECT id, content, project, created_at, source_type, category,
+        (SELECT reason FROM rumen.outcomes o
+         WHERE (o.id, o.stage, o.hash, o.outcome) = (held.id, 'extract', held.hash, 'skipped')) AS skipped
+ FROM @memories held
  WHERE space = @space AND state IN ('open', 'early') AND project <> ALL (@private_projects) AND content IS NOT NULL
    AND NOT @outlives_a_source)
 
@@ -11,4 +14,5 @@ SELECT * FROM @shown_memories m WHERE id = %(id)s
 SELECT * FROM @shown_memories m
 WHERE source_type IS DISTINCT FROM 'quoted_lesson' AND (%(project)s::text IS NULL OR project = %(project)s)
   AND (%(at)s::timestamptz IS NULL OR (created_at, id) < (%(at)s, %(id)s::uuid))
+  AND (NOT %(only_skipped)s OR skipped IS NOT NULL)
 ORDER BY created_at DESC, id DESC LIMIT %(limit)s

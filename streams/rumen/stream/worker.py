@@ -36,6 +36,7 @@ from rumen.stream.dispatcher import Dispatcher
 from rumen.stream.kafka.admin import create_topics
 from rumen.stream.kafka.producer import KafkaNotifier
 from rumen.stream.kafka.topics import Topics
+from rumen.stream.monitor.lag_history import RECORD_LAG
 from rumen.stream.retry import retry_for
 from rumen.stream.urgent_forgets import TRUNCATION
 
@@ -176,7 +177,8 @@ async def _run_handlers(
     log.info("ready")
     async with asyncio.TaskGroup() as group:
         group.create_task(watchdog.watch_event_loop())
-        group.create_task(scheduler.keep_up(ctx, [*DUTIES, HEAL, TRUNCATION, SEND_SWEPT], lambda: not app.rebalancing))
+        duties = [*DUTIES, HEAL, TRUNCATION, SEND_SWEPT, RECORD_LAG]
+        group.create_task(scheduler.keep_up(ctx, duties, lambda: not app.rebalancing))
         for dispatcher in dispatchers:
             group.create_task(dispatcher.run())
 

@@ -1,118 +1,101 @@
-// Calls the API. The token travels only in a header, which no other site can make a browser add.
+// Calls the API, and notices when it stops answering. The token travels in a header, which no other site can add.
 
-import { empty, fill } from "./dom.js";
+import { TICK_SECONDS, chosenSpace, readAll, readDue, state, update } from "./store.js";
 
-const TOKEN = "rumen-token";
-const SPACE = "rumen-space";
-const RETRY_MS = 2000;
-const RECHECK_MS = 2000;
+export const MOST_LISTED = 100;
+const PROBE_MS = 6000;
+const ANSWER_MS = 45_000;
+const BETWEEN_NUDGES_MS = 500;
+const NO_ANSWER = "Rumen does not answer.";
 
-export const isSignedIn = () => localStorage.getItem(TOKEN) !== null;
+let heardAt = 0;
 
-/** The one space that the token reaches. Null for the operator. */
-export const confinedTo = () => localStorage.getItem(SPACE);
+const sleep = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
 
-/** Keeps the token only if it works, so that a link from elsewhere cannot sign the reader out. */
-export async function signIn(token) {
-  const response = await fetch("whoami", { headers: { Authorization: `Bearer ${token}` } }).catch(() => null);
-  if (!response?.ok) return false;
-  const { operator, space } = await response.json();
-  if (operator) localStorage.removeItem(SPACE);
-  else localStorage.setItem(SPACE, space);
-  localStorage.setItem(TOKEN, token);
-  return true;
-}
+/** A `passing` error may go away by itself. */
+const failure = (message, status) => Object.assign(new Error(message), { status, passing: !status || status > 500 });
 
-async function request(path, { query = {}, headers, ...options } = {}) {
+export async function request(path, { query = {}, headers, token = state.who?.token, ...options } = {}) {
   const pairs = Object.entries(query).flatMap(([name, values]) => [values].flat().map((value) => [name, value]));
   const search = new URLSearchParams(pairs.filter(([, value]) => value != null && value !== ""));
-  const offline = document.getElementById("offline");
-  let response;
-  try {
-    headers = { ...headers, Authorization: `Bearer ${localStorage.getItem(TOKEN)}` };
-    response = await fetch(`${path}?${search}`, { ...options, headers });
-  } catch (error) {
-    if (options.signal?.aborted) throw error;
-    offline.hidden = false;
-    throw Object.assign(new Error("Rumen does not answer. Run `rumen up --detach`."), { passing: true });
-  }
-  offline.hidden = true;
+  headers = { ...headers, Authorization: `Bearer ${token}` };
+  const response = await fetch(`${path}?${search}`, { signal: AbortSignal.timeout(ANSWER_MS), ...options, headers }).catch(() => {
+    throw failure(options.method ? `${NO_ANSWER} Check whether this was done once it is back.` : NO_ANSWER);
+  });
+  heardAt = performance.now();
   if (response.ok) return response;
-  if (response.status === 401 && isSignedIn()) {
-    localStorage.removeItem(TOKEN);
-    dispatchEvent(new Event("signedout"));
-  }
+  if (response.status === 401 && token === state.who?.token) dispatchEvent(new Event("refused"));
   const { detail = `The API answered ${response.status}.` } = await response.json().catch(() => ({}));
-  throw Object.assign(new Error(detail), { passing: response.status > 500 });
+  throw failure(detail, response.status);
 }
 
-export const get = async (path, query, signal) => (await request(path, { query, signal })).json();
+function client(scope) {
+  return {
+    get: async (path, query) => (await request(path, { query: { ...query, ...scope() } })).json(),
 
-export async function send(method, path, body = {}) {
-  const headers = { "Content-Type": "application/json" };
-  const response = await request(path, { method, headers, body: JSON.stringify(body) });
-  return response.status === 204 ? null : response.json();
-}
-
-/** Waits this long, and then for as long as the tab is hidden: a page that nobody looks at costs nothing. */
-export async function rest(milliseconds) {
-  await new Promise((wake) => setTimeout(wake, milliseconds));
-  while (document.hidden) await new Promise((wake) => addEventListener("visibilitychange", wake, { once: true }));
-}
-
-/** Runs `show` until it works. Meanwhile `place` says what is wrong. */
-export async function load(place, signal, show) {
-  while (!signal.aborted) {
-    try {
-      return await show();
-    } catch (error) {
-      if (signal.aborted) return;
-      fill(place, empty(error.passing ? "Waiting for Rumen" : "That did not work", error.message));
-      if (!error.passing) return;
-      await rest(RETRY_MS);
-    }
-  }
-}
-
-/** While `element` is on the page, asks every two seconds whether it still stands, and calls `fallen` once if not. */
-export async function watch(element, stands, fallen) {
-  for (await rest(RECHECK_MS); element.isConnected; await rest(RECHECK_MS)) {
-    if (!(await stands().catch(() => true))) return fallen();
-  }
-}
-
-/** Calls `receive` with each insight after a revision, and `remove` with the id of each withdrawn. `EventSource` cannot send a header. */
-export async function follow(query, revision, signal, { receive, remove, connected }) {
-  while (!signal.aborted) {
-    const hiding = new AbortController();
-    const either = AbortSignal.any([signal, hiding.signal]);
-    addEventListener("visibilitychange", () => hiding.abort(), { signal: either });
-    try {
-      const response = await request("insights/stream", { query, signal: either, headers: { "Last-Event-ID": revision } });
-      connected(true);
-      for await (const [name, data] of events(response)) {
-        revision = data.revision;
-        if (name === "withdrawn") remove(data.id);
-        else receive(data);
+    async send(method, path, body = {}, options = {}) {
+      if (!state.connected) throw failure(`${NO_ANSWER} Nothing was changed.`);
+      const headers = { "Content-Type": "application/json" };
+      try {
+        const response = await request(path, { method, headers, query: scope(), body: JSON.stringify(body), ...options });
+        return response.status === 204 ? null : await response.json();
+      } finally {
+        readAll(); // Also after a refusal, which often means that the page was out of date.
       }
-    } catch {
-      connected(false);
-      await rest(RETRY_MS);
-    }
-    hiding.abort();
-    await rest(RETRY_MS / 10);
-  }
+    },
+  };
 }
 
-async function* events(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let [unfinished, name] = ["", ""];
-  for (let chunk; !(chunk = await reader.read()).done; ) {
-    const lines = (unfinished + chunk.value).split("\n");
-    unfinished = lines.pop();
-    for (const line of lines) {
-      if (line.startsWith("event: ")) name = line.slice(7);
-      if (line.startsWith("data: ")) yield [name, JSON.parse(line.slice(6))];
+export const { get, send } = client(() => ({ space: chosenSpace() }));
+
+/** For the operator's routes, which name no space. */
+export const wholeStore = client(() => ({}));
+
+/** The pages of a list, until they hold `length` of `field`. */
+export async function getPages(path, query, field, length) {
+  const pages = [];
+  for (let [left, cursor] = [length]; left > 0 && cursor !== null; cursor = pages.at(-1).next) {
+    pages.push(await get(path, { ...query, limit: Math.min(left, MOST_LISTED), cursor }));
+    left -= pages.at(-1)[field].length;
+  }
+  return pages;
+}
+
+async function probe() {
+  const asked = performance.now();
+  await request("healthz", { signal: AbortSignal.timeout(PROBE_MS) }).catch(() => null);
+  // Any answer counts, since the probe may have queued behind slow requests.
+  const connected = heardAt >= asked;
+  if (connected && !state.connected) readAll();
+  update({ connected });
+}
+
+/** A page that nobody looks at costs nothing. */
+export function keepReading() {
+  let probing = null;
+  const tick = () => {
+    if (document.hidden || !state.who) return;
+    probing ??= probe().finally(() => (probing = null));
+    if (state.connected) readDue();
+  };
+  setInterval(tick, 1000 * TICK_SECONDS);
+  document.addEventListener("visibilitychange", tick);
+}
+
+/** Reads again as soon as an insight is written or withdrawn. `EventSource` cannot send a header. */
+export async function followInsights(leaving) {
+  for (; !leaving.aborted; await sleep(1000 * TICK_SECONDS)) {
+    if (document.hidden) continue;
+    const ended = new AbortController();
+    const signal = AbortSignal.any([leaving, ended.signal]);
+    // A browser has few connections to share among its tabs.
+    document.addEventListener("visibilitychange", () => ended.abort(), { signal });
+    try {
+      const reader = (await request("insights/stream", { query: { space: chosenSpace() }, signal })).body.getReader();
+      for (await reader.read(); !(await reader.read()).done; await sleep(BETWEEN_NUDGES_MS)) readDue();
+    } catch {
+      // The next tick reads what was missed.
     }
+    ended.abort();
   }
 }

@@ -1,73 +1,98 @@
-// Signs in, and shows the view that the address names.
+// The frame around every view, and the page's start.
 
-import { confinedTo, isSignedIn, rest, signIn } from "./api.js";
-import { action, field, fill, h, prose } from "./dom.js";
-import { pipeline } from "./pipeline.js";
-import { search } from "./search.js";
-import { look } from "./status.js";
-import { today } from "./today.js";
+import { chooseSpace, linkBack, linkTo, readAddress, restoreScroll } from "./address.js";
+import { keepReading, wholeStore } from "./api.js";
+import { keepFocusNear } from "./focus.js";
+import { Notices, healthOf, useStatus } from "./health.js";
+import { html, render, useLayoutEffect, useRef } from "./html.js";
+import { Memories } from "./memories/memories.js";
+import { Trail } from "./memories/trail.js";
+import { Choice, Disconnected, Toast } from "./parts/controls.js";
+import { Pipeline } from "./pipeline/pipeline.js";
+import { Search } from "./search/search.js";
+import { SignIn, openSession, signOut } from "./session.js";
+import { chosenSpace, drawWith, state, useRead } from "./store.js";
+import { DoctrineDialog } from "./today/doctrine.js";
+import { Today } from "./today/today.js";
 
-const VIEWS = new Map(Object.entries({ today, search, pipeline }));
-const STATUS_MS = 30_000;
+const VIEWS = [
+  { name: "today", title: "Today", View: Today },
+  { name: "memories", title: "Memories", View: Memories },
+  { name: "search", title: "Search", View: Search },
+  { name: "pipeline", title: "Pipeline", View: Pipeline, isOperators: true },
+];
+const SPACES_SECONDS = 30;
 
-const main = document.querySelector("main");
-let leaving = new AbortController();
-let shownOn;
+const Brand = () => html`<a class="brand" href=${linkTo("today")}><img src="page/icon.svg" alt="" width="26" height="26" />Rumen</a>`;
 
-async function show(event) {
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (token !== null) {
-    history.replaceState(null, "", "#/today");
-    await signIn(token);
-  }
-  leaving.abort();
-  leaving = new AbortController();
-  shownOn = new Date().toDateString();
-  if (!isSignedIn()) return fill(main, signInForm());
-  const [, path, query] = location.hash.match(/^#?\/?(\w*)\??(.*)$/);
-  const isOperator = confinedTo() === null;
-  const name = VIEWS.has(path) && (isOperator || path !== "pipeline") ? path : "today";
-  document.querySelector('nav a[href="#/pipeline"]').hidden = !isOperator;
-  document.getElementById("health").hidden ||= !isOperator;
-  for (const link of document.querySelectorAll("nav a")) {
-    link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
-    if (link.ariaCurrent) document.title = `${link.textContent} · Rumen`;
-  }
-  fill(main, VIEWS.get(name)(new URLSearchParams(query), leaving.signal));
-  if (event) scrollTo(0, 0);
-  (main.querySelector("[data-focus]") ?? (event && main))?.focus();
-  if (isOperator && name !== "pipeline") keepLooking(leaving.signal);
+function Space() {
+  const { operator, space } = state.who;
+  const { data = [] } = useRead(operator && ["spaces"], () => wholeStore.get("spaces"), SPACES_SECONDS);
+  if (!operator) return html`<bdi class="tag" title="Your space">${space}</bdi>`;
+  const names = [...new Set([space, ...data.map((each) => each.space), chosenSpace() ?? space])];
+  const choose = (name) => chooseSpace(name === space ? "" : name);
+  return names.length > 1 && html`
+    <${Choice} label="Space" value=${chosenSpace() ?? space} options=${names.map((name) => [name, name])} choose=${choose} />`;
 }
 
-async function keepLooking(signal) {
-  while (!signal.aborted) await rest(await look(signal).then(() => STATUS_MS, () => STATUS_MS / 10));
+function SignedIn() {
+  const { view, params } = state.place;
+  const views = VIEWS.filter((each) => state.who.operator || !each.isOperators);
+  const { name, title, View } = views.find((each) => each.name === view) ?? views[0];
+  const status = useStatus(name === "pipeline");
+  const health = healthOf(status);
+  const [main, shown] = [useRef(), useRef(name)];
+  useLayoutEffect(() => {
+    document.title = `${title} · Rumen`;
+    if (shown.current !== name && !main.current.contains(document.activeElement)) main.current.focus({ preventScroll: true });
+    shown.current = name;
+  }, [name]);
+  useLayoutEffect(restoreScroll);
+
+  const link = (each) => html`<a href=${linkBack(each.name)} aria-current=${each.name === name ? "page" : null}>${each.title}</a>`;
+  const dialog = params.id ? html`<${Trail} id=${params.id} />` : params.doctrine && html`<${DoctrineDialog} id=${params.doctrine} />`;
+  return html`
+    <header class="masthead">
+      <div class="column">
+        <${Brand} />
+        <nav aria-label="Views">${views.map(link)}</nav>
+        <div class="standing">
+          <${Space} />
+          <span id="health" class="health ${health.level}" role="status">${health.summary}</span>
+        </div>
+      </div>
+      ${!dialog && html`<${Disconnected} />`}
+    </header>
+    <main class="column" tabindex="-1" ref=${main}>
+      <${Notices} health=${health} all=${name === "pipeline"} />
+      <${View} key=${`${name} ${chosenSpace()}`} params=${params} status=${status} />
+      ${dialog || html`<${Toast} />`}
+    </main>
+    <footer class="column"><button class="link" onClick=${() => signOut()}>Sign out</button></footer>`;
 }
 
-function signInForm() {
-  const token = h("input", { type: "password", required: true, autocomplete: "off" });
-  const submit = action(async () => {
-    if (!(await signIn(token.value.trim()))) throw new Error("That token was refused, or Rumen does not answer.");
-    show();
-  });
-  document.getElementById("health").hidden = true;
-  return h(
-    "form.card.sign-in",
-    { onsubmit: submit },
-    h("h1", "Sign in"),
-    h("p", prose("Open the link that `rumen up` prints, or paste a token: your space's, or the `RUMEN_API_TOKEN` from `rumen env`.")),
-    field("Token", token),
-    h("button.primary", "Sign in"),
-  );
+function App() {
+  if (state.who) return html`<${SignedIn} />`;
+  return html`
+    <header class="masthead"><div class="column"><${Brand} /></div></header>
+    <main class="column">${state.who === null && html`<${SignIn} />`}</main>`;
 }
 
-addEventListener("hashchange", show);
-addEventListener("signedout", show);
-// A tab that was left open overnight starts the day afresh.
-addEventListener("visibilitychange", () => document.hidden || shownOn === new Date().toDateString() || show());
+function onAddress() {
+  if (location.hash.startsWith("#token=") || state.who === undefined) openSession();
+  readAddress();
+}
+
+const root = document.getElementById("app");
+history.scrollRestoration = "manual";
+drawWith(() => render(html`<${App} />`, root));
+keepFocusNear(root);
+keepReading();
+addEventListener("hashchange", onAddress);
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.closest("input, textarea, select, dialog")) return;
   event.preventDefault();
-  if (location.hash.startsWith("#/search")) main.querySelector("input")?.focus();
-  else location.hash = "#/search";
+  if (state.place.view === "search") document.querySelector("input[type=search]")?.focus();
+  else location.hash = linkBack("search");
 });
-show();
+onAddress();

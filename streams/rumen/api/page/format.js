@@ -19,3 +19,8 @@ export function ago(moment) {
   if (seconds < 90) return "just now";
   return seconds < 86_400 ? `${duration(seconds)} ago` : day(moment);
 }
+
+export const clock = (moment) => new Date(moment).toLocaleTimeString("en-GB");
+
+/** With no `#`, which a shell would take for a comment. */
+export const shortId = (id) => id.slice(0, 8);

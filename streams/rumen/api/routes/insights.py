@@ -11,8 +11,9 @@ from rumen.api.fields import Ids, Limit, Name
 from rumen.api.inputs import Follower, Rumen
 from rumen.insights import listing, marking
 from rumen.insights import queries as insights
-from rumen.insights.listing import Mark
+from rumen.insights.listing import InsightCount, Mark, Occurrence
 from rumen.insights.queries import Insight
+from rumen.insights.types import Kind
 from rumen.source.ids import resolve_id
 from rumen.text.cursors import cursor_at, place_of
 
@@ -26,12 +27,15 @@ class Page:
     insights: list[Insight]
     next: str | None
     revision: int
+    occurrences: list[Occurrence]
+    """Where and when these insights came up."""
 
 
 @router.get("", summary="List insights, newest first")
 async def list_insights(
     rumen: Rumen,
     project: Name | None = None,
+    kind: Kind | None = None,
     mark: Annotated[Mark | None, Query(description="Default: all but the dismissed.")] = None,
     limit: Limit = 20,
     cursor: Annotated[str | None, Query(description="The `next` of the previous page.")] = None,
@@ -42,10 +46,13 @@ async def list_insights(
     async with rumen.transaction() as conn:
         revision = await insights.latest_revision(conn)
         if id:
-            return Page(await insights.newest(conn, ids=id), None, revision)
-        found = await listing.page(conn, limit=limit + 1, project=project or None, marks=marks, after=place_of(cursor))
+            found = await insights.newest(conn, ids=id)
+            return Page(found, None, revision, await listing.occurrences(conn, found))
+        after = place_of(cursor)
+        found = await listing.page(conn, limit=limit + 1, project=project or None, kind=kind, marks=marks, after=after)
+        occurrences = await listing.occurrences(conn, found[:limit])
     last = found[limit - 1] if len(found) > limit else None
-    return Page(found[:limit], cursor_at(last.created_at, last.id) if last else None, revision)
+    return Page(found[:limit], cursor_at(last.created_at, last.id) if last else None, revision, occurrences)
 
 
 async def _start(rumen: Rumen, last_event_id: Annotated[int | None, Header(ge=0, lt=2**53)] = None) -> int:
@@ -80,9 +87,22 @@ async def list_projects(rumen: Rumen) -> list[str]:
         return await listing.projects(conn, _MOST_PROJECTS)
 
 
+@router.get("/counts", summary="Count the insights by kind and mark")
+async def count_insights(rumen: Rumen, project: Name | None = None) -> list[InsightCount]:
+    async with rumen.transaction() as conn:
+        return await listing.counts(conn, project or None)
+
+
 @router.put("/{id}/mark", status_code=204, summary="Mark an insight seen, dismissed or unseen")
-async def mark_insight(rumen: Rumen, id: Name, mark: Annotated[Mark, Body(embed=True)]) -> None:
+async def mark_insight(
+    rumen: Rumen,
+    id: Name,
+    mark: Annotated[Mark, Body()],
+    was: Annotated[
+        Mark | None, Body(description="The mark that you saw. If it has changed since, you get 409.")
+    ] = None,
+) -> None:
     """The mark stays when the insight is derived again. A dismissal also covers the insights that are like it."""
     async with rumen.transaction() as conn:
-        if await marking.mark(conn, await resolve_id(conn, id), mark) is None:
+        if await marking.mark(conn, await resolve_id(conn, id), mark, was) is None:
             raise HTTPException(404, "No insight has this id. It may have been withdrawn.")

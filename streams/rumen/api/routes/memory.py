@@ -108,10 +108,17 @@ async def list_memories(
     project: Name | None = None,
     limit: Limit = 20,
     cursor: Annotated[str | None, Query(description="The `next` of the previous page.")] = None,
+    skipped: Annotated[bool, Query(description="Only those that Rumen has skipped, such as noise.")] = False,
 ) -> MemoryPage:
     """Each has at most 500 characters of its redacted text. Forgotten, retired and private ones are left out."""
     async with rumen.transaction() as conn:
-        return await lookup.memories(conn, project=project or None, limit=limit, cursor=cursor)
+        return await lookup.memories(conn, project=project or None, limit=limit, cursor=cursor, only_skipped=skipped)
+
+
+@router.get("/projects", summary="List the projects that search knows")
+async def list_searched_projects(rumen: Rumen) -> list[str]:
+    async with rumen.transaction() as conn:
+        return await queries.project_names(conn)
 
 
 @router.get("/items/{id}", summary="Get a memory, or anything else that has an id")

@@ -9,7 +9,6 @@ from pydantic import BaseModel, Field
 
 from rumen.api.fields import Ids, Limit
 from rumen.api.inputs import Watcher, WholeStore
-from rumen.api.status import Sample
 from rumen.db import dead_letters
 from rumen.db.dead_letters import Letter
 from rumen.engine.paid import ledger
@@ -17,8 +16,9 @@ from rumen.errors import NotRunningError
 from rumen.ops import space_sizes
 from rumen.ops.space_sizes import SpaceSize
 from rumen.spaces import Space
-from rumen.stream.monitor import metrics
+from rumen.stream.monitor import lag_history, metrics
 from rumen.stream.monitor.health import why_not_ready
+from rumen.stream.monitor.lag_history import KEPT_MINUTES, Sample
 from rumen.stream.monitor.status import StageLag, Status
 
 router = APIRouter(tags=["pipeline"])
@@ -96,10 +96,11 @@ async def lag(watch: Watcher) -> list[StageLag]:
     return found.lag
 
 
-@router.get("/lag/history", summary="Show each stage's lag as sampled in the last 10 minutes")
-async def lag_history(watch: Watcher) -> list[Sample]:
-    """Each request to `/status` or `/lag` takes a sample. `at` is Unix time."""
-    return watch.history()
+@router.get("/lag/history", summary="Show each stage's lag over the last minutes", name="lag_history")
+async def past_lag(rumen: WholeStore, minutes: Annotated[int, Query(ge=1, le=KEPT_MINUTES)] = 10) -> list[Sample]:
+    """A worker takes a sample every 10 seconds, so there is none for a time with no worker. `at` is Unix time."""
+    async with rumen.transaction() as conn:
+        return await lag_history.read(conn, minutes)
 
 
 @router.get("/spend", summary="Show model calls, tokens and dollars by UTC day and kind of work, with the caps")
@@ -124,10 +125,10 @@ async def list_spaces(rumen: WholeStore) -> list[SpaceSize]:
 
 
 @router.get("/failed", summary="List the work that Rumen has given up on")
-async def failed(rumen: WholeStore, limit: Limit = 20) -> list[Letter]:
+async def failed(rumen: WholeStore, limit: Limit = 20, offset: Annotated[int, Query(ge=0)] = 0) -> list[Letter]:
     """Oldest first. `/status` counts them all."""
     async with rumen.transaction() as conn:
-        return (await dead_letters.failures(conn))[:limit]
+        return (await dead_letters.failures(conn))[offset : offset + limit]
 
 
 @router.post("/failed/retry", summary="Have the workers try failed work again")

@@ -14,8 +14,9 @@ _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".
 
 @cache
 def _files() -> dict[str, tuple[bytes, str]]:
-    paths = (Path(__file__).parent.parent / "page").iterdir()
-    return {path.name: (path.read_bytes(), _TYPES[path.suffix]) for path in paths if path.suffix in _TYPES}
+    folder = Path(__file__).parent.parent / "page"
+    paths = (path for path in folder.rglob("*") if path.suffix in _TYPES)
+    return {path.relative_to(folder).as_posix(): (path.read_bytes(), _TYPES[path.suffix]) for path in paths}
 
 
 @router.get("/")
@@ -23,7 +24,7 @@ async def index() -> Response:
     return await page_file("index.html")
 
 
-@router.get(PAGE_FILES + "{name}")
+@router.get(PAGE_FILES + "{name:path}")
 async def page_file(name: str) -> Response:
     if name not in _files():
         raise HTTPException(404)

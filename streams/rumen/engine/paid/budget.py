@@ -54,11 +54,11 @@ def refusal(spent: Totals, more: Totals, caps: DailyCaps, held_back: Totals = _N
     if more.calls and after.calls > most.calls:
         return f"today's {most.calls} model calls are used; {lifts} {caps.calls_setting}"
     if more.usd and after.usd > most.usd:
-        return f"today's ${most.usd} is used; {lifts} RUMEN_MAX_USD_PER_DAY"
+        return f"too little of today's ${most.usd} is left for another call; {lifts} RUMEN_MAX_USD_PER_DAY"
     if more.bulk_calls and after.bulk_calls > most.bulk_calls:
         return f"bulk work has used its half of today's {most.calls} model calls; {lifts} {caps.calls_setting}"
     if more.bulk_usd and after.bulk_usd > most.bulk_usd:
-        return f"bulk work has used its half of today's ${most.usd}; {lifts} RUMEN_MAX_USD_PER_DAY"
+        return f"bulk work has too little left of its half of today's ${most.usd}; {lifts} RUMEN_MAX_USD_PER_DAY"
     most -= held_back
     if (more.calls and after.calls > most.calls) or (more.bulk_calls and after.bulk_calls > most.bulk_calls):
         return f"this space has used its share of today's model calls; {lifts} {caps.calls_setting}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
@@ -94,6 +94,8 @@ class Pause:
     refused: bool
     active: bool
     """False once it has run out, until a request succeeds and ends it."""
+    until: datetime
+    """When the provider is tried next."""
 
 
 async def pauses(conn: Connection) -> dict[str, Pause]:

@@ -94,7 +94,7 @@ SELECT day, nullif(space, '') AS space, pass, calls, input_tokens, output_tokens
 FROM @asked_spend ORDER BY day DESC, space, pass
 
 -- name: pauses
-SELECT role, reason, refused, until > now() AS active FROM rumen.pauses
+SELECT role, reason, refused, until > now() AS active, until FROM rumen.pauses
 
 -- name: pause
 -- Calls that were in flight together and fail together count as one failure.

@@ -20,7 +20,7 @@ from rumen.models.metering import Settle, Usage
 from rumen.models.providers import NO_EMBEDDER_KEY
 from rumen.settings import EmbedderName
 
-# Every probe of a rejected key counts as a call. A restart, which a new key needs, ends the pause.
+# Every probe of a rejected key counts as a call. A restart, or `rumen up`, ends the pause.
 _REFUSED_SECONDS = 300
 # A Retry-After past this is taken for a mistake.
 _LONGEST_RETRY_AFTER_SECONDS = 86_400

@@ -18,6 +18,7 @@ from rumen.insights.routine import own_words
 from rumen.logs import logger
 from rumen.source import items, sessions
 from rumen.text.ids import short_id
+from rumen.text.noise import noise_reason
 
 log = logger("questions")
 
@@ -34,6 +35,8 @@ async def listed(conn: Connection, *, answered_too: bool = False, limit: int | N
 async def answer(ctx: Context, question_id: UUID, text: str) -> Question:
     """Records the answer and makes it a memory. Giving the same answer again changes nothing."""
     text = typed_text(text, "answer")
+    if noise_reason(text):
+        raise BadInputError("The answer is saved without the question, so write a sentence that says what now holds.")
     async with ctx.store.transaction() as conn:
         await lock_derived(conn, [await caller_space(conn)])
         asked = await _one(conn, question_id)

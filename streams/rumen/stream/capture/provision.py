@@ -1,8 +1,9 @@
 """Makes changes flow: the publication, the topics, the connector and its slot."""
 
-from rumen.db import migrate, publication, workers
+from rumen.db import migrate, publication, queue, workers
 from rumen.db.connection import connect
 from rumen.engine import sweep
+from rumen.engine.paid import ledger
 from rumen.errors import NotRunningError, RumenError
 from rumen.registry import CAPTURED_TABLES
 from rumen.settings import Settings
@@ -56,6 +57,13 @@ async def start_capture(settings: Settings) -> None:
         await publication.heartbeat(conn)
         # Whatever was committed to a table that was not published is known only to the store.
         await workers.make_due(conn, sweep.NAME)
+
+
+async def retry_refusals(settings: Settings) -> None:
+    """Whoever runs `rumen up` may have added credit, which changes no setting and so restarts no worker."""
+    async with connect(settings) as conn:
+        await ledger.end_refusals(conn)
+        await queue.wake_parked(conn)
 
 
 async def await_workers(settings: Settings, count: int) -> None:

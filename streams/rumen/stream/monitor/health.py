@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable
 from dataclasses import dataclass, field
+from datetime import UTC
 from typing import TypeVar
 
 from rumen.db import publication, workers
@@ -220,5 +221,9 @@ def _flow_check(lag: Lag, store: StoreFacts, *, stalled: bool) -> Check:
 def _provider_check(role: str, in_force: str | None, store: StoreFacts) -> Check:
     """An outage passes by itself. A refusal needs a person."""
     if pause := store.pauses.get(role):
-        return Check(role, not pause.refused, f"{'Rejected' if pause.refused else 'Backing off'}: {pause.reason}")
+        detail = f"{'Rejected' if pause.refused else 'Backing off'}: {pause.reason}"
+        if pause.active:
+            detail += f" The next try is at {pause.until.astimezone(UTC):%H:%M:%S} UTC"
+            detail += ", or at once after `rumen up`." if pause.refused else "."
+        return Check(role, not pause.refused, detail)
     return Check(role, True, in_force or "")

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from rumen.db.workers import Worker
+from rumen.engine.paid.ledger import Pause
 from rumen.stream.monitor.health import Check, Health
 from rumen.stream.monitor.lag import Lag, pace
 
@@ -41,6 +42,7 @@ class Status(BaseModel):
     waiting: list[Waiting]
     parked: list[Waiting]
     failed: list[Waiting]
+    pauses: list[Pause]
     workers: list[Worker]
     writer: str | None
     embedder: str | None
@@ -67,6 +69,7 @@ def status_of(health: Health, children: Sequence[Any], earlier: Sequence[Lag] = 
         waiting=[*backlog("gate"), *backlog("calls"), *backlog("scheduled"), *backlog("delivery")],
         parked=backlog("parked"),
         failed=backlog("failed"),
+        pauses=list(store.pauses.values()) if store else [],
         workers=store.workers if store else [],
         writer=next((each.model for each in store.workers if each.model), None) if store else None,
         embedder=store.embedder if store else None,

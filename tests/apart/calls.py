@@ -9,6 +9,7 @@ PUBLIC_ROUTES = {"GET /", "GET /page/{name:path}", "GET /healthz", "GET /readyz"
 SCHEMA_ROUTES = {"GET /openapi.json", "HEAD /openapi.json"}
 OPERATORS_ROUTES = {
     *(f"GET /{path}" for path in ("metrics", "status", "lag", "lag/history", "spend", "spaces", "failed", "replay")),
+    "GET /replay/versions",
     "POST /replay",
     "POST /failed/retry",
 }

@@ -106,6 +106,25 @@ async def replay_adds_what_other_rules_missed(page, site):
     assert compared == ["span Seen", "del twice", "ins 3 times", "span in shop", "del today"]
 
 
+async def test_a_preview_drops_the_words_of_a_source_that_is_forgotten(streaming, page):
+    """With no worker, and in a space other than the one on screen."""
+    async with open_bench(streaming) as bench:
+        [first, _] = await add_series(bench, WEBHOOKS[:2], project="shop", space="ana")
+    api = Api(streaming, {"RUMEN_RELATE_LEAD": "1"})
+    await open_page(page, api)
+    await go_to(page, "Pipeline")
+    replay = region(page, "Replay")
+    await button(replay, "Preview").click()
+    await expect(replay.locator("del")).to_contain_text(["ebhook"])
+    assert "shop" in api.read("/memory/projects", space="ana")
+
+    streaming.sql("UPDATE memory_items SET archived = true WHERE id = %s", [first])
+    await expect(replay).to_contain_text("has changed since this preview")
+    await expect(replay).not_to_contain_text("ebhook")
+    streaming.sql("UPDATE memory_items SET archived = true")
+    assert api.read("/memory/projects", space="ana") == []
+
+
 async def test_what_was_not_measured_or_cannot_be_read_is_unknown(keyless, shared_servers, page):
     site = keyless.site
     [memory, _] = await add_series(keyless, WEBHOOKS[:2])

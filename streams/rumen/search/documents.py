@@ -166,6 +166,17 @@ async def current(conn: Connection, shown: Sequence[Document]) -> list[Document]
     return [document for document in shown if document.id in unchanged]
 
 
+@dataclass(frozen=True)
+class DocumentVersion:
+    id: UUID
+    version: str
+
+
+async def intact_versions(conn: Connection, ids: Collection[UUID]) -> list[DocumentVersion]:
+    """In any space. One that is outdated, or not in the index, is left out."""
+    return await fetch_as(conn, DocumentVersion, _SQL["intact_versions"], {"ids": list(ids)})
+
+
 async def outdated(conn: Connection, ids: Collection[UUID]) -> set[UUID]:
     """Those that the index still holds, though they or their sources have changed in the store."""
     return set(await fetch_column(conn, _SQL["outdated"], {"ids": list(ids)}))

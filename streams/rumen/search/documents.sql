@@ -55,5 +55,8 @@ SELECT id FROM unnest(%(ids)s::uuid[], %(hashes)s::text[]) shown (id, hash)
 JOIN rumen.documents d USING (id, hash)
 WHERE @document_is_intact
 
+-- name: intact_versions
+SELECT id, hash AS version FROM rumen.documents d WHERE id = ANY (%(ids)s) AND @document_is_intact
+
 -- name: outdated
 SELECT id FROM rumen.documents d WHERE id = ANY (%(ids)s) AND NOT @document_is_intact

@@ -30,8 +30,16 @@ export async function request(path, { query = {}, headers, token = state.who?.to
 }
 
 function client(scope) {
+  const get = async (path, query) => (await request(path, { query: { ...query, ...scope() } })).json();
   return {
-    get: async (path, query) => (await request(path, { query: { ...query, ...scope() } })).json(),
+    get,
+
+    /** For any number of ids, though a request takes only so many. */
+    async getEach(path, ids) {
+      const found = [];
+      for (let at = 0; at < ids.length; at += MOST_LISTED) found.push(...(await get(path, { id: ids.slice(at, at + MOST_LISTED) })));
+      return found;
+    },
 
     async send(method, path, body = {}, options = {}) {
       if (!state.connected) throw failure(`${NO_ANSWER} Nothing was changed.`);
@@ -46,7 +54,7 @@ function client(scope) {
   };
 }
 
-export const { get, send } = client(() => ({ space: chosenSpace() }));
+export const { get, getEach, send } = client(() => ({ space: chosenSpace() }));
 
 /** For the operator's routes, which name no space. */
 export const wholeStore = client(() => ({}));

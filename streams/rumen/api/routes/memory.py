@@ -118,7 +118,7 @@ async def list_memories(
 @router.get("/projects", summary="List the projects that search knows")
 async def list_searched_projects(rumen: Rumen) -> list[str]:
     async with rumen.transaction() as conn:
-        return await queries.project_names(conn)
+        return await queries.still_named(conn, await queries.project_names(conn))
 
 
 @router.get("/items/{id}", summary="Get a memory, or anything else that has an id")

@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Body
+from fastapi import APIRouter, Body, Query
 
-from rumen.api.fields import Moment, Name
+from rumen.api.fields import Ids, Moment, Name
 from rumen.api.inputs import WholeStore
 from rumen.db.connection import plain_errors
 from rumen.engine import replay_steps
@@ -15,6 +15,8 @@ from rumen.engine.redo_queries import ReplayScope
 from rumen.engine.replay_steps import ReplayProgress
 from rumen.errors import ConflictError
 from rumen.ops.replay import command
+from rumen.search import documents
+from rumen.search.documents import DocumentVersion
 
 router = APIRouter(prefix="/replay", tags=["pipeline"])
 
@@ -33,12 +35,20 @@ class Redone:
     differences: list[Difference]
     """The first 200, those with text first."""
     notes: list[str]
+    versions: list[DocumentVersion]
+    """Of what those texts came from. Stop showing a text once `/replay/versions` gives another, or none."""
 
 
 @router.get("", summary="List the replays that are under way, with the rows that each has left")
 async def list_replays(rumen: WholeStore) -> list[ReplayProgress]:
     async with rumen.transaction() as conn:
         return list((await replay_steps.progress(conn)).values())
+
+
+@router.get("/versions", summary="Check that the sources of a preview have not been edited, forgotten or made private")
+async def list_versions(rumen: WholeStore, id: Annotated[Ids, Query()]) -> list[DocumentVersion]:
+    async with rumen.transaction() as conn:
+        return await documents.intact_versions(conn, id)
 
 
 @router.post("", summary="Derive again what other settings or rules made, or preview that with `dry_run`")
@@ -56,4 +66,7 @@ async def redo(
         report = await command.replay(rumen.settings, request, lambda *_: None)
     counts = Counter[str](each.action for each in report.differences)
     listed = sorted(report.differences, key=lambda each: each.before == each.after)[:_MOST_LISTED]
-    return Redone(dry_run, report.gaps, report.embedder, counts, report.calls, float(report.usd), listed, report.notes)
+    origins = {key for each in listed if each.before or each.after for key in (each.id, *each.sources)}
+    versions = await list_versions(rumen, list(origins))
+    usd = float(report.usd)
+    return Redone(dry_run, report.gaps, report.embedder, counts, report.calls, usd, listed, report.notes, versions)

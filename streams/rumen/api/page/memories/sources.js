@@ -1,6 +1,6 @@
 // Citations, and the sources that they open in place.
 
-import { MOST_LISTED, get } from "../api.js";
+import { getEach } from "../api.js";
 import { count, day } from "../format.js";
 import { html, useState } from "../html.js";
 import { loaded, more } from "../parts/controls.js";
@@ -26,8 +26,8 @@ export function Sources({ ids }) {
   const key = ["sources", ...ids];
   const [length, showMore] = lengthOf(key, AT_ONCE);
   const read = useRead(key, async () => {
-    const [asked, found] = [ids.slice(0, length), []];
-    for (let at = 0; at < asked.length; at += MOST_LISTED) found.push(...(await get("memory/sources", { id: asked.slice(at, at + MOST_LISTED) })));
+    const asked = ids.slice(0, length);
+    const found = await getEach("memory/sources", asked);
     return asked.map((id) => ({ id, source: found.find((each) => each.id === id) }));
   });
   return loaded(read, (sources) => html`

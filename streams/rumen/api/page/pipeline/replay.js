@@ -3,7 +3,7 @@
 import { wholeStore } from "../api.js";
 import { clock, count, dollars, number, shortId } from "../format.js";
 import { html, useRef, useState } from "../html.js";
-import { Action, Field, Form, Section } from "../parts/controls.js";
+import { Action, Field, Form, Section, loaded } from "../parts/controls.js";
 import { prose, uncited } from "../parts/text.js";
 import { state, update, useRead } from "../store.js";
 import { nameOf } from "../words.js";
@@ -32,26 +32,42 @@ function summary(report) {
 
 const notes = (report) => report.notes.map((note) => html`<p class="none">${prose(note)}</p>`);
 
-function change({ id, stage, action, before, after }) {
+const versionsById = (versions) => new Map(versions.map(({ id, version }) => [id, version]));
+
+/** Shown only while all that it came from is as the preview found it. */
+function Wording({ difference: { id, action, sources, before, after }, previewed }) {
+  // The present insight stands for its own sources, some of which the replay may take from it.
+  const origins = before ? [id, ...sources] : sources;
+  const read = useRead(["versions", ...origins], () => wholeStore.getEach("replay/versions", origins).then(versionsById));
   const [old, fresh] = [uncited(before ?? ""), uncited(after ?? (action === "withdrawn" ? "" : (before ?? "")))];
+  return loaded(read, (present) =>
+    origins.every((each) => present.has(each) && present.get(each) === previewed.get(each))
+      ? html`
+        <${Difference} before=${old} after=${fresh} />
+        ${old === fresh && html`<p class="none">Its new wording, if any, is known only after the replay.</p>`}`
+      : html`<p class="none">It or a source has changed since this preview. Preview again to see its text.</p>`);
+}
+
+function change(difference, previewed) {
+  const { id, stage, action, before, after } = difference;
   return html`
     <li class="stack">
       <p class="meta"><span class="outcome ${ACTIONS[action]}">${action}</span><span>${nameOf(stage)}</span><span class="id">${shortId(id)}</span></p>
-      ${(old || fresh) && html`<${Difference} before=${old} after=${fresh} />`}
-      ${old && old === fresh && html`<p class="none">Its new wording, if any, is known only after the replay.</p>`}
+      ${(before || after) && html`<${Wording} difference=${difference} previewed=${previewed} />`}
     </li>`;
 }
 
 function Preview({ report, at, start }) {
   const [length, setLength] = useState(AT_ONCE);
   const shown = report.differences.slice(0, length);
+  const previewed = versionsById(report.versions);
   return html`
     <div class="bar verdict">
       <p role="status"><strong>Preview at ${clock(at)}: </strong>${summary(report)}</p>
       ${hasWork(report) && html`<${Action} kind="primary end" run=${start}>Start replay<//>`}
     </div>
     ${notes(report)}
-    ${shown.length > 0 && html`<ul class="changes">${shown.map(change)}</ul>`}
+    ${shown.length > 0 && html`<ul class="changes">${shown.map((each) => change(each, previewed))}</ul>`}
     ${shown.length < changesIn(report) && html`
       <p class="meta">
         These are the first ${shown.length}.
@@ -75,7 +91,6 @@ function Progress({ runs }) {
 
 export function Replay() {
   const [typed, setTyped] = useState({ since: "", project: "" });
-  // It holds stored text that nothing checks again, so it goes when the view is left.
   const [preview, setPreview] = useState(null);
   const { data: runs = [] } = useRead(["replay"], () => wholeStore.get("replay"));
   const { isRunning, report, error } = state.replay ?? {};

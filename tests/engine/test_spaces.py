@@ -9,6 +9,7 @@ import pytest
 
 from rumen.db.connection import connect
 from rumen.db.pool import lock_derived
+from rumen.engine.paid.calls import run_call
 from rumen.errors import BadInputError
 from rumen.features.doctrine import review
 from rumen.features.graph import episodes
@@ -17,6 +18,7 @@ from rumen.insights import marking, queries
 from rumen.ops import briefing, why
 from rumen.source import forgetting, memories
 from rumen.source.ids import resolve_id
+from tests.support.bench import open_bench
 from tests.support.conversations import episode, say
 from tests.support.memories import exported, load
 from tests.support.notes import UNRELATED, WEBHOOKS
@@ -238,3 +240,15 @@ async def test_work_in_one_space_waits_for_that_space_and_for_no_other(bench, si
         await lock_derived(peer, None)
         adding = await until_it_waits(bench.add(WEBHOOKS[2], space="zoe"))
     await adding
+
+
+async def test_a_call_leaves_the_graph_of_a_space_that_it_has_not_locked(site, model):
+    async with open_bench(site, model.env | {"RUMEN_GRAPH_MEMORIES": "1"}) as bench:
+        ids = {space: site.insert("We use Redis in the checkout service.", space=space) for space in ("ana", "tom")}
+        await bench.handle(*ids.values())
+    async with open_bench(site, model.env) as bench:
+        await bench.admit()
+        await run_call(bench.ctx, site.value("SELECT call FROM rumen.tasks WHERE space = 'tom'"))
+        assert site.sql("SELECT owner FROM rumen.passages") == [{"owner": ids["ana"]}]
+        await bench.duty("graph memories")
+    assert site.sql("SELECT owner FROM rumen.passages") == model.requests() == []

@@ -128,9 +128,10 @@ async def passages_of(conn: Connection, source_ids: Collection[UUID]) -> list[UU
     return await fetch_column(conn, _SQL["passages_of"], {"ids": list(source_ids)})
 
 
-async def passages_of_unread(conn: Connection, feed: str) -> list[UUID]:
-    """Every passage of each owner that has an unread one."""
-    return await fetch_column(conn, _SQL["passages_of_unread"], {"feed": feed})
+async def passages_of_unread(conn: Connection, feed: str, among: Collection[UUID] | None = None) -> list[UUID]:
+    """Every passage of each owner that has an unread one, among these or among all."""
+    values = {"feed": feed, "ids": None if among is None else list(among)}
+    return await fetch_column(conn, _SQL["passages_of_unread"], values)
 
 
 async def memories_without_passage(conn: Connection, among: Collection[UUID]) -> list[UUID]:

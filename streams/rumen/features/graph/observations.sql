@@ -15,7 +15,8 @@ SELECT * FROM rumen.passages WHERE id = ANY (%(ids)s)
 SELECT id FROM rumen.passages WHERE sources && %(ids)s::uuid[]
 
 -- name: passages_of_unread
-SELECT id FROM rumen.passages WHERE owner IN (SELECT owner FROM rumen.passages WHERE feed = %(feed)s AND NOT read)
+SELECT id FROM rumen.passages WHERE owner IN (
+    SELECT owner FROM rumen.passages WHERE feed = %(feed)s AND NOT read AND (%(ids)s::uuid[] IS NULL OR id = ANY (%(ids)s)))
 
 -- fragment: lacks_a_passage
 -- Over a document `d`.

@@ -90,7 +90,8 @@ async def show(ctx: Context, conn: Connection, passages: Sequence[Passage]) -> l
 
 
 async def _load(call: Call, conn: Connection) -> dict[UUID, Input[_Shown] | None]:
-    await _drop_unwanted(call.ctx, conn)
+    # Only this space is locked, so the rest is left to `catch_up`.
+    await _drop_unwanted(call.ctx, conn, call.keys)
     unread = [each for each in await observations.read_passages(conn, call.keys) if not each.read]
     shown = {
         each.passage.id: Input(each, each.documents, each.reply_key) for each in await show(call.ctx, conn, unread)
@@ -170,10 +171,10 @@ async def _remove(conn: Connection, passage_ids: Collection[UUID]) -> None:
         await reconcile(conn, touched)
 
 
-async def _drop_unwanted(ctx: Context, conn: Connection) -> None:
+async def _drop_unwanted(ctx: Context, conn: Connection, among: Collection[UUID] | None = None) -> None:
     """Once the setting is off no memory is sent. A partly read one starts afresh, from the cache, if it comes back."""
     if not ctx.settings.graph_memories:
-        await _remove(conn, await observations.passages_of_unread(conn, items.FEED))
+        await _remove(conn, await observations.passages_of_unread(conn, items.FEED, among))
 
 
 async def on_related(ctx: Context, conn: Connection, embedder: str, found: Mapping[UUID, object]) -> None:

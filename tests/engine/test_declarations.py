@@ -1,6 +1,7 @@
 """What the features declare agrees with the few names that have to be known without loading them."""
 
 import inspect
+import re
 from importlib import import_module
 from pathlib import Path
 from typing import get_args
@@ -25,7 +26,7 @@ def test_the_setting_and_the_help_name_exactly_the_declared_writes():
     writes = tuple(ability.name for ability in ABILITIES if ability.write)
     assert writes == get_args(Write)
     [option] = inspect.signature(attach).parameters["writes"].annotation.__metadata__
-    assert f": {', '.join(writes)}." in option.help
+    assert f": {', '.join(writes)}." in re.sub(r" \(.*?\)", "", option.help)
 
 
 async def test_the_embedded_store_allows_every_write_but_copies_of_insights(keyless):

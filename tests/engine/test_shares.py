@@ -137,7 +137,7 @@ async def test_a_space_past_its_dollars_waits_for_calls_and_vectors_and_holds_up
 async def test_a_call_that_a_share_has_refused_is_not_admitted_again_that_day(site, model):
     async with open_bench(site, model.env) as bench:
         await bench.add(UNRELATED[0], space="tom")
-        await LedgerMeter(bench.ctx, "index", live=False, space="ana").reserve(Decimal("0.499"), calls=0)
+        await LedgerMeter(bench.ctx, "index", live=False, space="ana").reserve(Decimal("0.49999"), calls=0)
         await bench.handle(*(site.insert(text, space="ana") for text in WEBHOOKS[:2]), live=False)
         [call] = await bench.admit()
         await run_call(bench.ctx, call)

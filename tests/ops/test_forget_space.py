@@ -252,5 +252,7 @@ def test_a_worker_that_is_busy_with_the_space_does_not_undo_it_nor_does_a_replay
     assert site.json("forget", "--space", SPACE, "--yes")[0]["erased"] == len(ids)
     site.ok("replay")
     site.ok("wait")
-    assert holding(site, SPACE, MARKER, *ids) == set()
+    # The withdrawals stay until they are published, and ids may still be queued for a look.
+    assert holding(site, MARKER) == set()
+    eventually(lambda: not holding(site, SPACE, *ids), pause=0.5)
     assert site.sql("SELECT space FROM rumen_insights") == [{"space": "tom"}]

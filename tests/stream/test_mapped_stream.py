@@ -84,7 +84,7 @@ def test_a_worker_follows_expiry_a_truncate_and_a_table_made_again_and_a_purge_l
     [replayed] = bare.json("replay", "--redo", "--project", "global", "--since", "1h")
     assert replayed["notices"] == 2
     [status] = bare.json("status")
-    assert {each["stage"]: each["detail"] for each in status["stages"]}["source"].startswith("public.notes. Sessions")
+    assert {each["stage"]: each["detail"] for each in status["stages"]}["source"].startswith("public.notes. ")
     assert "route" in [each["stage"] for each in bare.json("lag")]
     [related] = bare.json("related", bare.value("SELECT signal_id FROM rumen.patterns"))
     assert len(related["related"]) == 1

@@ -92,7 +92,8 @@ async def prepare(conn: Connection, request: SearchRequest, scope: Scope, *, is_
     entries = entry_terms(widened, frequencies, postings) + [term for term in weights if not frequencies.get(term)]
     per_arm = max(_PER_ARM, request.limit * 2)
     things, named = await exact.holders(conn, request.text, scope, per_arm)
-    plan = QueryPlan(widened, entries, _MOST_POSTINGS, is_exact, per_arm, most, [*things], request.period)
+    plan = QueryPlan(widened, is_exact, per_arm, most, request.period)
+    plan = replace(plan, also=[*things, *await queries.by_keywords(conn, scope, plan, entries, _MOST_POSTINGS)])
     asked = Asked(
         request.text,
         weights,

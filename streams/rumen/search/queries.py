@@ -18,6 +18,7 @@ from rumen.search.scale import UNSCALED
 from rumen.search.types import Weights
 from rumen.search.vectors import on_table_of
 from rumen.settings import EmbedderName
+from rumen.text.excerpts import LONG_CHARACTERS
 from rumen.text.periods import Period
 
 _SQL = load_sql("search/queries")
@@ -64,18 +65,15 @@ class QueryPlan:
     """How to look for candidates."""
 
     weights: Weights
-    entry_terms: Sequence[int]
-    """A keyword candidate has to hold one of these."""
-    most_postings: int
     exact: bool
     """Score every vector in scope, instead of walking the graph."""
     per_arm: int
     most_pieces: int
     """That are scored one by one."""
-    also: Sequence[str]
-    """The ids of candidates that are known already."""
     period: Period | None
     """Its best documents are candidates too."""
+    also: Sequence[str] = ()
+    """The ids of candidates that are known already."""
     vector: str | None = None
     in_pieces: bool = False
     """Whether long texts have vectors for their pieces that compare with `vector`."""
@@ -172,12 +170,22 @@ async def reach(conn: Connection, scope: Scope, most: int) -> int:
     return int((await fetch_column(conn, _SQL["reach"], vars(scope) | {"most": most}))[0])
 
 
+async def by_keywords(
+    conn: Connection, scope: Scope, plan: QueryPlan, entry_terms: Sequence[int], most_postings: int
+) -> list[str]:
+    """The best by BM25 of those that hold one of the entry terms."""
+    literals = {"weights": sparse_literal(plan.weights), "entry_terms": integers_literal(entry_terms)}
+    values = vars(scope) | vars(plan) | literals | {"most_postings": most_postings}
+    return await fetch_column(conn, _SQL["by_keywords"], values)
+
+
 async def candidates(conn: Connection, embedder: EmbedderName, scope: Scope, plan: QueryPlan) -> list[Retrieved]:
-    """The best by vector and by keywords, and what lies next to them, with both scores exact."""
+    """The best by vector, those that are known, and what lies next to them, with both scores exact."""
     literals = {
         "weights": sparse_literal(plan.weights),
         "terms": integers_literal(plan.weights),
-        "entry_terms": integers_literal(plan.entry_terms),
+        "also": list(plan.also),
+        "long": LONG_CHARACTERS,
         "standing_terms": _STANDING_TERMS,
         "period_start": plan.period and plan.period.start,
         "period_end": plan.period and plan.period.end,

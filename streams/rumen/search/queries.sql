@@ -75,6 +75,14 @@ SELECT count(*) FROM (SELECT FROM rumen.documents d WHERE @searched LIMIT %(most
 SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0;
 SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = 100
 
+-- name: by_keywords
+-- The inner LIMIT bounds a query whose every term is common. A large scope is cheaper to test than to look up.
+SELECT id::text FROM (
+    SELECT id, weights <#> %(weights)s::sparsevec AS distance FROM rumen.documents d
+    WHERE terms && %(entry_terms)s::integer[] AND CASE WHEN %(exact)s THEN @searched ELSE @searched IS TRUE END
+    LIMIT %(most_postings)s) held
+ORDER BY distance LIMIT %(per_arm)s
+
 -- name: candidates
 -- Of the two searches by vector one runs. `+ 0` keeps that one off the graph, and OFFSET 0 keeps the other on it.
 -- A few documents may have many pieces, so those are walked also if there turn out to be too many to score.
@@ -108,14 +116,7 @@ direct AS MATERIALIZED (
     (SELECT d.id FROM (
         SELECT id, kind, space, project, created_at FROM @{vectors} v
         WHERE %(vector)s::halfvec IS NOT NULL AND NOT %(exact)s ORDER BY embedding <#> %(vector)s::halfvec OFFSET 0) d
-     WHERE @searched LIMIT %(per_arm)s)
-    UNION
-    -- The inner LIMIT bounds a query whose every term is common. A large scope is cheaper to test than to look up.
-    (SELECT id FROM (
-        SELECT id, weights <#> %(weights)s::sparsevec AS distance FROM rumen.documents d
-        WHERE terms && %(entry_terms)s::integer[] AND CASE WHEN %(exact)s THEN @searched ELSE @searched IS TRUE END
-        LIMIT %(most_postings)s) held
-     ORDER BY distance LIMIT %(per_arm)s)),
+     WHERE @searched LIMIT %(per_arm)s)),
 -- The turns around a match, and the insight that it is in, whichever project that is filed under.
 nearby AS (
     SELECT id FROM direct
@@ -143,7 +144,7 @@ CROSS JOIN LATERAL (
 LEFT JOIN LATERAL (SELECT position, speaker FROM rumen.turns WHERE id = nearby.id OFFSET 0) turn ON true
 LEFT JOIN LATERAL (
     SELECT start, -(embedding <#> %(vector)s::halfvec) AS cosine FROM rumen.piece_vectors
-    WHERE %(in_pieces)s AND id = nearby.id ORDER BY cosine DESC LIMIT 1) piece ON true
+    WHERE %(in_pieces)s AND octet_length(d.text) > %(long)s AND id = nearby.id ORDER BY cosine DESC LIMIT 1) piece ON true
 WHERE @in_time AND NOT (@repeats_a_turn AND 'turn' = ANY (%(kinds)s))
 
 -- name: mentions

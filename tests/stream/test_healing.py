@@ -116,6 +116,14 @@ def test_a_stuck_worker_exits_and_says_where(kafka, site, sabotage, symptom):
     assert symptom in site.logs()
 
 
+# A large transaction's first few rows may still go live, if the router gets them before the rest.
+BULK_LANE_HELD = """
+from rumen.engine import sweep
+sweep.outstanding, work = nothing, handlers.work
+handlers.work = lambda *arguments, live: (work if live else never)(*arguments, live=live)
+"""
+
+
 def test_a_large_forget_is_withdrawn_while_the_bulk_lane_is_held(streaming):
     site = streaming
     site.insert_many(text for pair in related_pairs(20) for text in pair)
@@ -124,8 +132,7 @@ def test_a_large_forget_is_withdrawn_while_the_bulk_lane_is_held(streaming):
     site.stop(first)
     assert site.value("SELECT count(*) FROM rumen_insights")
 
-    # Neither lane moves, and no sweep finds anything.
-    site.await_worker(spawn(site, "handlers.work = never; import rumen.engine.sweep as w; w.outstanding = nothing"))
+    site.await_worker(spawn(site, BULK_LANE_HELD))
     site.sql("UPDATE memory_items SET archived = true")
     eventually(lambda: not site.value("SELECT count(*) FROM rumen_insights"))
 

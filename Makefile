@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python $(PIP_INSTALL)
 # Their newest versions have no wheel for older Macs, where pip has to choose.
 NOT_ON_EVERY_MAC := onnxruntime|cryptography
 
-.PHONY: demo test quick lint clients firefox faults variants pure-faust newest-python bench reference constraints
+.PHONY: demo test quick lint clients firefox faults cluster variants pure-faust newest-python bench reference constraints
 
 demo: .venv/installed  ## Stream the sample through a throw-away stack
 	@$(BIN)/rumen demo
@@ -33,6 +33,9 @@ firefox: .venv/installed-dev  ## The page's main flows in Firefox
 
 faults: .venv/installed-dev  ## A long seeded schedule of faults; SEED=N for another
 	$(BIN)/python -m tests.faults --seed $(or $(SEED),1) --faults 30
+
+cluster: .venv/installed-dev  ## Faults on three brokers with ACLs, and on a Postgres with a standby
+	$(BIN)/pytest -q -s tests/cluster
 
 # From a change to an insight on the real stream, and a spread of the SQL.
 STREAM := tests/stream/test_main_path.py tests/stream/test_feeds.py tests/stream/test_doctrine_window.py

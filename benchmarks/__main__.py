@@ -25,9 +25,9 @@ USUAL = (
     "hook",
     "footprint",
     "shapes",
-    "scale",
+    "spaces",
 )
-OPTIONAL = ("spaces", "hindsight", "soak")
+OPTIONAL = ("scale", "backlog", "hindsight", "soak", "local_writer")
 
 
 def line(figure: Figure) -> str:
@@ -48,8 +48,9 @@ def main() -> None:
     )
     parser.add_argument("--quick", action="store_true", help="try the benchmarks themselves on small inputs")
     parser.add_argument(
-        "--largest", type=int, choices=(10_000, 100_000), default=100_000, help="for `scale` and `spaces`"
+        "--largest", type=int, choices=(100_000, 1_000_000), default=1_000_000, help="for `scale` and `backlog`"
     )
+    parser.add_argument("--keep", type=Path, help="keep the seeded stores in this folder, and use those that it has")
     parser.add_argument("--out", type=Path, help="also append the figures to this file, as JSON Lines")
     options = parser.parse_args()
     if not (options.data / "relate").is_dir():
@@ -58,7 +59,7 @@ def main() -> None:
     # It warns of a plain login on each connection, all of which are to loopback.
     logging.getLogger("aiokafka").setLevel(logging.ERROR)
     with StandIn() as model:
-        lab = Lab(options.data, model, options.quick, options.largest)
+        lab = Lab(options.data, model, options.quick, options.largest, options.keep)
         for name in options.names or USUAL:
             print(name, flush=True)
             for figure in importlib.import_module(f"benchmarks.{name}").measure(lab):

@@ -6,6 +6,7 @@ import random
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 
 from benchmarks.lab import Lab
@@ -16,7 +17,7 @@ _START = datetime(2020, 1, 1, tzinfo=UTC)
 
 
 @cache
-def _pools(data: Path) -> list[list[str]]:
+def pools(data: Path) -> list[list[str]]:
     with gzip.open(data / "relate" / "memories.jsonl.gz", "rt", encoding="utf-8") as lines:
         reports = [json.loads(line)["content"] for line in lines]
     with gzip.open(data / "locomo" / "conversations.json.gz", "rt", encoding="utf-8") as file:
@@ -30,14 +31,18 @@ def _pools(data: Path) -> list[list[str]]:
 
 
 def texts(lab: Lab, seed: int, sentence_count: int = 2) -> Iterator[str]:
-    """Each joins sentences drawn from one data set."""
-    rng, pools, seen = random.Random(seed), _pools(lab.data), set()
+    return map(" ".join, sentence_groups(lab, seed, sentence_count))
+
+
+def sentence_groups(lab: Lab, seed: int, sentence_count: int = 2) -> Iterator[list[str]]:
+    """Each is drawn from one data set."""
+    rng, choices, seen = random.Random(seed), pools(lab.data), set()
     while True:
-        [pool] = rng.choices(pools, [len(each) for each in pools])
+        [pool] = rng.choices(choices, [len(each) for each in choices])
         chosen = rng.sample(pool, sentence_count)
         if (key := hash(frozenset(chosen))) not in seen:
             seen.add(key)
-            yield " ".join(chosen)
+            yield chosen
 
 
 def foreign_texts(seed: int) -> Iterator[str]:
@@ -50,13 +55,20 @@ def foreign_texts(seed: int) -> Iterator[str]:
         yield " ".join(text[start : start + 20] for start in starts)
 
 
-def records(contents: Iterator[str], projects: int) -> Iterator[dict]:
-    """A minute apart. Project 0 is the largest, and the others ever smaller."""
-    rng = random.Random(projects)
-    weights = [1 / (rank + 1) for rank in range(projects)]
-    for number, content in enumerate(contents):
-        [project] = rng.choices(range(projects), weights)
-        yield {"content": content, "project": f"p{project}", "created_at": str(_START + timedelta(minutes=number))}
+def projects_of(count: int) -> Iterator[str]:
+    """One for each memory. Project 0 is the largest, and the others ever smaller."""
+    rng, weights = random.Random(count), list(accumulate(1 / (rank + 1) for rank in range(count)))
+    while True:
+        yield f"p{rng.choices(range(count), cum_weights=weights)[0]}"
+
+
+def date_of(number: int) -> datetime:
+    return _START + timedelta(minutes=number)
+
+
+def records(contents: Iterator[str], projects: int, first: int = 0) -> Iterator[dict]:
+    for number, (content, project) in enumerate(zip(contents, projects_of(projects), strict=False), first):
+        yield {"content": content, "project": project, "created_at": str(date_of(number))}
 
 
 def queries(lab: Lab, seed: int) -> Iterator[str]:

@@ -69,7 +69,6 @@ def _burst(stack: Running, conn: psycopg.Connection, ids: Sequence[str], rows: i
     """Recalls of ten hits, each its own transaction, as fast as one client can log them."""
     rng = random.Random(3)
     prober = Prober(conn, 5, seed=3)
-    stack.rumen("wait")
     started = time.perf_counter()
     for _ in range(rows // _HITS_PER_RECALL):
         hits = [{"memory_id": memory_id} for memory_id in rng.sample(ids, _HITS_PER_RECALL)]

@@ -23,7 +23,8 @@ def measure(lab: Lab) -> Iterator[Figure]:
         yield Figure("`rumen up --detach`, median", statistics.median(starts), "s", at_most=8)
         # The JVMs go on compiling for a while.
         time.sleep(lab.size(30, 1))
-        yield Figure("the idle stack", resources.percent_of_a_core(stack, lab.size(20, 2)), "% of a core", at_most=12)
+        [idle] = resources.percent_of_a_core([stack], lab.size(20, 2))
+        yield Figure("the idle stack", idle, "% of a core", at_most=12)
         yield Figure("memory of the idle stack", resources.pss_mib(resources.processes(stack)), "MiB")
 
         stack.rumen("up", "--detach", "--workers", 0)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from benchmarks import floors
-from benchmarks.lab import CAPS_LIFTED, Figure, Lab, Running, percentile
+from benchmarks.lab import CAPS_LIFTED, Figure, Lab, Running, percentile, until_handled
 from benchmarks.probes import Prober
 
 IsBusy = Callable[[], bool]
@@ -18,6 +18,7 @@ def measure(lab: Lab) -> Iterator[Figure]:
     reports = lab.reports[: lab.size(len(lab.reports), 200)]
     with lab.stack(lab.model.env | CAPS_LIFTED) as stack:
         yield from backfill(stack, reports, "3,579 reports")
+        stack.rumen("wait")
         yield from _model_use(lab, len(reports))
         yield from _quality(lab, stack, reports)
         yield from lone_memories(stack, lab.size(60, 5), "3,500 stored", p50=150, p95=280)
@@ -28,12 +29,16 @@ def measure(lab: Lab) -> Iterator[Figure]:
 
 def backfill(stack: Running, records: Sequence[dict], label: str, share: float = 0.5) -> Iterator[Figure]:
     alone = floors.embedder_rate(stack, [record["content"] for record in records[:: max(1, len(records) // 400)]])
-    started = time.perf_counter()
-    stack.load(records)
-    stack.rumen("wait")
-    rate = len(records) / (time.perf_counter() - started)
+    rate = backfill_rate(stack, records)
     yield Figure(f"backfill, {label}", rate, "memories/s", floor=f"embedder alone {alone:.0f}/s")
     yield Figure(f"backfill, {label}, share of the embedder's rate", rate / alone, "", at_least=share)
+
+
+def backfill_rate(stack: Running, records: Sequence[dict]) -> float:
+    with stack.connect() as conn:
+        started = time.perf_counter()
+        until_handled(conn, stack.load(records))
+        return len(records) / (time.perf_counter() - started)
 
 
 def lone_memories(
@@ -41,7 +46,6 @@ def lone_memories(
 ) -> Iterator[Figure]:
     with stack.connect() as conn:
         prober = Prober(conn, count, seed)
-        stack.rumen("wait")
         timed = [prober.time_one() for _ in range(count)]
     bare = floors.commit_to_consumer(stack, min(count, 40))
     delays = _model_written(stack, timed)
@@ -65,7 +69,6 @@ def while_busy(stack: Running, what: str, most: float, begin: Callable[[], IsBus
     """Times lone memories from when `begin` returns until the work that it began is done, or the probes run out."""
     with stack.connect() as conn:
         prober = Prober(conn, _PROBES_WHILE_BUSY, seed)
-        stack.rumen("wait")
         is_busy = begin()
         timed = [prober.time_one()]
         while prober.left and is_busy():

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import httpx2
 import psycopg
@@ -25,6 +26,11 @@ CAPS_LIFTED = {
     "RUMEN_MAX_LLM_CALLS_HARD": "10000000",
     "RUMEN_MAX_USD_PER_DAY": "1000000",
 }
+_BUSY = """
+    SELECT EXISTS (SELECT FROM unnest(%s::uuid[]) asked (id) WHERE NOT EXISTS (
+               SELECT FROM rumen.outcomes WHERE id = asked.id AND (stage = 'relate' OR outcome = 'skipped') OFFSET 0))
+        OR EXISTS (SELECT FROM rumen.tasks WHERE state IN ('queued', 'admitted', 'running'))
+        OR EXISTS (SELECT FROM rumen.queue WHERE kind = 'pieces')"""
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,15 @@ def until(look: Callable[[], Any], *, timeout: float = 120, pause: float = 0.002
     return found
 
 
+def is_busy_with(conn: psycopg.Connection, ids: Sequence[object]) -> bool:
+    """Whether these memories, or any model call, are still on their way. `rumen wait` would read the whole store."""
+    return conn.execute(_BUSY, ["{" + ",".join(map(str, reversed(ids))) + "}"]).fetchone()[0]
+
+
+def until_handled(conn: psycopg.Connection, ids: Sequence[object]) -> None:
+    until(lambda: not is_busy_with(conn, ids), timeout=3600, pause=0.1)
+
+
 @dataclass
 class Running:
     """A stack of its own, reached only as its users reach it."""
@@ -94,8 +109,11 @@ class Running:
     def json(self, *arguments: object, stdin: str = "") -> list[dict[str, Any]]:
         return [json.loads(line) for line in self.rumen(*arguments, "--json", stdin=stdin).splitlines()]
 
-    def load(self, records: Sequence[Mapping[str, Any]]) -> None:
+    def load(self, records: Sequence[Mapping[str, Any]]) -> list[str]:
+        """Returns their ids."""
+        records = [{"id": str(uuid4()), **record} for record in records]
         self.rumen("import", "-", "--yes", stdin="".join(json.dumps(record) + "\n" for record in records))
+        return [record["id"] for record in records]
 
     @cached_property
     def endpoints(self) -> dict[str, str]:
@@ -116,8 +134,10 @@ class Lab:
     model: StandIn
     quick: bool = False
     """A small trial of the benchmark itself. Its figures mean nothing."""
-    largest: int = 100_000
-    """The size that `scale` grows its store to."""
+    largest: int = 1_000_000
+    """The size of the largest store of `scale`."""
+    keep: Path | None = None
+    """Where seeded stores are kept for the next run."""
 
     def size(self, full: int, quick: int) -> int:
         return quick if self.quick else full

@@ -8,7 +8,7 @@ from itertools import cycle, islice
 
 import psycopg
 
-from benchmarks.lab import until
+from benchmarks.lab import until, until_handled
 
 _THINGS = """
     anchor anvil apricot badger bagpipe balloon banjo barley beacon beetle bellows bison blanket bobbin bonfire
@@ -39,16 +39,18 @@ def pairs(seed: int) -> Iterator[tuple[str, str]]:
 
 class Prober:
     def __init__(self, conn: psycopg.Connection, count: int, seed: int, spaces: Sequence[str] = ("default",)) -> None:
-        """Stores the first of each pair. Let the pipeline handle them before timing."""
+        """Stores the first of each pair, and waits until those have been handled."""
         self._conn = conn
         self._rng = random.Random(seed)
         firsts, seconds = zip(*islice(pairs(seed), count), strict=True)
         homes = list(islice(cycle(spaces), count))
         self._seconds = list(zip(seconds, homes, strict=True))
-        conn.execute(
-            "INSERT INTO memory_items (content, space, project) SELECT unnest(%s::text[]), unnest(%s::text[]), %s",
-            [list(firsts), homes, "earlier"],
+        stored = conn.execute(
+            "INSERT INTO memory_items (content, space, project) "
+            "SELECT unnest(%s::text[]), unnest(%s::text[]), 'earlier' RETURNING id",
+            [list(firsts), homes],
         )
+        until_handled(conn, [row[0] for row in stored])
 
     @property
     def left(self) -> int:

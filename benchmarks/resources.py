@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import psutil
@@ -50,13 +50,14 @@ def sampling_memory(stack: Running, seconds_between: float = 5) -> Iterator[list
         samples.append(pss_mib(processes(stack)))
 
 
-def percent_of_a_core(stack: Running, seconds: float) -> float:
-    running = processes(stack)
+def percent_of_a_core(stacks: Sequence[Running], seconds: float) -> list[float]:
+    """Of each stack, over the same seconds."""
+    families = [processes(stack) for stack in stacks]
 
-    def used() -> float:
+    def used() -> list[float]:
         # A child that has ended is counted in its parent.
-        return sum(sum(process.cpu_times()[:4]) for process in running if process.is_running())
+        return [sum(sum(each.cpu_times()[:4]) for each in running if each.is_running()) for running in families]
 
     before = used()
     time.sleep(seconds)
-    return (used() - before) / seconds * 100
+    return [(end - start) / seconds * 100 for start, end in zip(before, used(), strict=True)]

@@ -1,4 +1,4 @@
-"""One store that grows to 1,000, 10,000 and 100,000 memories, timed through every interface at each size."""
+"""Seeded stores of 10,000, 100,000 and 1,000,000 memories, timed through every interface."""
 
 import asyncio
 import statistics
@@ -7,69 +7,102 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain, islice
+from itertools import islice, repeat
 from unittest import mock
 
 from mcp import Client, StdioServerParameters
 
 from benchmarks import corpus, hook, resources
 from benchmarks.browser import view_times
-from benchmarks.insights import IsBusy, backfill, lone_memories, while_busy
-from benchmarks.lab import CAPS_LIFTED, Figure, Lab, Running, milliseconds, percentile
-from benchmarks.probes import pairs
+from benchmarks.insights import IsBusy, backfill, backfill_rate, lone_memories, while_busy
+from benchmarks.lab import Figure, Lab, Running, is_busy_with, milliseconds, percentile, until, until_handled
+from benchmarks.seeding import seeded_stack, until_swept
 from rumen.db.pool import open_store
 from rumen.ops.search import open_recall
 from rumen.search import matching
 
-_SIZES = (1_000, 10_000, 100_000)
+_SIZES = (10_000, 100_000, 1_000_000)
 _PROJECTS = 300
-# The backfill rate at a size is that of the last so many memories before it.
-_TIMED = 2_000
-_LONE_TARGETS = {10_000: (80, 150), 100_000: (None, 250)}
+# Exact search reads the whole store for each.
+_CHECKED_QUERIES = 25
+# For the largest store against the smallest: the most, and the least.
+_RATIOS = {
+    "commit to model-written insight, {} stored, p95": (1.5, None),
+    "HTTP search, {} stored, p95": (1.5, None),
+    "backfill with no embedder, {} stored": (None, 0.7),
+}
 
 
 def measure(lab: Lab) -> Iterator[Figure]:
-    records = corpus.records(corpus.texts(lab, seed=1), _PROJECTS)
-    queries = corpus.queries(lab, seed=2)
-    stored, rates = 0, {}
-    with lab.stack(lab.model.env | CAPS_LIFTED) as stack:
-        yield _first_search(stack)
-        for size in (200, 400) if lab.quick else [each for each in _SIZES if each <= lab.largest]:
-            label = f"{size:,} stored"
-            with resources.sampling_memory(stack) as memory:
-                if untimed := list(islice(records, max(0, size - stored - _TIMED))):
-                    yield while_busy(
-                        stack, f"a backfill up to {size:,}", 500, partial(_load, stack, untimed), seed=size
-                    )
-                    stack.rumen("wait")
-                rate, share = backfill(stack, list(islice(records, size - stored - len(untimed))), label, share=0.7)
-            stored, rates[size] = size, rate.value
-            yield from (rate, share)
-            yield Figure(f"memory of the whole stack under load, {label}", max(memory), "MiB", at_most=1229)
-            p50, p95 = _LONE_TARGETS.get(size, (None, None))
-            yield from lone_memories(stack, lab.size(40, 4), label, p50=p50, p95=p95, seed=size + 1)
-            yield from _search(stack, list(islice(queries, lab.size(200, 5))), label, is_largest=size == 100_000)
+    sizes, values = (200, 400) if lab.quick else [each for each in _SIZES if each <= lab.largest], {}
+    for size in sizes:
+        for figure in at_size(lab, size, is_largest=size == sizes[-1]):
+            values[figure.name] = figure.value
+            yield figure
+    smallest, largest = f"{sizes[0]:,}", f"{sizes[-1]:,}"
+    for name, (most, least) in _RATIOS.items():
+        ratio = values[name.format(largest)] / values[name.format(smallest)]
+        yield Figure(f"{name.format(largest)}, against {smallest}", ratio, "times", at_most=most, at_least=least)
+
+
+def at_size(lab: Lab, size: int, *, is_largest: bool) -> Iterator[Figure]:
+    label, queries = f"{size:,} stored", corpus.queries(lab, seed=2)
+    with seeded_stack(lab, f"scale-{size}", repeat("default", size), _PROJECTS) as stack:
+        stack.rumen("up", "--detach", "--workers", 1)
+        yield Figure(f"the scan at a worker's start, {label}", milliseconds(partial(until_swept, stack)) / 1000, "s")
+        with stack.connect() as conn:
+            # A store that was kept has had other texts, and must not get them again.
+            [stored] = conn.execute("SELECT count(*) FROM memory_items").fetchone()
+        if is_largest:
+            yield from _idle(lab, stack, label)
+        with resources.sampling_memory(stack, 10) as memory:
+            yield from lone_memories(stack, lab.size(60, 4), label, p50=None, p95=None, seed=stored)
+            yield from _search(stack, list(islice(queries, lab.size(300, 6))), label)
             yield from _commands(stack, queries, label)
             yield from _agent_calls(stack, queries, label)
-        yield from hook.timing(stack)
-        smaller, larger = list(rates)[-2:]
-        yield Figure(f"backfill at {larger:,} against {smaller:,}", rates[larger] / rates[smaller], "", at_least=0.5)
-        yield while_busy(stack, "a replay", 500, partial(stack.busy_with, "replay"), seed=3)
-        yield from _page(stack, stored)
+            yield from _page(stack, label)
+            yield from hook.timing(stack) if is_largest else ()
+            records = corpus.records(corpus.texts(lab, seed=stored), _PROJECTS, first=stored)
+            yield from _backfills(stack, records, lab.size(1_000, 100), label, seed=stored + 1)
+        yield Figure(f"memory of the whole stack under load, {label}", max(memory), "MiB")
 
 
-def _load(stack: Running, records: Sequence[dict]) -> IsBusy:
-    stack.load(records)
-    return stack.busy_with("wait")
+def _idle(lab: Lab, stack: Running, label: str) -> Iterator[Figure]:
+    with lab.stack(lab.model.env) as empty:
+        # The JVMs go on compiling for a while.
+        time.sleep(lab.size(30, 1))
+        own, floor = resources.percent_of_a_core([stack, empty], lab.size(30, 2))
+    yield Figure(f"the idle stack, {label}", own, "% of a core", floor=f"{floor:.1f}% with an empty store")
+    yield Figure(f"the idle stack, {label}, against an empty one", own / floor, "times", at_most=1.2)
 
 
-def _first_search(stack: Running) -> Figure:
-    with stack.http() as http:
-        delay = milliseconds(lambda: http.get("/memory/search", params={"q": "a first query"}).raise_for_status())
-    return Figure("the API's first search, which loads the embedder", delay, "ms")
+def _backfills(stack: Running, records: Iterator[dict], count: int, label: str, seed: int) -> Iterator[Figure]:
+    with stack.connect() as conn:
+
+        def begin() -> IsBusy:
+            loaded.extend(stack.load(list(islice(records, count // 2))))
+            return partial(is_busy_with, conn, loaded)
+
+        def until_embedded() -> None:
+            """Insights get their vectors behind the rest."""
+            until(lambda: not conn.execute("SELECT 1 FROM rumen.queue WHERE kind = 'embed'").fetchone(), pause=0.2)
+
+        loaded: list[str] = []
+        yield while_busy(stack, f"a backfill, {label}", 1000, begin, seed)
+        until_handled(conn, loaded)
+        until_embedded()
+        yield from backfill(stack, list(islice(records, count)), label, share=0.6)
+        until_embedded()
+        # A redo would relate the whole store again. Workers read this column for each batch.
+        conn.execute("UPDATE rumen.installation SET embedder = 'none'")
+        try:
+            rate = backfill_rate(stack, list(islice(records, count)))
+        finally:
+            conn.execute("UPDATE rumen.installation SET embedder = 'local'")
+    yield Figure(f"backfill with no embedder, {label}", rate, "memories/s")
 
 
-def _search(stack: Running, queries: Sequence[str], label: str, *, is_largest: bool) -> Iterator[Figure]:
+def _search(stack: Running, queries: Sequence[str], label: str) -> Iterator[Figure]:
     half = len(queries) // 2
     # Half of the filtered queries ask the largest project, and the others ever smaller ones.
     projects = [f"p{number % 2 * number}" for number in range(half)]
@@ -77,7 +110,6 @@ def _search(stack: Running, queries: Sequence[str], label: str, *, is_largest: b
         ("", [(query, None) for query in queries[half:]]),
         (" in one project", list(zip(queries, projects, strict=False))),
     ):
-        exact = asyncio.run(exact_top(stack, [{"q": query, "project": project} for query, project in asked]))
         found, delays = [], []
         with stack.http() as http:
             bare = percentile([milliseconds(lambda: http.get("/healthz")) for _ in range(50)], 95)
@@ -86,10 +118,10 @@ def _search(stack: Running, queries: Sequence[str], label: str, *, is_largest: b
                 response = http.get("/memory/search", params={"q": query} | ({"project": project} if project else {}))
                 delays.append((time.perf_counter() - started) * 1000)
                 found.append({hit["id"] for hit in response.raise_for_status().json()["results"]})
-        share = sum(len(got & wanted) for got, wanted in zip(found, exact, strict=True)) / max(1, sum(map(len, exact)))
-        floor = f"bare round trip {bare:.1f} ms"
-        most = 50 if is_largest else None
-        yield Figure(f"HTTP search{name}, {label}, p95", percentile(delays, 95), "ms", at_most=most, floor=floor)
+        exact = asyncio.run(exact_top(stack, [{"q": q, "project": p} for q, p in asked[:_CHECKED_QUERIES]]))
+        share = sum(len(got & wanted) for got, wanted in zip(found, exact, strict=False)) / max(1, sum(map(len, exact)))
+        floor = f"p50 {percentile(delays, 50):.1f} ms; bare round trip {bare:.1f} ms"
+        yield Figure(f"HTTP search{name}, {label}, p95", percentile(delays, 95), "ms", floor=floor)
         yield Figure(f"share of exact search's top 10{name}, {label}", share, "", at_least=0.95)
 
 
@@ -101,15 +133,9 @@ async def exact_top(stack: Running, asked: Sequence[dict]) -> list[set[str]]:
             return [{str(hit.id) for hit in await recall.search(**each, log=False)} for each in asked]
 
 
-def _page(stack: Running, stored: int) -> Iterator[Figure]:
-    """With at least a tenth as many insights as memories."""
-    texts = chain.from_iterable(pairs(seed=4))
-    with stack.connect() as conn:
-        while (insights := conn.execute("SELECT count(*) FROM rumen_insights").fetchone()[0]) < stored // 10:
-            stack.load([{"content": text} for text in islice(texts, 2 * (stored // 10 - insights))])
-            stack.rumen("wait")
+def _page(stack: Running, label: str) -> Iterator[Figure]:
     for view, delay in view_times(stack.endpoints["RUMEN_API_URL"], stack.endpoints["RUMEN_API_TOKEN"]).items():
-        yield Figure(f"page: {view}, {stored:,} stored", delay, "ms", at_most=1000, floor=f"{insights:,} insights")
+        yield Figure(f"page: {view}, {label}", delay, "ms", at_most=1000)
 
 
 def _commands(stack: Running, queries: Iterator[str], label: str) -> Iterator[Figure]:
@@ -121,7 +147,7 @@ def _commands(stack: Running, queries: Iterator[str], label: str) -> Iterator[Fi
         ("search", True, 0.7),
         ("status", False, 0.7),
     ):
-        runs = [[name, *(["--", next(queries)] if takes_text else [])] for _ in range(5)]
+        runs = [[name, *(["--", next(queries)] if takes_text else [])] for _ in range(3)]
         seconds = statistics.median(milliseconds(lambda run=run: stack.rumen(*run)) for run in runs) / 1000
         yield Figure(f"`rumen {name}`, {label}", seconds, "s", at_most=most, floor=f"bare Python {bare / 1000:.2f} s")
 

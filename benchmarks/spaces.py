@@ -8,9 +8,10 @@ from contextlib import ExitStack
 from itertools import islice
 
 from benchmarks import corpus, hook
-from benchmarks.lab import CAPS_LIFTED, Figure, Lab, Running, percentile
+from benchmarks.lab import Figure, Lab, Running, percentile
 from benchmarks.probes import Prober
 from benchmarks.scale import exact_top
+from benchmarks.seeding import seeded_stack, until_swept
 
 _PROJECTS = 5
 _MOST_RATIO = 1.2
@@ -21,14 +22,18 @@ Groups = Mapping[str, tuple[Running, Sequence[str]]]
 
 
 def measure(lab: Lab) -> Iterator[Figure]:
-    size, rng = lab.size(lab.largest, 600), random.Random(1)
+    size, rng = lab.size(100_000, 600), random.Random(1)
     names = [f"user {number}" for number in range(size // 20)]
     # The largest space holds about a ninth of the memories, and most hold a handful.
     homes = names + rng.choices(names, [1 / (rank + 1) for rank in range(len(names))], k=size - len(names))
     rng.shuffle(homes)
-    with lab.stack(lab.model.env | CAPS_LIFTED) as one, lab.stack(lab.model.env | CAPS_LIFTED) as many:
-        yield _backfill(lab, one, ["default"] * (size // 10))
-        yield _backfill(lab, many, homes)
+    with (
+        seeded_stack(lab, f"one-space-{size // 10}", ["default"] * (size // 10), _PROJECTS) as one,
+        seeded_stack(lab, f"spaces-{size}", homes, _PROJECTS) as many,
+    ):
+        for stack in (one, many):
+            stack.rumen("up", "--detach", "--workers", 1)
+            until_swept(stack)
         count = lab.size(200, 4)
         groups = {
             _ONE: (one, ["default"] * count),
@@ -40,22 +45,11 @@ def measure(lab: Lab) -> Iterator[Figure]:
         yield from hook.timing(many, names[0])
 
 
-def _backfill(lab: Lab, stack: Running, homes: Sequence[str]) -> Figure:
-    records = corpus.records(corpus.texts(lab, seed=1), _PROJECTS)
-    lines = [record | {"space": space} for space, record in zip(homes, records, strict=False)]
-    started = time.perf_counter()
-    stack.load(lines)
-    stack.rumen("wait")
-    rate = len(lines) / (time.perf_counter() - started)
-    return Figure(f"backfill of {len(lines):,}, spaces: {len(set(homes)):,}", rate, "memories/s")
-
-
 def _insights(groups: Groups, count: int) -> Iterator[Figure]:
     with ExitStack() as exits:
         probers = {}
-        for seed, (name, (stack, spaces)) in enumerate(groups.items()):
-            probers[name] = Prober(exits.enter_context(stack.connect()), count, seed, spaces)
-            stack.rumen("wait")
+        for name, (stack, spaces) in groups.items():
+            probers[name] = Prober(exits.enter_context(stack.connect()), count, time.time_ns(), spaces)
         rounds = [{name: prober.time_one() for name, prober in probers.items()} for _ in range(count)]
     # Only a new insight needs a call.
     yield from _against_one("commit to insight", {name: [r[name][0] for r in rounds if r[name][1]] for name in groups})

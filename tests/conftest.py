@@ -11,8 +11,8 @@ from rumen.stream.capture.provision import start_capture
 from tests.support.bench import open_bench
 from tests.support.servers import running_servers
 
-# They need an environment of their own, which `make clients` installs.
-collect_ignore = ["clients"]
+# `make clients` installs an environment for the first, and `make cluster` has the time for the second.
+collect_ignore = ["clients", "cluster"]
 
 
 def pytest_configure():

@@ -4,7 +4,6 @@ import os
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -15,7 +14,7 @@ from rumen.local import control, downloads
 from rumen.local.programs import Packages
 from rumen.local.unprivileged import postgres_account
 from rumen.settings import isolated_environment
-from tests.support.site import eventually, settings_from
+from tests.support.site import eventually, free_port, settings_from
 
 # For earlier ones, conda-forge's pgvector is older than Rumen needs.
 _FIRST_WITH_PGVECTOR = 17
@@ -53,8 +52,7 @@ def _running(postgres: Packages, folder: Path):
     initdb = [postgres.program("initdb"), "--username=rumen", "--pwfile=password", "--auth=scram-sha-256"]
     options = ["--encoding=UTF8", "--locale=C", "--no-sync", data]
     subprocess.run([*account.wrapper, *initdb, *options], cwd=folder, check=True, stdout=subprocess.DEVNULL)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     url = f"postgresql://rumen:{password}@127.0.0.1:{port}/postgres"
     command = [postgres.program("postgres"), "-D", data, f"--port={port}", *(f"--{each}" for each in _SETTINGS)]
     with (folder / "log").open("w") as log, subprocess.Popen([*account.wrapper, *command], stderr=log) as server:

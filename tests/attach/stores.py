@@ -1,7 +1,6 @@
 """Somebody else's Mnestra store, set up as Supabase would, and a pooler to put before it."""
 
 import shutil
-import socket
 import subprocess
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ from rumen.local.access import accepts_connections
 from rumen.local.programs import POSTGRES
 from rumen.local.unprivileged import postgres_account
 from tests.support.servers import Servers
-from tests.support.site import Site, eventually
+from tests.support.site import Site, eventually, free_port
 
 LEVELS = ("017", "027", "036")
 # conda-forge has no build of it. Debian puts it where only root's PATH looks.
@@ -117,8 +116,7 @@ def mnestra_store(servers: Servers, folder: Path, level: str, *, original: bool)
 def pgbouncer(store: Mnestra):
     """Yields the owner's URL through it. Each transaction may land on another server connection."""
     server, folder = urlsplit(store.url), store.site.folder
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     (folder / "users.txt").write_text(f'"{store.owner}" "{server.password}"\n')
     (folder / "pgbouncer.ini").write_text(
         f"[databases]\n* = host={server.hostname} port={server.port}\n"

@@ -1,12 +1,16 @@
 import asyncio
 from contextlib import AsyncExitStack
+from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from rumen.db.connection import fetch_column
-from rumen.db.pool import _OTHER_CONNECTIONS, TRANSIENT_ERRORS, lock_derived
+from rumen.db.pool import _OTHER_CONNECTIONS, TRANSIENT_ERRORS, lock_derived, open_store
 from rumen.engine.paid.calls import run_call
 from rumen.stream import scheduler
+from rumen.stream.handlers import handle_rows
+from rumen.stream.retry import until_it_works
 
 ASK = "SELECT note FROM jottings WHERE id = %(id)s"
 KEPT = "SELECT generic_plans FROM pg_prepared_statements WHERE statement LIKE 'SELECT note%'"
@@ -71,3 +75,19 @@ async def test_calls_that_wait_for_the_lock_leave_other_work_a_connection(store,
         await asyncio.wait_for(ask(keyless.ctx.store, 1, live=False), 10)
         assert not any(each.done() for each in calls)
     await asyncio.gather(*calls)
+
+
+async def test_a_read_only_store_is_waited_for_on_a_new_connection_and_fails_no_row(store, keyless, site):
+    """As a standby is until it has been promoted."""
+    memory_id = site.insert("Pin the base image, because a new tag broke the nightly build.")
+    with site.connect() as owner:
+        owner.execute(f"ALTER DATABASE {site.settings.namespace} SET default_transaction_read_only = on")
+        async with open_store(site.settings) as standby:
+            ctx = replace(keyless.ctx, store=standby.deriving())
+            with pytest.raises(TRANSIENT_ERRORS, match="read-only"):
+                await handle_rows(ctx, "memory_items", [memory_id], live=True)
+            assert "read-only" in site.run("remember", "Retry with backoff, always.").stderr
+            owner.execute(f"ALTER DATABASE {site.settings.namespace} RESET default_transaction_read_only")
+            await until_it_works(partial(handle_rows, live=True), ctx, "memory_items", [memory_id])
+    assert keyless.outcome(memory_id, "relate")
+    assert site.sql("SELECT id FROM rumen.dead_letters") == []

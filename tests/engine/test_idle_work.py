@@ -35,6 +35,11 @@ INSERT INTO rumen_insights (id, job_id, source_memory_ids, projects, insight_tex
 SELECT gen_random_uuid(), (SELECT id FROM rumen_jobs LIMIT 1), ARRAY[id], ARRAY['other'], 'Noted', 0.5 FROM notes;
 ANALYZE
 """
+PARKED = """
+INSERT INTO rumen.tasks (pass, key, live, state, reason, priority, space)
+SELECT 'synthesize', id, false, 'parked', 'no key', 0, 'default' FROM memory_items;
+ANALYZE rumen.tasks
+"""
 
 
 def count_rows_read(monkeypatch):
@@ -77,9 +82,14 @@ async def test_no_timer_status_query_or_bulk_forget_reads_a_whole_table(keyless,
             await sweep.hasten_forgets(conn, FEEDS["memory_items"], [gone])
         assert await keyless.withdraw_forgotten()
 
+    async def sample_lag(ctx):
+        site.sql(PARKED)
+        async with ctx.store.transaction() as conn:
+            assert await health_queries.model_work_ages(conn) == {"gate": 0, "calls": 0}
+
     work = {duty.name: duty.run for duty in DUTIES if duty.seconds_between > 0 and " by rules " not in duty.name}
     too_many, totals = {}, {}
-    for name, run in (work | {"status": status, "forget": forget}).items():
+    for name, run in (work | {"status": status, "forget": forget, "lag history": sample_lag}).items():
         read.clear()
         await run(keyless.ctx)
         too_many |= {(name, table): rows for table, rows in read.items() if rows > MANY / 2}

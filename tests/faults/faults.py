@@ -5,17 +5,19 @@ import random
 import shutil
 import time
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from functools import partial
 
 import psutil
 
 from rumen.local.layout import Layout
 from rumen.stream.monitor.health import examine
-from tests.faults.rig import Rig
+from tests.faults.rig import NoRecoveryError, Rig
 
 SERVERS = ("postgres", "kafka", "connect")
 # Past the group's session, a worker's heartbeat, a request to Kafka and an idle transaction.
 _FROZEN_SECONDS = 18
+_SOME_JUDGED = "SELECT id FROM rumen.judged ORDER BY id LIMIT 200"
 _END_READER = "SELECT pg_terminate_backend(active_pid, 5000) FROM pg_replication_slots WHERE active"
 
 
@@ -63,7 +65,7 @@ def join_and_leave(rig: Rig, chance: random.Random):
 
 
 @contextmanager
-def _losing_notices(rig: Rig):
+def losing_notices(rig: Rig):
     """Only the changes made meanwhile are excused, and Rumen has to think of sweeping for them."""
 
     def is_capturing():
@@ -84,7 +86,7 @@ def _losing_notices(rig: Rig):
 
 def drop_slot(rig: Rig, _):
     # Frozen, or Debezium would take the slot back before it could be dropped.
-    with _losing_notices(rig), _frozen(rig.server("connect")):
+    with losing_notices(rig), _frozen(rig.server("connect")):
         rig.sql(_END_READER)
         rig.sql("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots")
         time.sleep(2)
@@ -92,7 +94,7 @@ def drop_slot(rig: Rig, _):
 
 def outgrow_slot(rig: Rig, _):
     """Postgres gives up a slot that holds more WAL than it may."""
-    with _losing_notices(rig), _frozen(rig.server("connect")):
+    with losing_notices(rig), _frozen(rig.server("connect")):
         rig.sql("ALTER SYSTEM SET max_slot_wal_keep_size = 0")
         rig.sql("SELECT pg_reload_conf()")
 
@@ -109,12 +111,13 @@ def outgrow_slot(rig: Rig, _):
 
 
 def delete_kafka_data(rig: Rig, _):
-    with _losing_notices(rig):
+    with losing_notices(rig):
         doomed = rig.server("kafka")
         data = Layout(rig.settings.home).stack / "kafka" / "data"
         # Moved first, since the running broker would go on writing into it.
         shutil.rmtree(data.rename(data.with_name("deleted")), ignore_errors=True)
         rig.until(lambda: not any(each.is_running() for each in doomed), "the broker was not replaced")
+        rig.kafka_whole_since = datetime.now(UTC)
 
 
 def misbehave(mode: str, options: dict, rig: Rig, _):
@@ -125,6 +128,31 @@ def misbehave(mode: str, options: dict, rig: Rig, _):
         rig.model.wait_until(lambda counts: counts.calls >= before + 2, timeout=15)
     rig.model.clear_scripts()
     return f"met {rig.model.counts().calls - before} requests"
+
+
+def fail_receivers(rig: Rig, _):
+    before = sum(len(each.requests) for each in rig.receivers.values())
+    for receiver in rig.receivers.values():
+        receiver.status = 503
+    time.sleep(4)
+    for receiver in rig.receivers.values():
+        receiver.status = 204
+    return f"met {sum(len(each.requests) for each in rig.receivers.values()) - before} requests"
+
+
+def interrupt_redo(rig: Rig, chance: random.Random):
+    """The command dies once it has handed its work over, and then a worker. The faults that follow meet the rest."""
+    rig.ready_workers()
+    # Otherwise the redo's own reading of the topic would make up for a notice that was lost earlier.
+    rig.catch_up()
+    rig.sql(f"UPDATE rumen.judged SET relate = 'older', links = 'older' WHERE id IN ({_SOME_JUDGED})")
+    with rig.rumen("replay", "--redo") as command:
+        under_way = "SELECT 1 FROM rumen.replay_steps WHERE result IS NULL"
+        rig.until(lambda: command.poll() is not None or rig.sql(under_way), "the redo did not begin")
+        if command.poll():
+            raise NoRecoveryError(f"the redo was refused: {command.stderr.read()}")
+        command.kill()
+    kill_worker(rig, chance)
 
 
 FAULTS = {
@@ -140,6 +168,8 @@ FAULTS = {
     "model answers 500": partial(misbehave, "status", {"status": 500}),
     "model answers garbage": partial(misbehave, "garbage", {}),
     "model answers nothing": partial(misbehave, "hang", {}),
+    "webhooks answer 503": fail_receivers,
+    "a redo is interrupted": interrupt_redo,
 }
 
 

@@ -3,11 +3,14 @@
 import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 import psycopg
@@ -16,9 +19,14 @@ from psycopg.rows import dict_row
 from benchmarks.model_server.client import StandIn
 from rumen.local import control
 from rumen.local.layout import Layout
-from rumen.local.throwaway import Throwaway, throwaway_stack
+from rumen.local.throwaway import settings_from
+from rumen.settings import Settings, isolated_environment
 from tests.faults import checker
+from tests.faults.scenes import NOTES, NOTES_TABLE, Scene
 from tests.faults.writer import EXCUSED_TABLE, Writer
+from tests.support.mapped import map_table
+from tests.support.receiver import Receiver
+from tests.support.site import Site
 
 REPOSITORY = Path(__file__).parents[2]
 RECOVERY_SECONDS = 120
@@ -57,12 +65,18 @@ class Workers(threading.Thread):
 
 
 class Rig:
-    def __init__(self, stack: Throwaway, model: StandIn, seed: int, options: Sequence[str], log: Path):
-        self.settings = stack.settings
-        self.env = stack.env
+    def __init__(self, env, model: StandIn, seed: int, scene: Scene, options: Sequence[str], log: Path):
+        self.settings = settings_from(env)
+        self.env = env
         self.model = model
-        self.workers = Workers(stack.env, options, log)
-        self.writer = Writer(self.settings.url("DATABASE_URL"), seed)
+        self.workers = Workers(env, options, log)
+        self.writer = Writer(self.settings.url("DATABASE_URL"), seed, scene)
+        self.receivers = {space: Receiver() for space in scene.spaces}
+        self.kafka_whole_since = datetime.min.replace(tzinfo=UTC)
+
+    def rumen(self, *arguments: str) -> subprocess.Popen:
+        command = [sys.executable, "-m", "rumen", *arguments]
+        return subprocess.Popen(command, env=self.env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 
     def sql(self, statement, params=None) -> list[dict]:
         """Waits for a Postgres that is restarting."""
@@ -123,15 +137,42 @@ class Rig:
 
 
 @contextmanager
-def open_rig(seed: int, cap: int, options: Sequence[str], log: Path):
+def open_rig(seed: int, scene: Scene, cap: int, options: Sequence[str], log: Path, outside: Mapping[str, str]):
+    """`outside` may name servers to use in place of the stack's own."""
     with ExitStack() as cleanup:
         model = cleanup.enter_context(StandIn(latency=0.2))
         limits = dict.fromkeys(("RUMEN_MAX_LLM_CALLS_SOFT", "RUMEN_MAX_LLM_CALLS_HARD"), str(cap))
         limits |= {"RUMEN_MAX_USD_PER_DAY": "1000", "RUMEN_LLM_TIMEOUT_MS": "3000"}
-        rig = Rig(cleanup.enter_context(throwaway_stack(model.env | limits, workers=0)), model, seed, options, log)
-        cleanup.callback(shutil.copytree, Layout(rig.settings.home).logs, log.parent, dirs_exist_ok=True)
+        home = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="rumen-")))
+        env = {**isolated_environment(home), **model.env, **limits, **outside}
+        cleanup.callback(_stop, settings_from(env), log.parent)
+        if scene.mapped:
+            env["DATABASE_URL"] = _mapped_database(env)
+        control.start(settings_from(env), 0, env, stop_with_parent=True)
+        rig = Rig(env, model, seed, scene, options, log)
         rig.sql(EXCUSED_TABLE)
+        for space, receiver in rig.receivers.items():
+            cleanup.callback(receiver.close)
+            with rig.rumen("webhook", "add", receiver.url, "--space", space) as adding:
+                assert adding.wait() == 0, adding.stderr.read()
         for thread in (rig.workers, rig.writer):
             thread.start()
             cleanup.callback(thread.finish)
         yield rig
+
+
+def _mapped_database(env) -> str:
+    """Another database on the stack's own Postgres."""
+    control.start(settings_from(env), 0, env, migrate=False, stop_with_parent=True)
+    own = settings_from(env).url("DATABASE_URL")
+    with psycopg.connect(own, autocommit=True) as conn:
+        conn.execute("CREATE DATABASE app")
+    url = urlsplit(own)._replace(path="/app").geturl()
+    map_table(Site(env | {"DATABASE_URL": url}, Path()), NOTES_TABLE, NOTES)
+    return url
+
+
+def _stop(settings: Settings, logs: Path):
+    with suppress(control.SlotKeptError):
+        control.stop(settings)
+    shutil.copytree(Layout(settings.home).logs, logs, dirs_exist_ok=True)

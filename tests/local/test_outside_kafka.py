@@ -1,6 +1,5 @@
 """The local Connect against a broker with TLS from a private authority, and SCRAM."""
 
-import socket
 import subprocess
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -15,6 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from rumen.local import control
 from rumen.local.java import JAVA_ENVIRONMENT, java_command, properties
 from tests.local.homes import Home
+from tests.support.site import free_port
 
 PASSWORD = 'p@ss/w\\o"rd'
 
@@ -35,11 +35,6 @@ def write_certificate(folder: Path) -> None:
     )
     (folder / "authority.pem").write_bytes(certificate)
     (folder / "broker.pem").write_bytes(private + certificate)
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 @pytest.fixture

@@ -205,3 +205,31 @@ async def test_a_drain_finishes_the_running_batch_and_starts_no_other(start):
     await rig.finish(0)
     await drained
     assert (rig.batches, rig.acked) == ([[0]], [0])
+
+
+async def test_an_idle_worker_starts_on_its_own_notice_and_acks_the_copy_only_afterwards(start):
+    rig = start()
+    assert rig.dispatcher.offer(Notice(offset=9), True) is None
+    await rig.deliver(Event(rig, 0, partition=3))
+    assert rig.dispatcher.offer(Notice(offset=9), True) is None
+    await rig.finish(0)
+
+    assert rig.dispatcher.offer(Notice(offset=1), True) == 3
+    assert rig.dispatcher.offer(Notice(offset=9), True) is None
+    await rig.deliver(Event(rig, 1, partition=3))
+    assert (rig.batches, rig.acked) == ([[0], [1]], [0])
+    await rig.finish(1)
+    assert (rig.batches, rig.acked) == ([[0], [1]], [0, 1])
+
+    rig.dispatcher.forget_partitions()
+    assert rig.dispatcher.offer(Notice(offset=9), True) is None
+
+
+async def test_a_record_that_only_looks_like_an_offered_notice_is_handled(start):
+    rig = start()
+    await rig.deliver(0)
+    await rig.finish(0)
+    assert rig.dispatcher.offer(Notice(offset=1), False) == 0
+    await rig.deliver(1)
+    await rig.finish(1)
+    assert (rig.batches, rig.acked) == ([[0], [1], [1]], [0])

@@ -1,6 +1,7 @@
 """One test's own database and namespace on the shared servers, used as a person would use them."""
 
 import json
+import socket
 import subprocess
 import sys
 import time
@@ -26,6 +27,11 @@ def eventually(look, timeout=90, pause=0.05):
         assert time.monotonic() < deadline, f"still {found!r} after {timeout} s"
         time.sleep(pause)
     return found
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 class Site:

@@ -68,6 +68,10 @@ def plain_errors() -> Iterator[None]:
         raise RumenError(
             f"The store's role lacks a right ({error.diag.message_primary}). `rumen doctor` gives the fix."
         ) from None
+    except psycopg.errors.ReadOnlySqlTransaction:
+        raise NotRunningError(
+            "The store is read-only, as a standby is. Try again after a failover, or check DATABASE_URL."
+        ) from None
     except psycopg.errors.DiskFull:
         raise NotRunningError("The store's disk is full. Make room on it, and try again.") from None
     except psycopg.OperationalError as error:

@@ -96,6 +96,10 @@ class Store:
             self._live[conn] = live
             try:
                 yield conn
+            except psycopg.errors.ReadOnlySqlTransaction as error:
+                # As during a failover. A new connection may reach the new primary, where this one never will.
+                await conn.close()
+                raise psycopg.OperationalError("the store is read-only just now") from error
             except psycopg.DatabaseError as error:
                 if error.sqlstate == _UNFIT_MAPPING:
                     raise UnfitMappingError(str(error.diag.message_primary)) from None

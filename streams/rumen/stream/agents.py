@@ -99,6 +99,7 @@ def add_agents(
         channel = app.topic(topic.name, partitions=topic.partitions, allow_empty=True)
         app.agent(channel, name=topic.name)(dispatcher.agent)
         dispatchers.append(dispatcher)
+        notifier.shortcuts[topic.name] = dispatcher.offer
 
     window = DoctrineWindow(app, notifier, topics.doctrine, settings.doctrine_window_seconds)
     charges: TableT[str, list[Any]] = app.Table("budget", partitions=1)

@@ -6,6 +6,7 @@ import weakref
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Generic, TypeAlias, TypeVar, cast
 from uuid import NAMESPACE_URL, uuid5
 
@@ -38,6 +39,7 @@ class HoleError(RumenError):
 @dataclass
 class _Partition:
     expected: int
+    latest: Event
     waiting: deque[Event] = field(default_factory=deque)
     started: deque[Event] = field(default_factory=deque)
     finished: set[int] = field(default_factory=set)
@@ -65,6 +67,8 @@ class Dispatcher(Generic[Notice]):
         self._failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._busy_since: dict[int, float] = {}
         self._stopping = False
+        self._offered: tuple[Notice, bool, Event] | None = None
+        self._handled_early: Notice | None = None
 
     @property
     def _consumer(self) -> Consumer:
@@ -80,6 +84,21 @@ class Dispatcher(Generic[Notice]):
 
     def busy_partitions(self) -> set[TP]:
         return {tp for tp, state in self._partitions.items() if state.waiting or state.started}
+
+    def offer(self, notice: Notice, has_copy: bool) -> int | None:
+        """Starts on this worker's own notice at once, if idle, which spares it the way to the broker and back.
+
+        Returns a partition that this worker reads, or None if it declines. With `has_copy` the caller sends the notice
+        there too, and that record is acked only once this has been handled.
+        """
+        if self._stopping or self._offered or self._busy_since or self.busy_partitions():
+            return None
+        # It has had a record from each of these since the last rebalance.
+        for partition, state in self._partitions.items():
+            self._offered = notice, has_copy, state.latest
+            self._arrived.set()
+            return partition.partition
+        return None
 
     async def agent(self, stream: StreamT[Any]) -> None:
         """The Faust agent. It never waits for a handler, since a full queue would stall every topic."""
@@ -120,12 +139,12 @@ class Dispatcher(Generic[Notice]):
             return
         state = self._partitions.get(message.tp)
         if state is None:
-            state = self._partitions[message.tp] = _Partition(self._consumer.committed(message.tp))
+            state = self._partitions[message.tp] = _Partition(self._consumer.committed(message.tp), event)
         if message.offset < state.expected:
             return
         if message.offset > state.expected:
             await self._explain_hole(message.tp, state.expected, message.offset)
-        state.expected = message.offset + 1
+        state.expected, state.latest = message.offset + 1, event
         state.waiting.append(event)
         if len(state.waiting) >= _MOST_WAITING:
             self._consumer.on_buffer_full(message.tp)
@@ -142,22 +161,28 @@ class Dispatcher(Generic[Notice]):
 
     async def _work(self, slot: int) -> None:
         while True:
-            batch = [] if self._stopping else self._take()
-            if not batch:
+            if self._offered:
+                (notice, has_copy, latest), self._offered = self._offered, None
+                await self._run(slot, latest, partial(self._handle, [notice]))
+                self._handled_early = notice if has_copy else None
+            elif batch := [] if self._stopping else self._take():
+                events = [event for _, event in batch]
+                await self._run(slot, events[-1], partial(self._process, events))
+                self._ack(batch)
+            else:
                 self._arrived.clear()
                 await self._arrived.wait()
-                continue
-            self._busy_since[slot] = time.monotonic()
-            events = [event for _, event in batch]
-            # A Faust table takes the changelog's partition from the current event.
-            faust.streams._current_event.set(weakref.ref(events[-1]))
-            await until_it_works(self._attempt, slot, events)
-            del self._busy_since[slot]
-            self._ack(batch)
 
-    async def _attempt(self, slot: int, events: Sequence[Event]) -> None:
+    async def _run(self, slot: int, latest: Event, action: Callable[[], Awaitable[None]]) -> None:
+        self._busy_since[slot] = time.monotonic()
+        # A Faust table takes the changelog's partition from the current event.
+        faust.streams._current_event.set(weakref.ref(latest))
+        await until_it_works(self._attempt, slot, action)
+        del self._busy_since[slot]
+
+    async def _attempt(self, slot: int, action: Callable[[], Awaitable[None]]) -> None:
         try:
-            await self._process(events)
+            await action()
         except UnfitMappingError:
             # It waits for a person, so the watchdog must not take it for stuck.
             self._busy_since[slot] = time.monotonic()
@@ -187,6 +212,9 @@ class Dispatcher(Generic[Notice]):
                 notices.append(self._notice_type.model_validate_json(event.message.value or b""))
             except ValidationError:
                 await self._bury(event)
+        if self._handled_early in notices:
+            notices.remove(self._handled_early)
+            self._handled_early = None
         if notices:
             await self._handle(notices)
 

@@ -5,6 +5,7 @@ import itertools
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
+from typing import Any
 from uuid import UUID
 
 from more_itertools import chunked, map_reduce
@@ -30,6 +31,8 @@ _CLOUD_EVENT = [("content-type", b"application/cloudevents+json; charset=UTF-8")
 Headers = list[tuple[str, bytes]]
 Produce = Callable[[str, bytes, int, int, bytes | None, Headers], Awaitable[Awaitable[object]]]
 """Takes a topic, a value, a partition, a time in ms, a key and headers; enqueues; and returns the delivery."""
+Offer = Callable[[Any, bool], int | None]
+"""`Dispatcher.offer`."""
 
 
 class KafkaNotifier:
@@ -39,18 +42,31 @@ class KafkaNotifier:
         self._turns: defaultdict[str, Iterator[int]] = defaultdict(itertools.count)
         self._last_ms = 0
         self._sending: set[asyncio.Task[None]] = set()
+        self.shortcuts: dict[str, Offer] = {}
+        """By topic, the dispatchers in this process."""
 
     async def notify(self, rows: Sequence[Row], *, live: bool, since_ms: int | None = None) -> None:
         by_feed = map_reduce(dict.fromkeys(rows), lambda row: row.feed, lambda row: row.id)
         since_ms = since_ms or round(time.time() * 1000)
-        await self.send(
-            self._topics.live if live else self._topics.bulk,
-            (
-                Work(feed=feed, ids=batch, since_ms=since_ms)
-                for feed, ids in by_feed.items()
-                for batch in chunked(ids, ROWS_PER_RECORD)
-            ),
-        )
+        notices = [
+            Work(feed=feed, ids=batch, since_ms=since_ms)
+            for feed, ids in by_feed.items()
+            for batch in chunked(ids, ROWS_PER_RECORD)
+        ]
+        if live:
+            await self.send(self._topics.live, notices, self._offer(self._topics.live, notices, has_copy=True))
+        else:
+            await self.send(self._topics.bulk, notices)
+
+    def _offer(self, topic: Topic, notices: Sequence[BaseModel], *, has_copy: bool) -> int | None:
+        """Only a lone one: several are better spread over the workers."""
+        offer = self.shortcuts.get(topic.name)
+        return offer(notices[0], has_copy) if offer and len(notices) == 1 else None
+
+    async def _wake(self, topic: Topic, notices: Sequence[BaseModel]) -> None:
+        """For work that Postgres holds, and that the gate's timer finds again if this worker dies."""
+        if self._offer(topic, notices, has_copy=False) is None:
+            await self.send(topic, notices)
 
     async def send_steps(self, steps: Sequence[ReplayStep]) -> None:
         now_ms = round(time.time() * 1000)
@@ -61,7 +77,9 @@ class KafkaNotifier:
         if incarnation:
             # The table is trusted to hold every charge from before such a tick.
             await self.flush()
-        await self.send(self._topics.budget, [BudgetEvent(incarnation=incarnation)])
+            await self.send(self._topics.budget, [BudgetEvent(incarnation=incarnation)])
+        else:
+            await self._wake(self._topics.budget, [BudgetEvent()])
 
     def report_spend(self, charge: Charge) -> None:
         """The request does not wait for the broker: the ledger holds the charge meanwhile."""
@@ -91,7 +109,7 @@ class KafkaNotifier:
             logger().warning("events were not sent; Postgres holds what they say", error=describe(error))
 
     async def start_calls(self, calls: Sequence[UUID]) -> None:
-        await self.send(self._topics.calls, (Admitted(call=call) for call in calls))
+        await self._wake(self._topics.calls, [Admitted(call=call) for call in calls])
 
     async def publish(self, events: Sequence[tuple[UUID, bytes]]) -> None:
         topic, now_ms = self._topics.events.name, round(time.time() * 1000)
@@ -99,12 +117,13 @@ class KafkaNotifier:
             [await self._produce(topic, event, 0, now_ms, str(key).encode(), _CLOUD_EVENT) for key, event in events]
         )
 
-    async def send(self, topic: Topic, notices: Iterable[BaseModel]) -> None:
+    async def send(self, topic: Topic, notices: Iterable[BaseModel], only_to: int | None = None) -> None:
+        """To each partition in turn, unless one is named."""
         deliveries = []
         for notice in notices:
             # No two records share a time, so that a reader can restore their order across partitions.
             self._last_ms = max(self._last_ms + 1, round(time.time() * 1000))
-            partition = next(self._turns[topic.name]) % topic.partitions
+            partition = next(self._turns[topic.name]) % topic.partitions if only_to is None else only_to
             value = notice.model_dump_json().encode()
             deliveries.append(await self._produce(topic.name, value, partition, self._last_ms, None, []))
         await _delivered(deliveries)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rumen.db.connection import Connection, fetch_as
+from rumen.db.connection import Connection, fetch, fetch_as
 from rumen.db.sql import load_sql
 
 _SQL = load_sql("stream/monitor/health_queries")
@@ -38,6 +38,11 @@ class Backlog:
 
 async def gauges(conn: Connection, slot: str) -> Gauges:
     return (await fetch_as(conn, Gauges, _SQL["gauges"], {"slot": slot, "stalled": STALLED_SECONDS}))[0]
+
+
+async def model_work_ages(conn: Connection) -> dict[str, float]:
+    """In seconds, of the oldest task at `gate` and at `calls`."""
+    return {row["stage"]: row["seconds"] for row in await fetch(conn, _SQL["model_work"])}
 
 
 async def backlog(conn: Connection) -> list[Backlog]:

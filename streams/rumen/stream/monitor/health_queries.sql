@@ -6,6 +6,13 @@ SELECT extract(epoch FROM clock_timestamp())::float8 AS now, extract(epoch FROM 
        coalesce(pg_current_wal_lsn() - restart_lsn, 0)::bigint AS wal_bytes, safe_wal_size AS wal_bytes_left
 FROM rumen.pulse LEFT JOIN pg_replication_slots ON slot_name = %(slot)s AND database = current_database()
 
+-- name: model_work
+-- Work on hold may be as large as the store, and this does not read it.
+SELECT stage, coalesce(extract(epoch FROM now() - min(created_at)), 0)::float8 AS seconds
+FROM (VALUES ('gate', 'queued'), ('calls', 'admitted'), ('calls', 'running')) moving (stage, state)
+LEFT JOIN LATERAL (SELECT created_at FROM rumen.tasks WHERE state = moving.state OFFSET 0) t ON true
+GROUP BY stage
+
 -- name: backlog
 SELECT CASE WHEN state IN ('admitted', 'running') THEN 'calls' WHEN state = 'queued' THEN 'gate' ELSE state END AS stage,
        name, reason, count(*) AS events, extract(epoch FROM now() - min(since))::float8 AS seconds

@@ -64,14 +64,14 @@ async def answering_store(settings: Settings) -> AsyncIterator[Connection]:
 async def measure_lag(settings: Settings) -> list[Lag]:
     offsets = await read_offsets(settings, ANSWER_SECONDS)
     async with answering_store(settings) as conn:
-        return await lags_at(conn, settings, offsets)
+        return await stream_lags(conn, settings, offsets) + task_lags(await health_queries.backlog(conn))
 
 
-async def lags_at(conn: Connection, settings: Settings, offsets: Offsets) -> list[Lag]:
+async def stream_lags(conn: Connection, settings: Settings, offsets: Offsets) -> list[Lag]:
     slot = await publication.slot(conn, settings.namespace)
     tables = await publication.published(conn, settings.namespace)
-    clock, backlog = await health_queries.gauges(conn, settings.namespace), await health_queries.backlog(conn)
-    return topic_lags(Topics(settings.namespace), tables, offsets, clock, slot) + task_lags(backlog)
+    clock = await health_queries.gauges(conn, settings.namespace)
+    return topic_lags(Topics(settings.namespace), tables, offsets, clock, slot)
 
 
 def topic_lags(topics: Topics, tables: Iterable[str], offsets: Offsets, clock: Gauges, slot: Slot | None) -> list[Lag]:

@@ -10,7 +10,8 @@ from rumen.db.sql import load_sql
 from rumen.engine.plugin import Context, Duty
 from rumen.errors import RumenError
 from rumen.stream.kafka.offsets import read_offsets
-from rumen.stream.monitor.lag import lags_at
+from rumen.stream.monitor import health_queries
+from rumen.stream.monitor.lag import stream_lags
 from rumen.stream.retry import ANSWER_SECONDS
 
 _SQL = load_sql("stream/monitor/lag_history")
@@ -34,7 +35,8 @@ async def _record(ctx: Context) -> None:
     with suppress(RumenError):  # A broker that is away leaves a gap.
         offsets = await read_offsets(ctx.settings, ANSWER_SECONDS)
         async with ctx.store.transaction(durable=False) as conn:
-            seconds = {lag.stage: round(lag.seconds, 3) for lag in await lags_at(conn, ctx.settings, offsets)}
+            ages = {lag.stage: lag.seconds for lag in await stream_lags(conn, ctx.settings, offsets)}
+            seconds = {name: round(age, 3) for name, age in (ages | await health_queries.model_work_ages(conn)).items()}
             await conn.execute(_SQL["record"], {"seconds": orjson.dumps(seconds).decode(), "kept": KEPT_MINUTES})
 
 

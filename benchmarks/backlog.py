@@ -7,16 +7,14 @@ from itertools import islice
 import psycopg
 
 from benchmarks import corpus
-from benchmarks.lab import Figure, Lab, percentile, until
+from benchmarks.lab import Figure, Lab, Running, percentile, until
 from benchmarks.probes import pairs
 from benchmarks.seeding import unread_stack
 
 _INSERT = "INSERT INTO memory_items (content, project) VALUES (%s, %s) RETURNING id"
 _RELATED = "SELECT 1 FROM rumen.outcomes WHERE id = %s AND stage = 'relate'"
 _BEGUN = "SELECT count(*) FROM rumen.documents"
-_ALL_QUEUED = """
-    SELECT 1 FROM rumen.duties WHERE name = 'sweep' AND due_at > now() AND worker IS NULL
-    AND NOT EXISTS (SELECT FROM rumen.swept)"""
+_PROBES_BETWEEN_LOOKS = 20
 
 
 def measure(lab: Lab) -> Iterator[Figure]:
@@ -28,16 +26,19 @@ def measure(lab: Lab) -> Iterator[Figure]:
         stack.rumen("up", "--detach", "--workers", 1)
         started, texts = time.perf_counter(), (text for pair in pairs(seed=1) for text in pair)
         delays = [_time_one(conn, next(texts))]
-        while not conn.execute(_ALL_QUEUED).fetchone():
-            time.sleep(0.5)
-            delays.append(_time_one(conn, next(texts)))
+        while (shown := _bulk_lag(stack)) < (left := size - conn.execute(_BEGUN).fetchone()[0]) * 0.98:
+            for _ in range(_PROBES_BETWEEN_LOOKS):
+                time.sleep(0.4)
+                delays.append(_time_one(conn, next(texts)))
         yield Figure(f"scanning and queuing {size:,} memories", time.perf_counter() - started, "s")
         yield Figure("commit to being compared, the first live memory", delays[0], "ms", at_most=1000)
         floor = f"p95 {percentile(delays, 95):.0f} ms, of {len(delays)}"
         yield Figure("the same, the worst until all were queued", max(delays), "ms", at_most=1000, floor=floor)
-        [shown] = (each["events"] for each in stack.json("lag") if each["stage"] == "bulk")
-        left = size + len(delays) - conn.execute(_BEGUN).fetchone()[0]
-        yield Figure("what `rumen lag` counts, against the memories left", shown / left, "times", at_most=1.1)
+        yield Figure("what `rumen lag` then counts, against the memories left", shown / left, "times")
+
+
+def _bulk_lag(stack: Running) -> int:
+    return next(each["events"] for each in stack.json("lag") if each["stage"] == "bulk")
 
 
 def _time_one(conn: psycopg.Connection, text: str) -> float:

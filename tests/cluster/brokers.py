@@ -5,11 +5,11 @@ import subprocess
 from pathlib import Path
 
 from aiokafka.protocol.admin import CreateAclsRequest
-from pydantic import SecretStr
 
 from rumen.local.java import JAVA_ENVIRONMENT, java_command, login_module, properties
 from rumen.local.kafka import PLAIN_LOGIN
-from rumen.settings import Settings
+from rumen.local.throwaway import settings_from
+from rumen.settings import isolated_environment
 from rumen.stream.kafka.admin import admin_client
 from rumen.stream.retry import retry_for
 from tests.support.site import free_port
@@ -76,8 +76,10 @@ class Brokers:
         return {(topic["topic"], each["partition"]): each for topic in topics for each in topic["partitions"]}
 
     def ask(self, action, user="admin"):
+        settings = settings_from({**isolated_environment(self._folders[1]), "RUMEN_KAFKA_URL": self.url(user)})
+
         async def attempt():
-            async with admin_client(Settings.model_construct(kafka_url=SecretStr(self.url(user)))) as admin:
+            async with admin_client(settings) as admin:
                 return await action(admin)
 
         return asyncio.run(retry_for(attempt))

@@ -13,7 +13,7 @@ from benchmarks.seeding import unread_stack
 
 _INSERT = "INSERT INTO memory_items (content, project) VALUES (%s, %s) RETURNING id"
 _RELATED = "SELECT 1 FROM rumen.outcomes WHERE id = %s AND stage = 'relate'"
-_BEGUN = "SELECT count(*) FROM rumen.documents"
+_BEGUN = "SELECT count(*) FROM rumen.documents WHERE kind = 'memory'"
 _PROBES_BETWEEN_LOOKS = 20
 
 

@@ -1,7 +1,6 @@
 """A real model behind a compatible server, whose address is in WRITER_URL: how many of its replies can be used."""
 
 import os
-import time
 from collections import Counter
 from collections.abc import Iterator
 
@@ -20,7 +19,7 @@ _RESULTS = ("an insight", "a verdict of unrelated or routine", "nothing usable")
 
 def measure(lab: Lab) -> Iterator[Figure]:
     """Each pair teaches one lesson in two projects, gets one call, and is then deleted."""
-    results, started = Counter(), time.perf_counter()
+    results = Counter()
     with lab.stack(_SETTINGS | {"RUMEN_WRITER_URL": os.environ["WRITER_URL"]}) as stack, stack.connect() as conn:
         for pair in _pairs(lab):
             if result := _ask_once(conn, pair):
@@ -29,7 +28,6 @@ def measure(lab: Lab) -> Iterator[Figure]:
                 break
     for name in _RESULTS:
         yield Figure(f"of {results.total()} replies: {name}", results[name], "")
-    yield Figure("time for each", (time.perf_counter() - started) / results.total(), "s")
 
 
 def _pairs(lab: Lab) -> Iterator[list[dict]]:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import islice, repeat
 from unittest import mock
@@ -18,11 +19,13 @@ from benchmarks.insights import IsBusy, backfill, backfill_rate, lone_memories, 
 from benchmarks.lab import Figure, Lab, Running, is_busy_with, milliseconds, percentile, until, until_handled
 from benchmarks.seeding import seeded_stack, until_swept
 from rumen.db.pool import open_store
+from rumen.local.layout import Layout
 from rumen.ops.search import open_recall
 from rumen.search import matching
 
 _SIZES = (10_000, 100_000, 1_000_000)
 _PROJECTS = 300
+_LONE_TARGETS = {10_000: (80, 150), 100_000: (None, 250)}
 # Exact search reads the whole store for each.
 _CHECKED_QUERIES = 25
 # For the largest store against the smallest: the most, and the least.
@@ -46,25 +49,36 @@ def measure(lab: Lab) -> Iterator[Figure]:
 
 
 def at_size(lab: Lab, size: int, *, is_largest: bool) -> Iterator[Figure]:
-    label, queries = f"{size:,} stored", corpus.queries(lab, seed=2)
+    label = f"{size:,} stored"
     with seeded_stack(lab, f"scale-{size}", repeat("default", size), _PROJECTS) as stack:
         stack.rumen("up", "--detach", "--workers", 1)
         yield Figure(f"the scan at a worker's start, {label}", milliseconds(partial(until_swept, stack)) / 1000, "s")
         with stack.connect() as conn:
             # A store that was kept has had other texts, and must not get them again.
             [stored] = conn.execute("SELECT count(*) FROM memory_items").fetchone()
+        queries = corpus.queries(lab, seed=stored)
         if is_largest:
             yield from _idle(lab, stack, label)
         with resources.sampling_memory(stack, 10) as memory:
-            yield from lone_memories(stack, lab.size(60, 4), label, p50=None, p95=None, seed=stored)
-            yield from _search(stack, list(islice(queries, lab.size(300, 6))), label)
+            _read_files(stack)
+            p50, p95 = _LONE_TARGETS.get(size, (None, None))
+            yield from lone_memories(stack, lab.size(60, 4), label, p50=p50, p95=p95, seed=stored)
+            yield from _search(stack, list(islice(queries, lab.size(300, 6))), label, 50 if size == 100_000 else None)
             yield from _commands(stack, queries, label)
             yield from _agent_calls(stack, queries, label)
             yield from _page(stack, label)
             yield from hook.timing(stack) if is_largest else ()
             records = corpus.records(corpus.texts(lab, seed=stored), _PROJECTS, first=stored)
             yield from _backfills(stack, records, lab.size(1_000, 100), label, seed=stored + 1)
-        yield Figure(f"memory of the whole stack under load, {label}", max(memory), "MiB")
+        yield Figure(f"memory of the whole stack under load, {label}", max(memory), "MiB", at_most=1229)
+
+
+def _read_files(stack: Running) -> None:
+    """Into the kernel's cache, where a store that is in use and fits in memory would have them."""
+    for path in (Layout(stack.settings.home).stack / "postgres" / "data" / "base").glob("*/*"):
+        with suppress(FileNotFoundError), path.open("rb") as file:
+            while file.read(2**24):
+                pass
 
 
 def _idle(lab: Lab, stack: Running, label: str) -> Iterator[Figure]:
@@ -102,7 +116,7 @@ def _backfills(stack: Running, records: Iterator[dict], count: int, label: str, 
     yield Figure(f"backfill with no embedder, {label}", rate, "memories/s")
 
 
-def _search(stack: Running, queries: Sequence[str], label: str) -> Iterator[Figure]:
+def _search(stack: Running, queries: Sequence[str], label: str, most: float | None) -> Iterator[Figure]:
     half = len(queries) // 2
     # Half of the filtered queries ask the largest project, and the others ever smaller ones.
     projects = [f"p{number % 2 * number}" for number in range(half)]
@@ -121,7 +135,7 @@ def _search(stack: Running, queries: Sequence[str], label: str) -> Iterator[Figu
         exact = asyncio.run(exact_top(stack, [{"q": q, "project": p} for q, p in asked[:_CHECKED_QUERIES]]))
         share = sum(len(got & wanted) for got, wanted in zip(found, exact, strict=False)) / max(1, sum(map(len, exact)))
         floor = f"p50 {percentile(delays, 50):.1f} ms; bare round trip {bare:.1f} ms"
-        yield Figure(f"HTTP search{name}, {label}, p95", percentile(delays, 95), "ms", floor=floor)
+        yield Figure(f"HTTP search{name}, {label}, p95", percentile(delays, 95), "ms", at_most=most, floor=floor)
         yield Figure(f"share of exact search's top 10{name}, {label}", share, "", at_least=0.95)
 
 

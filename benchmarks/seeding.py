@@ -1,7 +1,7 @@
 """Large stores, written straight into Postgres as if Rumen had handled them. Embedding a million would take hours.
 
 A memory's terms are its real ones. Its vector is the sum of its two sentences' real vectors, at unit length.
-One memory in five is in a made-up insight, and there are no links.
+One memory in five is in a made-up insight, which search does not find. There are no links.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ import psycopg
 from benchmarks import corpus
 from benchmarks.lab import CAPS_LIFTED, Lab, Running, until
 from rumen.db.literals import literal
-from rumen.db.sql import blocks
+from rumen.db.sql import blocks, load_sql
 from rumen.engine import remask
 from rumen.insights import reweigh
 from rumen.insights.rules.templates import outline
@@ -36,11 +36,15 @@ _SQL = blocks(Path(__file__).with_suffix(".sql"), "name")
 @contextmanager
 def seeded_stack(lab: Lab, name: str, spaces: Iterable[str], projects: int) -> Iterator[Running]:
     """With one memory for each of `spaces`."""
-    with tempfile.TemporaryDirectory() as folder, _uncaptured(lab, (lab.keep or Path(folder)) / name) as stack:
-        if not (done := stack.settings.home / "seeded").exists():
-            _fill(lab, stack, spaces, projects)
-            done.touch()
-        yield stack
+    with tempfile.TemporaryDirectory() as folder:
+        done = (lab.keep or Path(folder)) / name / "seeded"
+        if done.parent.exists() and not done.exists():
+            raise RuntimeError(f"The seeding of {done.parent} was cut short. Delete that folder.")
+        with _uncaptured(lab, done.parent) as stack:
+            if not done.exists():
+                _fill(lab, stack, spaces, projects)
+                done.touch()
+            yield stack
 
 
 @contextmanager
@@ -92,6 +96,9 @@ def _fill(lab: Lab, stack: Running, spaces: Iterable[str], projects: int) -> Non
                 copy.write_row((number, space, project, at, text, *indexed))
         with _without_indexes(conn):
             conn.execute(_SQL["fill"])
+        first = conn.execute("SELECT id, hash FROM rumen.documents LIMIT 1").fetchone()
+        if conn.execute(load_sql("source/items")["hashes"], {"ids": [first[0]]}).fetchone() != first:
+            raise RuntimeError("The hash in seeding.sql is no longer Rumen's, which would handle every row again.")
         conn.execute(_SQL["finish_duties"], [[remask.NAME, reweigh.NAME]])
         conn.execute("VACUUM ANALYZE")
         conn.execute("CHECKPOINT")

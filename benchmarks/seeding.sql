@@ -11,7 +11,7 @@ WHERE NOT indisprimary
   AND indrelid = ANY ('{public.memory_items, rumen.documents, rumen.vectors_local, rumen.outcomes}'::regclass[])
 
 -- name: fill
--- The hash is that of the fragment `memories`. If they came to differ, Rumen would handle every row again.
+-- The hash is that of the fragment `memories`.
 SET LOCAL session_replication_role = replica;
 CREATE TEMPORARY VIEW seeded AS
 SELECT *, md5(number::text)::uuid AS id,

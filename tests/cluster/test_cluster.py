@@ -16,7 +16,7 @@ from rumen.stream.capture.provision import migrate_store
 from tests.cluster.brokers import Brokers
 from tests.cluster.standby import Pair
 from tests.faults.faults import losing_notices
-from tests.faults.run import run
+from tests.faults.run import run, settle
 
 pytestmark = pytest.mark.timeout(900)
 say = partial(print, flush=True)
@@ -67,7 +67,7 @@ def test_no_change_is_lost_when_postgres_fails_over_to_a_standby(tmp_path):
         """Debezium has then read further than the new primary has ever written."""
         pair.add_standby(synchronous=False)
         with losing_notices(rig), rig.writer.turn:
-            rig.catch_up(every_stage=True)
+            settle(rig)
             pair.await_standby()
             pair.stop_standby()
             for _ in range(10):

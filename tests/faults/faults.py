@@ -151,8 +151,10 @@ def interrupt_redo(rig: Rig, chance: random.Random):
         rig.until(lambda: command.poll() is not None or rig.sql(under_way), "the redo did not begin")
         if command.poll():
             raise NoRecoveryError(f"the redo was refused: {command.stderr.read()}")
+        was_over = command.poll() == 0
         command.kill()
     kill_worker(rig, chance)
+    return "it was over before it could be interrupted" if was_over else None
 
 
 FAULTS = {

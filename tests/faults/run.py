@@ -17,6 +17,7 @@ from tests.support.kafka import records
 CALLS_PER_FAULT = 15
 # The share of faults that strike before the last has been recovered from.
 _OVERLAPPING = 0.2
+_LAST_EVENT = "SELECT count(*), max(revision) FROM rumen.events"
 _UNSETTLED = {
     "a redo did not finish": "rumen.replay_steps WHERE result IS NULL",
     "paid work did not settle": "rumen.tasks WHERE state NOT IN ('parked', 'failed')",
@@ -46,8 +47,7 @@ def run(
             _inflict(rig, [(name, faults[name]) for name in names], random.Random(seed), say)
             _press_on_the_cap(rig)
             rig.writer.finish()
-            _settle(rig)
-            findings = checker.wrong_effects(rig.sql, SCENES[scene].table) + _check_events(rig)
+            findings = _check_at_rest(rig, SCENES[scene].table)
         except NoRecoveryError as error:
             findings = [str(error)]
         rig.writer.finish()
@@ -89,7 +89,7 @@ def _press_on_the_cap(rig: Rig):
         rig.until(lambda before=before: rig.sql(refused) or rig.sql(booked) != before, "no model call was made")
 
 
-def _settle(rig: Rig):
+def settle(rig: Rig):
     """Each of these may give work to the others, so the last look is at all of them together."""
     rig.catch_up(every_stage=True)
     for failure, rows in _UNSETTLED.items():
@@ -97,6 +97,16 @@ def _settle(rig: Rig):
     rig.catch_up(every_stage=True)
     anything = " UNION ALL ".join(f"SELECT 1 FROM {rows}" for rows in _UNSETTLED.values())
     rig.until(lambda: not rig.sql(anything), "the work did not settle")
+
+
+def _check_at_rest(rig: Rig, table: str) -> list[str]:
+    """The workers still run, so a check counts only if no event was recorded while it read."""
+    while True:
+        before = rig.sql(_LAST_EVENT)
+        settle(rig)
+        findings = checker.wrong_effects(rig.sql, table) + _check_events(rig)
+        if rig.sql(_LAST_EVENT) == before:
+            return findings
 
 
 def _check_events(rig: Rig) -> list[str]:

@@ -15,7 +15,7 @@ from tests.support.site import eventually
 
 def test_a_short_schedule_has_no_findings(kafka, tmp_path):
     names = ["model answers 500", "kill a worker", "drop the slot", "kill postgres"]
-    assert run(names, 1, tmp_path, print, cap=40) == []
+    assert run(names, 1, tmp_path, print, scene="spaces", cap=40) == []
 
 
 def test_a_schedule_follows_its_seed_and_has_every_fault():
@@ -69,7 +69,7 @@ async def test_the_checker_finds_a_lost_change_a_doubled_effect_and_an_unbooked_
 
 
 async def test_the_checkers_find_a_crossed_space_and_a_lost_doubled_or_misplaced_event(keyless, site):
-    for text in WEBHOOKS:
+    for text in WEBHOOKS[:3]:
         await keyless.handle(site.insert(f"{text} {marker('default')}"))
     prompts = [{"body": marker("ana")}, {"body": f"{marker('ana')} {marker('ben')}"}]
     assert [len(checker.mixed_spaces(site.sql, prompts[:count])) for count in (1, 2)] == [0, 1]

@@ -207,29 +207,34 @@ async def test_a_drain_finishes_the_running_batch_and_starts_no_other(start):
     assert (rig.batches, rig.acked) == ([[0]], [0])
 
 
-async def test_an_idle_worker_starts_on_its_own_notice_and_acks_the_copy_only_afterwards(start):
+async def test_an_idle_worker_starts_on_its_own_notice_and_still_handles_the_copy(start):
     rig = start()
-    assert rig.dispatcher.offer(Notice(offset=9), True) is None
+    assert rig.dispatcher.offer(Notice(offset=9)) is None
     await rig.deliver(Event(rig, 0, partition=3))
-    assert rig.dispatcher.offer(Notice(offset=9), True) is None
+    assert rig.dispatcher.offer(Notice(offset=9)) is None
     await rig.finish(0)
 
-    assert rig.dispatcher.offer(Notice(offset=1), True) == 3
-    assert rig.dispatcher.offer(Notice(offset=9), True) is None
+    assert rig.dispatcher.offer(Notice(offset=1)) == 3
+    assert rig.dispatcher.offer(Notice(offset=9)) is None
     await rig.deliver(Event(rig, 1, partition=3))
     assert (rig.batches, rig.acked) == ([[0], [1]], [0])
     await rig.finish(1)
-    assert (rig.batches, rig.acked) == ([[0], [1]], [0, 1])
+    assert (rig.batches, rig.acked) == ([[0], [1], [1]], [0])
+    await rig.finish(1)
+    assert rig.acked == [0, 1]
 
     rig.dispatcher.forget_partitions()
-    assert rig.dispatcher.offer(Notice(offset=9), True) is None
+    assert rig.dispatcher.offer(Notice(offset=9)) is None
 
 
-async def test_a_record_that_only_looks_like_an_offered_notice_is_handled(start):
+async def test_a_stop_waits_for_a_notice_that_was_just_taken_and_takes_no_more(start):
     rig = start()
     await rig.deliver(0)
     await rig.finish(0)
-    assert rig.dispatcher.offer(Notice(offset=1), False) == 0
-    await rig.deliver(1)
+    stop = asyncio.create_task(rig.dispatcher.drain())
+    assert rig.dispatcher.offer(Notice(offset=1)) == 0
+    await settle()
+    assert not stop.done()
     await rig.finish(1)
-    assert (rig.batches, rig.acked) == ([[0], [1], [1]], [0])
+    await stop
+    assert rig.dispatcher.offer(Notice(offset=2)) is None

@@ -97,8 +97,9 @@ class Store:
             try:
                 yield conn
             except psycopg.errors.ReadOnlySqlTransaction as error:
-                # As during a failover. A new connection may reach the new primary, where this one never will.
-                await conn.close()
+                # As during a failover. New connections may reach the new primary, where these never will.
+                for pool in self._pools.values():
+                    await pool.drain()
                 raise psycopg.OperationalError("the store is read-only just now") from error
             except psycopg.DatabaseError as error:
                 if error.sqlstate == _UNFIT_MAPPING:

@@ -67,8 +67,7 @@ class Dispatcher(Generic[Notice]):
         self._failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._busy_since: dict[int, float] = {}
         self._stopping = False
-        self._offered: tuple[Notice, bool, Event] | None = None
-        self._handled_early: Notice | None = None
+        self._offered: tuple[Notice, Event] | None = None
 
     @property
     def _consumer(self) -> Consumer:
@@ -85,17 +84,17 @@ class Dispatcher(Generic[Notice]):
     def busy_partitions(self) -> set[TP]:
         return {tp for tp, state in self._partitions.items() if state.waiting or state.started}
 
-    def offer(self, notice: Notice, has_copy: bool) -> int | None:
+    def offer(self, notice: Notice) -> int | None:
         """Starts on this worker's own notice at once, if idle, which spares it the way to the broker and back.
 
-        Returns a partition that this worker reads, or None if it declines. With `has_copy` the caller sends the notice
-        there too, and that record is acked only once this has been handled.
+        Returns a partition that this worker reads, or None if it declines. A copy that is sent there is handled as any
+        record is, and finds the work done.
         """
         if self._stopping or self._offered or self._busy_since or self.busy_partitions():
             return None
         # It has had a record from each of these since the last rebalance.
         for partition, state in self._partitions.items():
-            self._offered = notice, has_copy, state.latest
+            self._offered = notice, state.latest
             self._arrived.set()
             return partition.partition
         return None
@@ -130,7 +129,7 @@ class Dispatcher(Generic[Notice]):
 
     async def drain(self) -> None:
         self._stopping = True
-        while self._busy_since:
+        while self._busy_since or self._offered:
             await asyncio.sleep(0.02)
 
     async def _accept(self, event: Event) -> None:
@@ -162,9 +161,8 @@ class Dispatcher(Generic[Notice]):
     async def _work(self, slot: int) -> None:
         while True:
             if self._offered:
-                (notice, has_copy, latest), self._offered = self._offered, None
+                (notice, latest), self._offered = self._offered, None
                 await self._run(slot, latest, partial(self._handle, [notice]))
-                self._handled_early = notice if has_copy else None
             elif batch := [] if self._stopping else self._take():
                 events = [event for _, event in batch]
                 await self._run(slot, events[-1], partial(self._process, events))
@@ -212,9 +210,6 @@ class Dispatcher(Generic[Notice]):
                 notices.append(self._notice_type.model_validate_json(event.message.value or b""))
             except ValidationError:
                 await self._bury(event)
-        if self._handled_early in notices:
-            notices.remove(self._handled_early)
-            self._handled_early = None
         if notices:
             await self._handle(notices)
 

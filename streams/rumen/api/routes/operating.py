@@ -96,7 +96,7 @@ async def lag(watch: Watcher) -> list[StageLag]:
     return found.lag
 
 
-@router.get("/lag/history", summary="Show each stage's lag over the last minutes", name="lag_history")
+@router.get("/lag/history", summary="Show the stream's and the model's lag over the last minutes", name="lag_history")
 async def past_lag(rumen: WholeStore, minutes: Annotated[int, Query(ge=1, le=KEPT_MINUTES)] = 10) -> list[Sample]:
     """A worker takes a sample every 10 seconds, so there is none for a time with no worker. `at` is Unix time."""
     async with rumen.transaction() as conn:

@@ -31,7 +31,7 @@ _CLOUD_EVENT = [("content-type", b"application/cloudevents+json; charset=UTF-8")
 Headers = list[tuple[str, bytes]]
 Produce = Callable[[str, bytes, int, int, bytes | None, Headers], Awaitable[Awaitable[object]]]
 """Takes a topic, a value, a partition, a time in ms, a key and headers; enqueues; and returns the delivery."""
-Offer = Callable[[Any, bool], int | None]
+Offer = Callable[[Any], int | None]
 """`Dispatcher.offer`."""
 
 
@@ -54,18 +54,19 @@ class KafkaNotifier:
             for batch in chunked(ids, ROWS_PER_RECORD)
         ]
         if live:
-            await self.send(self._topics.live, notices, self._offer(self._topics.live, notices, has_copy=True))
+            # Sent even if it is taken, since only the topic holds it should this worker die.
+            await self.send(self._topics.live, notices, self._offer(self._topics.live, notices))
         else:
             await self.send(self._topics.bulk, notices)
 
-    def _offer(self, topic: Topic, notices: Sequence[BaseModel], *, has_copy: bool) -> int | None:
+    def _offer(self, topic: Topic, notices: Sequence[BaseModel]) -> int | None:
         """Only a lone one: several are better spread over the workers."""
         offer = self.shortcuts.get(topic.name)
-        return offer(notices[0], has_copy) if offer and len(notices) == 1 else None
+        return offer(notices[0]) if offer and len(notices) == 1 else None
 
     async def _wake(self, topic: Topic, notices: Sequence[BaseModel]) -> None:
         """For work that Postgres holds, and that the gate's timer finds again if this worker dies."""
-        if self._offer(topic, notices, has_copy=False) is None:
+        if self._offer(topic, notices) is None:
             await self.send(topic, notices)
 
     async def send_steps(self, steps: Sequence[ReplayStep]) -> None:

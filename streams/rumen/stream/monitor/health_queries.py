@@ -42,7 +42,7 @@ async def gauges(conn: Connection, slot: str) -> Gauges:
 
 async def model_work_ages(conn: Connection) -> dict[str, float]:
     """In seconds, of the oldest task at `gate` and at `calls`."""
-    return {row["stage"]: row["seconds"] for row in await fetch(conn, _SQL["model_work"])}
+    return (await fetch(conn, _SQL["model_work"]))[0]
 
 
 async def backlog(conn: Connection) -> list[Backlog]:

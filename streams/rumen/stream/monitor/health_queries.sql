@@ -8,10 +8,9 @@ FROM rumen.pulse LEFT JOIN pg_replication_slots ON slot_name = %(slot)s AND data
 
 -- name: model_work
 -- Work on hold may be as large as the store, and this does not read it.
-SELECT stage, coalesce(extract(epoch FROM now() - min(created_at)), 0)::float8 AS seconds
-FROM (VALUES ('gate', 'queued'), ('calls', 'admitted'), ('calls', 'running')) moving (stage, state)
-LEFT JOIN LATERAL (SELECT created_at FROM rumen.tasks WHERE state = moving.state OFFSET 0) t ON true
-GROUP BY stage
+SELECT coalesce(extract(epoch FROM now() - min(created_at) FILTER (WHERE state = 'queued')), 0)::float8 AS gate,
+       coalesce(extract(epoch FROM now() - min(created_at) FILTER (WHERE state <> 'queued')), 0)::float8 AS calls
+FROM rumen.tasks WHERE state IN ('queued', 'admitted', 'running')
 
 -- name: backlog
 SELECT CASE WHEN state IN ('admitted', 'running') THEN 'calls' WHEN state = 'queued' THEN 'gate' ELSE state END AS stage,

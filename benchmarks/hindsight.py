@@ -43,25 +43,25 @@ _BEST = {
 }
 
 
-# Each with its unit, and whether more is better.
+# Each with its unit, whether more is better, and how many times better Rumen should be.
 _SHARED = {
-    "turns made searchable": ("turns/s", True),
-    "evidence recall@10": ("", True),
-    "search, p95": ("ms", False),
-    "memory with every server, after that": ("MiB", False),
-    "start-up": ("s", False),
-    "write to insight, p50": ("ms", False),
-    "write to insight, p95": ("ms", False),
+    "turns made searchable": ("turns/s", True, 3),
+    "evidence recall@10": ("", True, 1),
+    "search, p95": ("ms", False, 3),
+    "memory with every server, after that": ("MiB", False, 2),
+    "start-up": ("s", False, 2),
+    "write to insight, p50": ("ms", False, 2.5),
+    "write to insight, p95": ("ms", False, 2.5),
 }
 
 
 def measure(lab: Lab) -> Iterator[Figure]:
-    conversations, count = recall.load_conversations(lab), lab.size(40, 3)
+    conversations, count = recall.load_conversations(lab), lab.size(60, 3)
     ours, theirs = list(_rumen(lab, conversations, count)), list(_hindsight(lab, conversations, count))
-    for (name, (unit, more_is_better)), our, their in zip(_SHARED.items(), ours, theirs, strict=True):
+    for (name, (unit, more_is_better, least)), our, their in zip(_SHARED.items(), ours, theirs, strict=True):
         advantage = our / their if more_is_better else their / our
         floor = f"Rumen {our:.4g}, Hindsight {their:.4g} {unit}"
-        yield Figure(name, advantage, "times better", at_least=2 if unit else 1, floor=floor)
+        yield Figure(name, advantage, "times better", at_least=least, floor=floor)
 
 
 def _rumen(lab: Lab, conversations: Sequence[dict], count: int) -> Iterator[float]:
@@ -73,6 +73,8 @@ def _rumen(lab: Lab, conversations: Sequence[dict], count: int) -> Iterator[floa
         yield resources.pss_mib(resources.processes(stack))
         stack.rumen("down")
         yield milliseconds(lambda: stack.rumen("up", "--detach", env=lab.model.env | CAPS_LIFTED)) / 1000
+    # In an empty store, as Hindsight's is. Given a model, the first would be busy reading all those turns.
+    with lab.stack(lab.model.env | CAPS_LIFTED) as stack:
         yield from (figure.value for figure in lone_memories(stack, count, "", p50=None, p95=None))
 
 

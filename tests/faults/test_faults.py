@@ -85,5 +85,5 @@ async def test_the_checkers_find_a_crossed_space_and_a_lost_doubled_or_misplaced
     site.sql("UPDATE rumen.events SET type = 'rumen.insight.created' WHERE type ~ 'insight'")
     assert event_checker.misrecorded(site.sql) == ["1 events are doubled or out of place"]
 
-    site.sql("UPDATE rumen_insights SET space = 'ana'")
+    site.sql("UPDATE rumen_insights SET space = 'ana', insight_text = %s", [marker("default")])
     assert len(checker.wrong_effects(site.sql)) == len(checker.mixed_spaces(site.sql, [])) == 1

@@ -1,10 +1,13 @@
 import asyncio
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 
+from rumen.db import pool
 from rumen.db.connection import fetch_column
 from rumen.db.pool import _OTHER_CONNECTIONS, TRANSIENT_ERRORS, lock_derived, open_store
 from rumen.engine.paid.calls import run_call
@@ -91,3 +94,19 @@ async def test_a_read_only_store_is_waited_for_on_a_new_connection_and_fails_no_
             await until_it_works(partial(handle_rows, live=True), ctx, "memory_items", [memory_id])
     assert keyless.outcome(memory_id, "relate")
     assert site.sql("SELECT id FROM rumen.dead_letters") == []
+
+
+async def test_other_work_gives_way_only_to_a_live_transaction_and_not_for_ever(store, monkeypatch):
+    async def pauses():
+        with monkeypatch.context() as patched:
+            patched.setattr(pool, "asyncio", counting := SimpleNamespace(sleep=AsyncMock()))
+            await store.within("another").give_way()
+        return counting.sleep.await_count
+
+    async with store.transaction():
+        assert await pauses() == 0
+    with suppress(ZeroDivisionError):
+        async with store.transaction(live=True):
+            assert await pauses() == 20
+            raise ZeroDivisionError
+    assert await pauses() == 0

@@ -35,6 +35,7 @@ _LIVE_CONNECTIONS = 3
 _OTHER_CONNECTIONS = 5
 _SESSION_SECONDS = 30 * 86_400
 _MOST_PLANS = 200
+_TIMES_TO_GIVE_WAY, _GIVE_WAY_SECONDS = 20, 0.005
 # A plan that was made for small tables stays in use while they grow, until they are next analysed.
 _KEPT_PLANS = "SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_seqscan = off;"
 # What `rumen.mapped_row` raises.
@@ -53,6 +54,7 @@ class Store:
         self._servers: list[Server] = []
         self._after_commit: dict[Connection, list[Callable[[], None]]] = {}
         self._live: dict[Connection, bool] = {}
+        self._hurrying: set[object] = set()
         self._begin = (
             "BEGIN ISOLATION LEVEL READ COMMITTED;"
             f"SET LOCAL statement_timeout = {settings.db_query_timeout_ms};"
@@ -84,6 +86,9 @@ class Store:
         plan for all values.
         """
         async with AsyncExitStack() as exits:
+            if live:
+                self._hurrying.add(exits)
+                exits.callback(self._hurrying.remove, exits)
             try:
                 conn = await exits.enter_async_context(self._begun(durable, live))
             except PoolTimeout:
@@ -112,6 +117,15 @@ class Store:
                 del self._after_commit[conn], self._live[conn]
         for callback in callbacks:
             callback()
+
+    async def give_way(self) -> None:
+        """Waits briefly while a live transaction is open. Call it with no lock held, before using the processor.
+
+        Live work makes a hundred round trips, and each would otherwise wait for the event loop.
+        """
+        for _ in range(_TIMES_TO_GIVE_WAY):
+            if self._hurrying:
+                await asyncio.sleep(_GIVE_WAY_SECONDS)
 
     def is_live(self, conn: Connection) -> bool:
         """As its open `transaction` was asked for."""

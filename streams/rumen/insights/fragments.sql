@@ -9,6 +9,14 @@
                        FROM unnest(i.source_memory_ids) id) origin (id, version)
           WHERE NOT @intact) END)
 
+-- fragment: counted_insights
+-- The caller's, in a project or in all. Checking every source would take seconds in a large store, and a number shows
+-- no text. So past the newest 1,000, one that a worker has yet to withdraw still counts.
+(SELECT * FROM (
+     SELECT id, acted_upon, projects, source_memory_ids, row_number() OVER (ORDER BY created_at DESC) AS place
+     FROM public.rumen_insights WHERE space = @space AND @is_about_project) i
+ WHERE CASE WHEN place > 1000 THEN true ELSE @insight_is_intact END)
+
 -- fragment: is_dismissed
 -- Over an insight `i`: a person has dismissed it, or one that it is like.
 EXISTS (SELECT FROM rumen.dismissed WHERE id IN (i.id, (SELECT like_id FROM rumen.patterns WHERE id = i.id)))

@@ -1,6 +1,6 @@
 """Applies the rule of `insights/rules/judging.py` to signals, fetching what it has to compare. It writes nothing."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 from uuid import UUID
@@ -63,11 +63,18 @@ class Comparables:
 
 
 async def decide(
-    conn: Connection, embedder: EmbedderName, thresholds: Thresholds, findings: Sequence[Finding], groups: Groups
+    conn: Connection,
+    embedder: EmbedderName,
+    thresholds: Thresholds,
+    findings: Sequence[Finding],
+    groups: Groups,
+    give_way: Callable[[], Awaitable[None]] | None,
 ) -> list[Decided]:
     """Judges each signal in turn, and changes `groups` to match."""
     notes, decided = Comparables(conn, embedder), []
     for found in findings:
+        if give_way:
+            await give_way()
         signal, judgement = found.signal, await _judge(notes, found, groups, thresholds)
         together = [notes.read[key] for key in judgement.strengths]
         founder = max(together, key=lambda each: each.place).id if together else signal.id

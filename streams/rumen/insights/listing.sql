@@ -50,8 +50,8 @@ WHERE EXISTS (
 ORDER BY size DESC, project LIMIT %(limit)s
 
 -- name: counts
-SELECT @kind_of_insight AS kind, @mark_of_insight AS mark, count(*) AS count FROM public.rumen_insights i
-WHERE space = @space AND @is_about_project AND @insight_is_intact GROUP BY 1, 2 ORDER BY 1, 2
+SELECT @kind_of_insight AS kind, @mark_of_insight AS mark, count(*) AS count FROM @counted_insights i
+GROUP BY 1, 2 ORDER BY 1, 2
 
 -- name: occurrences
 SELECT i.id AS insight, d.project, (d.created_at AT TIME ZONE 'UTC')::date AS day, count(*) AS count

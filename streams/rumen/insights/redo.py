@@ -76,7 +76,7 @@ async def _regroup(ctx: Context, ids: Sequence[UUID]) -> Regrouped:
     for batch in chunked((each.id for each in signals if each.id in regrouping.signals), _BATCH):
         async with ctx.store.transaction() as conn:
             findings = await earlier(conn, embedder, batch)
-            decided += await decide(conn, embedder, thresholds, findings, regrouping.groups)
+            decided += await decide(conn, embedder, thresholds, findings, regrouping.groups, ctx.store.give_way)
     hashes = {key: version for each in decided for key, version in each.hashes.items()}
     results = {each.outcome.id: each.outcome for each in decided}
     hashes |= {key: each.hash for key, each in results.items()}

@@ -37,7 +37,7 @@ async def relate(ctx: Context, ids: Sequence[UUID], *, live: bool) -> None:
         around = [found.with_more(ahead.get(found.signal.id, ())) for found in findings]
         involved = {key for found in around for key in (found.signal.id, *found.neighbours, *found.summaries)}
         groups = Groups.of(await patterns.memberships(conn, involved, FOUNDERS))
-        decided = await decide(conn, embedder, thresholds, around, groups)
+        decided = await decide(conn, embedder, thresholds, around, groups, None if live else ctx.store.give_way)
 
     async with ctx.store.transaction(live=live) as conn:
         await lock_derived(conn, {found.signal.space for found in findings})

@@ -9,8 +9,7 @@ WHERE @insight_is_intact
 ORDER BY claim DESC, id LIMIT %(limit)s
 
 -- name: totals
-SELECT (SELECT count(*) FROM public.rumen_insights i WHERE space = @space AND @is_news AND @is_about_project
-          AND @insight_is_intact) AS unseen_insights,
+SELECT (SELECT count(*) FROM @counted_insights i WHERE @is_news) AS unseen_insights,
        (SELECT count(*) FROM public.rumen_questions LEFT JOIN rumen.questions q USING (id)
         WHERE space = @space AND answered_at IS NULL AND @is_about_project
           AND @question_is_intact AND NOT @question_is_dismissed) AS open_questions,

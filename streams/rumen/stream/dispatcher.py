@@ -77,10 +77,6 @@ class Dispatcher(Generic[Notice]):
     def seconds_on_oldest_batch(self) -> float:
         return time.monotonic() - min(self._busy_since.values(), default=time.monotonic())
 
-    def began_within(self, seconds: float) -> bool:
-        """Whether a batch that began so recently is running."""
-        return any(time.monotonic() - since < seconds for since in self._busy_since.values())
-
     def reached(self) -> dict[TP, int]:
         """The offset that each partition has been read up to."""
         return {tp: state.expected for tp, state in self._partitions.items()}

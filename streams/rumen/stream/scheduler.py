@@ -18,8 +18,6 @@ from rumen.stream.urgent_forgets import WITHDRAWALS
 log = logger()
 
 _BEAT_SECONDS = 1
-# The duties of one beat would double the delay of a live memory that is on its way.
-_TIMES_TO_GIVE_WAY, _GIVE_WAY_SECONDS = 10, 0.01
 
 
 async def report(ctx: Context, *, ready: bool) -> None:
@@ -45,13 +43,8 @@ async def report(ctx: Context, *, ready: bool) -> None:
             await workers.make_due(conn, sweep.NAME)
 
 
-async def keep_up(
-    ctx: Context,
-    duties: Sequence[Duty],
-    is_ready: Callable[[], bool],
-    is_in_a_hurry: Callable[[], bool] = lambda: False,
-) -> None:
-    """The heartbeat renews all of this worker's leases. It gives way briefly while `is_in_a_hurry`."""
+async def keep_up(ctx: Context, duties: Sequence[Duty], is_ready: Callable[[], bool]) -> None:
+    """The heartbeat renews all of this worker's leases."""
     deferred = [*WITHDRAWALS, *(work for each in ctx.passes for work in each.deferred)]
     jobs = {duty.name: duty.run for duty in duties} | {work.kind: partial(poll, work) for work in deferred}
     unleased = [duty.name for duty in duties if not duty.seconds_between]
@@ -74,9 +67,7 @@ async def keep_up(
 
     async with asyncio.TaskGroup() as group:
         while True:
-            for _ in range(_TIMES_TO_GIVE_WAY):
-                if is_in_a_hurry():
-                    await asyncio.sleep(_GIVE_WAY_SECONDS)
+            await ctx.store.give_way()
             was_ready = is_ready()
             running = {name: task for name, task in running.items() if not task.done()}
             wanted = await until_it_works(beat, running)

@@ -47,8 +47,6 @@ _SCHEMA_SECONDS = 5
 _FLUSH_SECONDS = 1
 _DRAIN_SECONDS = 3
 _STOP_SECONDS = 4
-# No stage of a lone memory takes longer, unless it waits for a provider.
-_QUICK_BATCH_SECONDS = 0.05
 
 
 async def run_worker(settings: Settings) -> None:
@@ -174,17 +172,13 @@ async def _run_handlers(
     app: AppT, prepared: Awaitable[Context], dispatchers: Sequence[Dispatcher[Any]], app_started: asyncio.Event
 ) -> None:
     """Ends only by raising. Until it is ready, the agents only queue what they are given."""
-
-    def is_in_a_hurry() -> bool:
-        return any(each.began_within(_QUICK_BATCH_SECONDS) for each in dispatchers)
-
     ctx = await prepared
     await app_started.wait()
     log.info("ready")
     async with asyncio.TaskGroup() as group:
         group.create_task(watchdog.watch_event_loop())
         duties = [*DUTIES, HEAL, TRUNCATION, SEND_SWEPT, RECORD_LAG]
-        group.create_task(scheduler.keep_up(ctx, duties, lambda: not app.rebalancing, is_in_a_hurry))
+        group.create_task(scheduler.keep_up(ctx, duties, lambda: not app.rebalancing))
         for dispatcher in dispatchers:
             group.create_task(dispatcher.run())
 

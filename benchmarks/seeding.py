@@ -75,7 +75,7 @@ def _uncaptured(lab: Lab, home: Path) -> Iterator[Running]:
 def until_swept(stack: Running) -> None:
     """A worker's start has the whole store looked through."""
     with stack.connect() as conn:
-        until(lambda: conn.execute(_SQL["is_swept"]).fetchone(), timeout=3600, pause=0.2)
+        until(lambda: conn.execute(_SQL["is_swept"]).fetchone(), timeout=300, pause=0.2)
 
 
 def _fill(lab: Lab, stack: Running, spaces: Iterable[str], projects: int) -> None:

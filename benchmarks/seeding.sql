@@ -20,8 +20,11 @@ FROM staged;
 
 UPDATE rumen.installation SET embedder = 'local';
 INSERT INTO memory_items (id, content, space, project, created_at) SELECT id, text, space, project, created_at FROM seeded;
-INSERT INTO rumen.documents (id, kind, hash, space, project, created_at, text, source_type, copy_key, weights, terms, routine)
-SELECT id, 'memory', hash, space, project, created_at, text, 'fact', copy_key, weights, terms, false FROM seeded;
+INSERT INTO rumen.documents
+    (id, arrival, kind, hash, space, project, created_at, text, source_type, copy_key, weights, terms, routine)
+OVERRIDING SYSTEM VALUE
+SELECT id, number + 1, 'memory', hash, space, project, created_at, text, 'fact', copy_key, weights, terms, false FROM seeded;
+SELECT setval(pg_get_serial_sequence('rumen.documents', 'arrival'), count(*)) FROM staged;
 INSERT INTO rumen.vectors_local (id, arrival, created_at, kind, space, project, embedding)
 SELECT id, s.number + 1, created_at, 'memory', space, project, l2_normalize(a.embedding + b.embedding)
 FROM seeded s JOIN sentences a ON a.number = first JOIN sentences b ON b.number = second

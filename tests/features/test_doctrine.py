@@ -2,11 +2,13 @@
 
 import hashlib
 from contextlib import suppress
+from itertools import pairwise
 from uuid import uuid4
 
 import pytest
 
-from rumen.features.doctrine import review
+from rumen.db.pool import lock_derived
+from rumen.features.doctrine import review, scan
 from rumen.resources import shipped
 from tests.support.bench import open_bench
 from tests.support.notes import UNRELATED, WEBHOOKS
@@ -169,6 +171,44 @@ async def test_a_scan_compares_only_the_edges_of_its_own_clusters(keyless):
     await keyless.duty("mirror links")
     assert site.sql(noted, [far])
     assert keyless.linked == set(far)
+
+
+async def test_a_scan_stops_partway_along_a_chain_of_links_and_spares_the_cluster_that_it_cut(keyless, monkeypatch):
+    site = keyless.site
+    cluster = await scanned_cluster(keyless)
+    [before] = registry(site)
+    chain = [*await add_series(keyless, UNRELATED[:3]), cluster[0]]
+    for one, other in pairwise(chain):
+        add_edge(site, one, other, "relates_to")
+    await keyless.duty("mirror links")
+    keyless.linked.clear()
+
+    monkeypatch.setattr(scan, "_MOST_BEYOND_WINDOW", 3)
+    await scan.scan(keyless.ctx, chain[:1])
+    assert last_job(site)["pool_size"] == len(chain)
+    assert registry(site) == [before]
+
+    monkeypatch.undo()
+    await scan.scan(keyless.ctx, chain[:1])
+    assert last_job(site)["pool_size"] == len({*chain, *cluster})
+
+
+async def test_a_scan_neither_waits_nor_asks_for_another_space_and_the_daily_one_goes_round_all(site, model):
+    def drafted():
+        return sorted(row["space"] for row in registry(site) if row["status"] == "drafted")
+
+    async with open_bench(site, model.env | {"DOCTRINE_SCAN_MAX_LLM_CALLS": "1"}) as bench:
+        for texts in (EXPIRED, WEBHOOKS[:3]):
+            await add_series(bench, texts, space="ana")
+        await rescan(bench, ())
+        async with bench.ctx.store.transaction() as peer:
+            await lock_derived(peer, ["ana"])
+            await scanned_cluster(bench)
+        assert drafted() == ["ana", "default"]
+
+        await bench.duty("idle doctrine scan")
+        await bench.settle()
+    assert drafted() == ["ana", "ana", "default"]
 
 
 async def test_a_link_event_is_sent_only_by_a_commit(keyless):

@@ -24,7 +24,7 @@ async def _scan_if_idle(ctx: Context) -> None:
     from rumen.features.doctrine.scan import scan
 
     async with ctx.store.transaction() as conn:
-        idle = not await queries.scanned_within(conn, _IDLE_HOURS)
+        idle = not await queries.all_scanned_within(conn, _IDLE_HOURS)
     if idle:
         await scan(ctx, ())
 

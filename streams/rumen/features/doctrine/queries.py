@@ -161,9 +161,15 @@ async def set_status(
     await conn.execute(_SQL["set_status"], {"id": row_id, "status": status, "reason": reason, "by_model": by_model})
 
 
-async def undrafted(conn: Connection) -> list[Undrafted]:
-    """The rows that the model should look at, best first."""
-    return await fetch_as(conn, Undrafted, _SQL["undrafted"], {"least_members": LEAST_MEMBERS})
+async def spaces_around(conn: Connection, ids: Collection[UUID]) -> list[str]:
+    """Those of these memories, and of the rows that they are members of."""
+    return await fetch_column(conn, _SQL["spaces_around"], {"ids": list(ids)})
+
+
+async def undrafted(conn: Connection, spaces: Collection[str] | None) -> list[Undrafted]:
+    """The rows that the model should look at, best first. With None, in any space."""
+    values = {"least_members": LEAST_MEMBERS, "spaces": None if spaces is None else list(spaces)}
+    return await fetch_as(conn, Undrafted, _SQL["undrafted"], values)
 
 
 async def record_job(conn: Connection, job: Job, asking_for: Collection[UUID] = ()) -> None:
@@ -178,8 +184,8 @@ async def count_call(conn: Connection, row_id: UUID) -> None:
     await conn.execute(_SQL["count_call"], {"id": row_id})
 
 
-async def scanned_within(conn: Connection, hours: int) -> bool:
-    return bool((await fetch_column(conn, _SQL["scanned_within"], {"hours": hours}))[0])
+async def all_scanned_within(conn: Connection, hours: int) -> bool:
+    return bool((await fetch_column(conn, _SQL["all_scanned_within"], {"hours": hours}))[0])
 
 
 async def read(

@@ -63,6 +63,11 @@ SET title = CASE WHEN %(keep_title)s THEN title END, doctrine_text = NULL, evide
     status = CASE WHEN status = 'drafted' THEN 'candidate' ELSE status END
 WHERE id = %(id)s
 
+-- name: spaces_around
+SELECT space FROM rumen.documents WHERE id = ANY (%(ids)s::uuid[])
+UNION
+SELECT space FROM public.doctrine_registry WHERE cluster_member_ids && %(ids)s::uuid[]
+
 -- name: undrafted
 -- Best first. A draft stands for 30 days, however its cluster grows.
 SELECT id, r.space, cardinality(r.projects) + ln(cardinality(r.cluster_member_ids) + 1) AS merit,
@@ -70,6 +75,7 @@ SELECT id, r.space, cardinality(r.projects) + ln(cardinality(r.cluster_member_id
 FROM public.doctrine_registry r LEFT JOIN rumen.doctrines d USING (id)
 LEFT JOIN rumen.tasks t ON t.pass = 'doctrine' AND t.key = r.id
 WHERE r.status IN ('candidate', 'drafted') AND r.origin = 'doctrine-scan' AND t.state IS DISTINCT FROM 'failed'
+  AND (%(spaces)s::text[] IS NULL OR r.space = ANY (%(spaces)s))
   AND (r.doctrine_text IS NULL OR (d.outgrown AND NOT (d.returned AND d.sources = '{}')
                                    AND coalesce(r.synthesized_at < now() - interval '30 days', true)))
   AND (SELECT count(*) FROM rumen.documents WHERE id = ANY (r.cluster_member_ids)) >= %(least_members)s
@@ -106,8 +112,12 @@ VALUES ('schedule', CASE WHEN %(error_message)s::text IS NULL THEN 'done' ELSE '
         %(candidates_reinforced)s, %(component_histogram)s, %(note)s, %(error_message)s, now(), now())
 RETURNING id
 
--- name: scanned_within
-SELECT EXISTS (SELECT FROM public.doctrine_jobs WHERE started_at > now() - make_interval(hours => %(hours)s))
+-- name: all_scanned_within
+-- With one space, any scan will do. With several, only one that had no memories has been round them all.
+SELECT EXISTS (
+    SELECT FROM public.doctrine_jobs
+    WHERE started_at > now() - make_interval(hours => %(hours)s)
+      AND (pool_size = 0 OR (SELECT min(space) IS NOT DISTINCT FROM max(space) FROM public.doctrine_registry)))
 
 -- name: read
 SELECT * FROM @doctrine r

@@ -30,15 +30,18 @@ log = logger("doctrine")
 _COHESION, _COHESION_OF_TERMS = 0.5, 0.3
 # From this cosine on, two OpenAI centroids stand for one doctrine.
 _SAME = 0.9
+# Links can chain through most of a large store. A cohesive group lies within a few of them.
+_MOST_BEYOND_WINDOW = 2_000
 
 
 @dataclass(frozen=True)
 class _Region:
-    """A window's memories and all that their links lead to."""
+    """A window's memories and those that their links lead to, nearest first."""
 
     embedder: EmbedderName
     scale: Scale
-    reached: Collection[UUID]
+    settled: Collection[UUID]
+    """Those whose groups it can tell: all, unless it had to stop short of where the links end."""
     members: Sequence[Member]
     links: Collection[Link]
     marks: Collection[int]
@@ -57,13 +60,15 @@ class _Region:
 
 
 async def scan(ctx: Context, memories: Collection[UUID]) -> None:
-    """One job for the clusters of these memories."""
+    """One job for the clusters of these memories. With none, it asks for the drafts that any space is due."""
     async with ctx.store.transaction() as conn:
-        region = await _explore(conn, memories)
+        region = await _explore(ctx, conn, memories)
+        touched = {*region.settled, *(each.id for each in region.members)}
+        spaces = await queries.spaces_around(conn, touched) if memories else None
     points, found = await asyncio.to_thread(_cluster, region)
 
     async with ctx.store.transaction() as conn:
-        await lock_derived(conn, None)
+        await lock_derived(conn, spaces)
         # After a rebalance, another worker may have scanned them since.
         if region.marks and not await links.clear_marks(conn, region.marks):
             return
@@ -75,31 +80,31 @@ async def scan(ctx: Context, memories: Collection[UUID]) -> None:
             component_histogram=dict(found.component_sizes),
         )
         await _register(conn, region, points, found.groups, job)
-        asked = await _ask_for_drafts(ctx, conn, job)
+        asked = await _ask_for_drafts(ctx, conn, spaces, job)
         await queries.record_job(conn, job, asked)
     if asked and ctx.writer:
         await ctx.notifier.wake_gate()
     log.info("scanned", memories=job.pool_size, new=job.candidates_drafted, grown=job.candidates_reinforced)
 
 
-async def _explore(conn: Connection, start: Collection[UUID]) -> _Region:
+async def _explore(ctx: Context, conn: Connection, start: Collection[UUID]) -> _Region:
     reached: set[UUID] = set()
     found: set[Link] = set()
     marks: list[int] = []
-    frontier = set(start)
-    while frontier:
+    frontier, changed = set(start), list[UUID]()
+    while frontier and len(reached) < len(start) + _MOST_BEYOND_WINDOW:
         reached |= frontier
         changed = await links.mirror_owners(conn, frontier)
         # Read before the links, so that a link made meanwhile keeps its mark.
         marks += await links.marks(conn, frontier)
         around = await links.around(conn, frontier)
         found.update(around)
-        frontier = {end for link in around if not link.opposed for end in (link.low, link.high)}.union(
-            changed
-        ) - reached
+        frontier = {*changed, *(end for link in around if not link.opposed for end in (link.low, link.high))} - reached
+    # These have just been marked, and are out of this scan's reach.
+    ctx.announce_links(conn, frontier.intersection(changed))
     embedder = await vectors.embedder_in_use(conn) or "none"
     members = await queries.members(conn, embedder, reached)
-    return _Region(embedder, await scale_of(conn, embedder), reached, members, found, marks)
+    return _Region(embedder, await scale_of(conn, embedder), start if frontier else reached, members, found, marks)
 
 
 def _cluster(region: _Region) -> tuple[dict[UUID, Vector], rules.Clustering]:
@@ -114,7 +119,7 @@ async def _register(
     # A member may have been edited or withdrawn since it was read.
     now = await documents.hashes(conn, [member for group in groups for member in group])
     current = {member.id: member for member in region.members if now.get(member.id) == member.hash}
-    await _prune(conn, region, set(region.reached) - current.keys())
+    await _prune(conn, region, set(region.settled) - current.keys())
     for group in groups:
         members = sorted((current[key] for key in group if key in current), key=lambda each: (each.created_at, each.id))
         if qualifies(members):
@@ -168,10 +173,10 @@ def _stands_for(row: RegistryRow, group: Collection[UUID]) -> bool:
     return len(set(row.members).intersection(group)) >= min(2, len(row.members))
 
 
-async def _ask_for_drafts(ctx: Context, conn: Connection, job: Job) -> list[UUID]:
+async def _ask_for_drafts(ctx: Context, conn: Connection, spaces: Collection[str] | None, job: Job) -> list[UUID]:
     """The cap is for each space. Drafts that an earlier scan asked for, and that still wait, count against it."""
     asking: dict[UUID, float] = {}
-    for undrafted in batches_apart(await queries.undrafted(conn), lambda each: each.space):
+    for undrafted in batches_apart(await queries.undrafted(conn, spaces), lambda each: each.space):
         unasked = [each for each in undrafted if not each.asked]
         room = max(0, ctx.settings.doctrine_max_llm_calls - (len(undrafted) - len(unasked)))
         asking |= {each.id: each.merit for each in unasked[:room]}

@@ -2,10 +2,12 @@
 
 import asyncio
 import json
-from itertools import islice, permutations
+from itertools import count, islice, permutations
 from uuid import uuid4
 
+import psycopg
 import pytest
+from more_itertools import chunked
 
 from benchmarks.probes import pairs
 from rumen.engine.embed import index
@@ -100,6 +102,31 @@ async def test_a_redelivery_after_death_between_stages_finishes_the_work(keyless
     await keyless.handle(second)
     assert groups(keyless) == [{first, second}]
     assert site.value("SELECT count(*) FROM rumen_jobs WHERE status = 'done' AND completed_at IS NOT NULL") == 1
+
+
+@pytest.mark.parametrize("commits_before_death", [1, 2, 3])
+async def test_a_batch_of_many_insights_commits_in_parts_and_a_death_between_them_loses_none(
+    keyless, site, monkeypatch, commits_before_death
+):
+    older, overtaker = (site.insert(text) for text in TIME_ZONES)
+    await keyless.handle(overtaker)
+    stories = [site.insert(text) for pair in islice(pairs(seed=1), 3) for text in pair]
+    commit, commits = relating._commit, count()
+
+    async def commit_or_die(*arguments):
+        if next(commits) == commits_before_death:
+            raise psycopg.OperationalError
+        return await commit(*arguments)
+
+    monkeypatch.setattr(relating, "_PLACED_AT_ONCE", 1)
+    monkeypatch.setattr(relating, "_commit", commit_or_die)
+    with pytest.raises(psycopg.OperationalError):
+        await keyless.handle(older, *stories, live=False)
+    assert 0 < len(groups(keyless)) <= commits_before_death
+
+    await keyless.handle(older, *stories, live=False)
+    assert sorted(map(sorted, groups(keyless))) == sorted(map(sorted, chunked([older, overtaker, *stories], 2)))
+    assert keyless.outcome(overtaker, "relate")[0] == "done"
 
 
 async def test_a_hit_that_is_forgotten_after_the_search_is_not_cited(keyless, site, monkeypatch):

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from uuid import UUID
 
+from more_itertools import constrained_batches
+
 from rumen.db import outcomes
 from rumen.db.connection import Connection
 from rumen.db.pool import lock_derived
@@ -27,6 +29,7 @@ from rumen.source import sessions
 log = logger("relate")
 
 _OVERTAKEN = "what it belongs with has just been changed or withdrawn"
+_PLACED_AT_ONCE = 16
 
 
 async def relate(ctx: Context, ids: Sequence[UUID], *, live: bool) -> None:
@@ -39,14 +42,31 @@ async def relate(ctx: Context, ids: Sequence[UUID], *, live: bool) -> None:
         groups = Groups.of(await patterns.memberships(conn, involved, FOUNDERS))
         decided = await decide(conn, embedder, thresholds, around, groups, None if live else ctx.store.give_way)
 
-    async with ctx.store.transaction(live=live) as conn:
-        await lock_derived(conn, {found.signal.space for found in findings})
-        changed = await _commit(ctx, conn, embedder, findings, decided)
-        await redo_queries.judged(conn, [found.signal.id for found in findings], *rules_for(ctx.settings, embedder))
-        queued = await surface(ctx, conn, changed, live=live) if changed else False
+    insights, queued = 0, False
+    for some, their_decisions in _in_parts(findings, decided, ids):
+        if not live:
+            await ctx.store.give_way()
+        async with ctx.store.transaction(live=live) as conn:
+            await lock_derived(conn, {found.signal.space for found in some})
+            changed = await _commit(ctx, conn, embedder, some, their_decisions)
+            await redo_queries.judged(conn, [found.signal.id for found in some], *rules_for(ctx.settings, embedder))
+            queued |= await surface(ctx, conn, changed, live=live) if changed else False
+        insights += len(changed)
     if queued:
         await ctx.notifier.wake_gate()
-    log.info("related", signals=len(findings), insights=len(changed))
+    log.info("related", signals=len(findings), insights=insights)
+
+
+def _in_parts(
+    findings: Sequence[Finding], decided: Sequence[Decided], batch: Sequence[UUID]
+) -> list[tuple[Sequence[Finding], Sequence[Decided]]]:
+    """One for each commit, so that a live memory does not wait for the lock behind a whole batch of insights."""
+    if sum(bool(each.strengths) for each in decided) <= _PLACED_AT_ONCE:
+        return [(findings, decided)]
+    # Those that overtook the batch go first. After a crash, only its unfinished rows would lead back to them.
+    pairs = sorted(zip(findings, decided, strict=True), key=lambda pair: pair[0].signal.id in batch)
+    parts = constrained_batches(pairs, _PLACED_AT_ONCE, get_len=lambda pair: bool(pair[1].strengths))
+    return [([found for found, _ in part], [each for _, each in part]) for part in parts]
 
 
 def rules_for(settings: Settings, embedder: EmbedderName) -> tuple[str, str]:

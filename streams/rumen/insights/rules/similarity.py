@@ -39,10 +39,14 @@ class Profile:
     scale: Scale = UNSCALED
 
 
+# A note with no template is its own words, so both of its readings split one text.
+_terms = lru_cache(maxsize=128)(terms)
+
+
 @lru_cache(maxsize=512)
 def keys_of(text: str) -> frozenset[int]:
     """The terms and shapes whose statistics `profile` needs."""
-    return outline(text).shapes | set(map(term_number, terms(outline(text).text)))
+    return outline(text).shapes | set(map(term_number, _terms(outline(text).text)))
 
 
 def profile(
@@ -76,7 +80,7 @@ def profile(
 def _frequencies(own_text: str) -> Weights:
     """The last line counts twice, since that is where a note gives its remedy."""
     body, _, last_line = own_text.rpartition("\n")
-    return saturated(Counter(terms(own_text)), terms(last_line) if body else ())
+    return saturated(Counter(_terms(own_text)), terms(last_line) if body else ())
 
 
 def similarities(profiles: Mapping[UUID, Profile], ids: Sequence[UUID]) -> Matrix:

@@ -145,14 +145,14 @@ def read(note: Outline, counts: Mapping[int, int]) -> OwnWords:
             own.append(text)
     written, to_quote = "\n".join(own).strip(), "\n".join(quotable).strip()
     is_mostly_template = len(written) < _OWN_SHARE * (len(written) + sum(len(note.lines[at].text) for at in templates))
-    if _ADVICE.search(written):
+    has_set_title, has_prose = templates[:1] == [0], _holds_prose(written)
+    if (has_prose and not has_set_title) or _ADVICE.search(written):
         return OwnWords(written, to_quote, is_mostly_template, is_routine=False, is_headline=False)
     # What only restates a template's title, as the body of a version bump does, adds nothing to it.
-    has_set_title = templates[:1] == [0]
     is_slight = (
         len(_telling_terms(written) - _telling_terms(note.lines[0].text if has_set_title else "")) < _TELLING_TERMS
     )
-    is_headline = not _holds_prose(written) or (has_set_title and is_slight)
+    is_headline = not has_prose or is_slight
     is_form = len(templates) >= LEAST_REPEATS and 2 * len(templates) >= sum(map(bool, own))
     is_routine = is_headline and (has_set_title or is_slight or is_form)
     return OwnWords(written, to_quote, is_mostly_template, is_routine, is_headline)
@@ -161,15 +161,16 @@ def read(note: Outline, counts: Mapping[int, int]) -> OwnWords:
 def _holds_prose(text: str) -> bool:
     if _ABOUT_A_PERSON.match(text):
         return True
-    paragraphs = [" ".join(filter(_is_wordy, each.split("\n"))) for each in text.split("\n\n")]
-    words = sum(map(_word_count, paragraphs))
+    words, has_sentence = 0, False
+    for lines in text.split("\n\n"):
+        paragraph = " ".join(filter(_is_wordy, lines.split("\n")))
+        words += (count := _word_count(paragraph))
+        if words >= _UNPUNCTUATED_WORDS:
+            return True
+        if count >= _SENTENCE_WORDS and (_SENTENCE_END.search(paragraph) or _FINITE_VERB.search(paragraph)):
+            has_sentence = True
     # "Updated the changelog." is a sentence, but no more than a headline.
-    if words < _LOG_ENTRY_WORDS and _PAST_TENSE.match(text):
-        return False
-    return words >= _UNPUNCTUATED_WORDS or any(
-        (_SENTENCE_END.search(each) or _FINITE_VERB.search(each)) and _word_count(each) >= _SENTENCE_WORDS
-        for each in paragraphs
-    )
+    return has_sentence and not (words < _LOG_ENTRY_WORDS and _PAST_TENSE.match(text))
 
 
 def _is_wordy(line: str) -> bool:

@@ -46,7 +46,7 @@ def test_a_request_acts_in_the_space_that_it_names_or_else_its_tokens(site, issu
     for token in (ana, jwt):
         assert [landing(token), landing(token, "ana", "ana")] == ["ana"] * 2
         assert [landing(token, "tom"), landing(token, body="default"), landing(token, "ana", "Ana")] == [403] * 3
-        for path in ("/spaces", "/spend?space=ana"):
+        for path in ("/spaces", "/spaces/names", "/spend?space=ana"):
             assert api.get(path, headers=bearer(token)).status_code == 403
     assert landing(issuer.token(scope="rumen:write")) == 401
 
@@ -54,6 +54,7 @@ def test_a_request_acts_in_the_space_that_it_names_or_else_its_tokens(site, issu
     assert landing(reader) == 403
     assert api.get("/whoami", headers=bearer(reader)).json() == {"space": "ana", "operator": False, "may_write": False}
     assert api.read("/spaces") == [{"space": "ana", "memories": 0, "turns": 0, "notes": 0, "insights": 0, "tokens": 2}]
+    assert api.read("/spaces/names") == ["ana"]
     assert not any(
         each[-32:] in site.dump_of_rumen() + site.logs() + site.ok("token", "list") for each in (ana, reader)
     )

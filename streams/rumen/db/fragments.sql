@@ -5,6 +5,11 @@
 -- fragment: today
 ((now() AT TIME ZONE 'UTC')::date)
 
+-- fragment: read_from_the_top
+-- Ends a sorted subquery of which only the first rows will be read. It limits nothing, but the planner cannot know
+-- that, and so takes an index in that order where it would otherwise sort every row.
+LIMIT (SELECT NULL::bigint)
+
 -- fragment: running_workers
 -- Workers report every second.
 (SELECT * FROM rumen.workers WHERE seen_at > now() - interval '8 seconds')

@@ -7,12 +7,12 @@ CASE WHEN @is_dismissed THEN 'dismissed' WHEN acted_upon THEN 'seen' ELSE 'unsee
 -- name: page
 -- Sorting comes first, so that sources are checked only until the page is full.
 SELECT id FROM (
-    SELECT id, created_at, projects, source_memory_ids FROM public.rumen_insights i
+    SELECT id, created_at, projects, source_memory_ids, acted_upon FROM public.rumen_insights
     WHERE space = @space AND (%(project)s::text IS NULL OR projects @> ARRAY[%(project)s::text])
       AND (%(at)s::timestamptz IS NULL OR (created_at <= %(at)s AND (created_at < %(at)s OR id > %(id)s::uuid)))
-      AND @mark_of_insight = ANY (%(marks)s::text[]) AND (%(kind)s::text IS NULL OR @kind_of_insight = %(kind)s)
-    ORDER BY created_at DESC, id OFFSET 0) i
-WHERE @insight_is_intact
+    ORDER BY created_at DESC, id @read_from_the_top) i
+WHERE CASE WHEN @mark_of_insight = ANY (%(marks)s::text[]) AND (%(kind)s::text IS NULL OR @kind_of_insight = %(kind)s)
+           THEN @insight_is_intact END
 ORDER BY created_at DESC, id LIMIT %(limit)s
 
 -- name: changed

@@ -11,8 +11,13 @@
 SELECT * FROM @shown_memories m WHERE id = %(id)s
 
 -- name: memories
-SELECT * FROM @shown_memories m
-WHERE source_type IS DISTINCT FROM 'quoted_lesson' AND (%(project)s::text IS NULL OR project = %(project)s)
-  AND (%(at)s::timestamptz IS NULL OR (created_at, id) < (%(at)s, %(id)s::uuid))
-  AND (NOT %(only_skipped)s OR skipped IS NOT NULL)
-ORDER BY created_at DESC, id DESC LIMIT %(limit)s
+-- The store's own rows are put in order first, which its index can do, and are checked only until the page is full.
+SELECT m.* FROM (
+    SELECT id, created_at FROM rumen.memories()
+    WHERE space = @space AND closed IS NULL AND (%(project)s::text IS NULL OR project = %(project)s)
+      AND (%(at)s::timestamptz IS NULL OR (created_at, id) < (%(at)s, %(id)s::uuid))
+      AND (NOT %(only_skipped)s OR id IN (SELECT id FROM rumen.outcomes WHERE (stage, outcome) = ('extract', 'skipped')))
+    ORDER BY created_at DESC, id DESC @read_from_the_top) listed,
+    LATERAL (SELECT * FROM @shown_memories shown WHERE id = listed.id OFFSET 0) m
+WHERE m.source_type IS DISTINCT FROM 'quoted_lesson' AND (NOT %(only_skipped)s OR skipped IS NOT NULL)
+ORDER BY listed.created_at DESC, listed.id DESC LIMIT %(limit)s

@@ -22,6 +22,11 @@ async def sizes(conn: Connection) -> list[SpaceSize]:
     return await fetch_as(conn, SpaceSize, _SQL["sizes"])
 
 
+async def names(conn: Connection) -> list[str]:
+    """Those of `sizes`, which reads the whole index to count."""
+    return await fetch_column(conn, _SQL["names"])
+
+
 async def any_beside_default(conn: Connection) -> bool:
     return bool((await fetch_column(conn, _SQL["any_beside_default"]))[0])
 

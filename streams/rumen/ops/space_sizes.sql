@@ -9,6 +9,16 @@ FROM (SELECT space, count(*) FILTER (WHERE kind = 'memory'), count(*) FILTER (WH
      ) counted (space, memories, turns, notes, insights, tokens)
 GROUP BY space ORDER BY space
 
+-- name: names
+-- Steps through the indexes from one name to the next.
+WITH RECURSIVE named (space) AS (
+    SELECT ''
+    UNION ALL
+    SELECT least((SELECT min(space) FROM rumen.documents WHERE space > named.space),
+                 (SELECT min(space) FROM public.rumen_insights WHERE space > named.space))
+    FROM named WHERE space IS NOT NULL)
+SELECT space FROM named WHERE space <> '' UNION SELECT space FROM rumen.tokens ORDER BY 1
+
 -- name: any_beside_default
 -- The two ends of an index, where `<>` would read all of a store that has no other space.
 SELECT coalesce(min(space) <> 'default' OR max(space) <> 'default', false) FROM rumen.documents

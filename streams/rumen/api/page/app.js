@@ -27,9 +27,9 @@ const Brand = () => html`<a class="brand" href=${linkTo("today")}><img src="page
 
 function Space() {
   const { operator, space } = state.who;
-  const { data = [] } = useRead(operator && ["spaces"], () => wholeStore.get("spaces"), SPACES_SECONDS);
+  const { data = [] } = useRead(operator && ["spaces"], () => wholeStore.get("spaces/names"), SPACES_SECONDS);
   if (!operator) return html`<bdi class="tag" title="Your space">${space}</bdi>`;
-  const names = [...new Set([space, ...data.map((each) => each.space), chosenSpace() ?? space])];
+  const names = [...new Set([space, ...data, chosenSpace() ?? space])];
   const choose = (name) => chooseSpace(name === space ? "" : name);
   return names.length > 1 && html`
     <${Choice} label="Space" value=${chosenSpace() ?? space} options=${names.map((name) => [name, name])} choose=${choose} />`;

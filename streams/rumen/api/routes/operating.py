@@ -124,6 +124,12 @@ async def list_spaces(rumen: WholeStore) -> list[SpaceSize]:
         return await space_sizes.sizes(conn)
 
 
+@router.get("/spaces/names", summary="List only the names of the spaces, which is quick in a large store")
+async def list_space_names(rumen: WholeStore) -> list[str]:
+    async with rumen.transaction() as conn:
+        return await space_sizes.names(conn)
+
+
 @router.get("/failed", summary="List the work that Rumen has given up on")
 async def failed(rumen: WholeStore, limit: Limit = 20, offset: Annotated[int, Query(ge=0)] = 0) -> list[Letter]:
     """Oldest first. `/status` counts them all."""

@@ -71,6 +71,23 @@ async def test_finds_by_meaning_and_by_words_and_nothing_off_the_topic(keyless, 
         await recall.search("x" * (MAX_QUERY_CHARACTERS + 1))
 
 
+async def test_words_too_common_to_look_up_alone_are_looked_up_in_pairs(site, monkeypatch):
+    wanted = "The harbour crane was repainted."
+    others = [
+        "A tin of ochre for the shed.",
+        "The harbour froze over.",
+        "A crane nested there.",
+        "We repainted the door.",
+    ]
+    monkeypatch.setattr(matching, "_POSTINGS", 1)
+    async with open_bench(site, {"RUMEN_EMBEDDER": "none"}) as bench, searching(bench) as recall:
+        await add_all(bench, [wanted, *others, *UNRELATED])
+        assert wanted in await texts(recall, "harbour crane repainted ochre")
+
+        monkeypatch.setattr(matching, "_PAIRED_POSTINGS", 0)
+        assert wanted not in await texts(recall, "ochre harbour crane repainted")
+
+
 async def test_a_turn_is_ranked_with_its_neighbours_speaker_and_date(keyless, recall):
     await converse(keyless, month(1), "Ana: What did you name the puppy?", "Ben: Biscuit!", "Ana: I must go.")
     await converse(keyless, month(3), "Ana: I ran a marathon in Porto.")

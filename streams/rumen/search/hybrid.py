@@ -1,7 +1,8 @@
 """Hybrid retrieval: candidates by vector and by keywords, in one ranking."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 from rumen.db.connection import Connection
 from rumen.search import documents
@@ -11,6 +12,7 @@ from rumen.search.ranking import Ranked, rank
 from rumen.search.types import Statistics, Weights
 
 _MOST_ENTRY_TERMS = 24
+_MOST_PAIRED = 5
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,22 @@ def entry_terms(weights: Weights, frequencies: Mapping[int, int], postings: int)
             postings -= frequency
             if len(chosen) == _MOST_ENTRY_TERMS:
                 break
+    return chosen
+
+
+def entry_pairs(
+    weights: Weights, statistics: Statistics, entries: Collection[int], postings: int
+) -> list[tuple[int, int]]:
+    """Of the terms that are too common to enter by, the most telling pairs that are expected to fit the budget."""
+    common = sorted((term for term in weights if term not in entries), key=weights.__getitem__, reverse=True)
+    chosen, left = [], float(postings)
+    for one, other in sorted(
+        combinations(common[:_MOST_PAIRED], 2), key=lambda pair: -sum(map(weights.__getitem__, pair))
+    ):
+        expected = statistics.counts.get(one, 0) * statistics.counts.get(other, 0) / max(statistics.documents, 1)
+        if 0 < expected <= left:
+            chosen.append((one, other))
+            left -= expected
     return chosen
 
 

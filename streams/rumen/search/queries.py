@@ -160,9 +160,9 @@ async def holding(
     return [(row["id"], row["is_its_id"]) for row in rows]
 
 
-async def prefer_indexes(conn: Connection) -> None:
-    """For the rest of the transaction."""
-    await conn.execute(_SQL["prefer_indexes"])
+async def prefer_indexes(conn: Connection, breadth: int) -> None:
+    """For the rest of the transaction. A walk of the graph keeps `breadth` candidates in view."""
+    await conn.execute(fill(_SQL["prefer_indexes"], breadth=str(breadth)))
 
 
 async def reach(conn: Connection, scope: Scope, most: int) -> int:
@@ -171,10 +171,19 @@ async def reach(conn: Connection, scope: Scope, most: int) -> int:
 
 
 async def by_keywords(
-    conn: Connection, scope: Scope, plan: QueryPlan, entry_terms: Sequence[int], most_postings: int
+    conn: Connection,
+    scope: Scope,
+    plan: QueryPlan,
+    entry_terms: Sequence[int],
+    entry_pairs: Sequence[tuple[int, int]],
+    most_postings: int,
 ) -> list[str]:
-    """The best by BM25 of those that hold one of the entry terms."""
-    literals = {"weights": sparse_literal(plan.weights), "entry_terms": integers_literal(entry_terms)}
+    """The best by BM25 of those that hold one of the entry terms, or both terms of an entry pair."""
+    literals = {
+        "weights": sparse_literal(plan.weights),
+        "entry_terms": integers_literal(entry_terms),
+        "entry_pairs": list(map(integers_literal, entry_pairs)),
+    }
     values = vars(scope) | vars(plan) | literals | {"most_postings": most_postings}
     return await fetch_column(conn, _SQL["by_keywords"], values)
 

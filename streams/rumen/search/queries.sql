@@ -4,6 +4,10 @@
  AND (%(projects)s::text[] IS NULL OR d.project = ANY (%(projects)s::text[]))
  AND @in_time)
 
+-- fragment: searched_by_terms
+-- A large scope is cheaper to test than to look up.
+CASE WHEN %(exact)s THEN @searched ELSE @searched IS TRUE END
+
 -- fragment: in_time
 ((%(as_of)s::timestamptz IS NULL OR d.created_at <= %(as_of)s)
  AND (%(since)s::timestamptz IS NULL OR d.created_at >= %(since)s)
@@ -73,15 +77,19 @@ SELECT count(*) FROM (SELECT FROM rumen.documents d WHERE @searched LIMIT %(most
 -- name: prefer_indexes
 -- Statistics lag far behind a backfill, and a filtered graph walk has to go on past its first finds.
 SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0;
-SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = 100
+SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = @{breadth}
 
 -- name: by_keywords
--- The inner LIMIT bounds a query whose every term is common. A large scope is cheaper to test than to look up.
+-- The inner limits bound a query whose every term is common.
 SELECT id::text FROM (
-    SELECT id, weights <#> %(weights)s::sparsevec AS distance FROM rumen.documents d
-    WHERE terms && %(entry_terms)s::integer[] AND CASE WHEN %(exact)s THEN @searched ELSE @searched IS TRUE END
-    LIMIT %(most_postings)s) held
-ORDER BY distance LIMIT %(per_arm)s
+    (SELECT id, weights <#> %(weights)s::sparsevec AS distance FROM rumen.documents d
+     WHERE terms && %(entry_terms)s::integer[] AND @searched_by_terms LIMIT %(most_postings)s)
+    UNION
+    (SELECT d.* FROM unnest(%(entry_pairs)s::text[]) pair, LATERAL (
+         SELECT id, weights <#> %(weights)s::sparsevec FROM rumen.documents d
+         WHERE terms @> pair::integer[] AND @searched_by_terms OFFSET 0) d
+     LIMIT %(most_postings)s)) held
+ORDER BY distance, id LIMIT %(per_arm)s
 
 -- name: candidates
 -- Of the two searches by vector one runs. `+ 0` keeps that one off the graph, and OFFSET 0 keeps the other on it.

@@ -26,7 +26,7 @@ def draw(figures: list[dict], out: Path) -> None:
                 for each in figures
                 if each["benchmark"] == "scale" and (found := re.fullmatch(pattern, each["name"]))
             }
-            axes.plot(list(points), list(points.values()), marker="o", label=label)
+            axes.plot(*zip(*sorted(points.items()), strict=True), marker="o", label=label)
         axes.set(title=title, xscale="log", xlabel="memories stored", ylim=0)
         axes.spines[["top", "right"]].set_visible(False)
         axes.legend(frameon=False, fontsize="small", loc="lower right")

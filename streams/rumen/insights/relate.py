@@ -43,10 +43,10 @@ async def relate(ctx: Context, ids: Sequence[UUID], *, live: bool) -> None:
         decided = await decide(conn, embedder, thresholds, around, groups, None if live else ctx.store.give_way)
 
     insights, queued = 0, False
+    # Bulk commits queue in the worker, so that a live one finds at most one of them ahead of it at the lock.
+    transaction = ctx.store.transaction if live else ctx.store.transaction_in_turn
     for some, their_decisions in _in_parts(findings, decided, ids):
-        if not live:
-            await ctx.store.give_way()
-        async with ctx.store.transaction(live=live) as conn:
+        async with transaction(live=live) as conn:
             await lock_derived(conn, {found.signal.space for found in some})
             changed = await _commit(ctx, conn, embedder, some, their_decisions)
             await redo_queries.judged(conn, [found.signal.id for found in some], *rules_for(ctx.settings, embedder))

@@ -10,6 +10,7 @@ SCHEMA_ROUTES = {"GET /openapi.json", "HEAD /openapi.json"}
 OPERATORS_ROUTES = {
     *(f"GET /{path}" for path in ("metrics", "status", "lag", "lag/history", "spend", "spaces", "failed", "replay")),
     "GET /replay/versions",
+    "GET /spaces/names",
     "POST /replay",
     "POST /failed/retry",
 }

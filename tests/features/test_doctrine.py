@@ -104,18 +104,15 @@ async def test_growth_during_the_wait_is_drafted_once_the_wait_is_over(bench, si
 
     site.sql("UPDATE doctrine_registry SET synthesized_at = now() - interval '31 days'")
     site.sql("UPDATE doctrine_jobs SET started_at = now() - interval '1 day'")
-    await bench.duty("idle doctrine scan")
+    await bench.duty("doctrine round")
 
     assert (len(registry(site)[0]["evidence"]), drafts_asked(model)) == (4, 2)
 
 
-async def test_an_idle_store_gets_one_job_a_day(keyless, site):
-    await keyless.duty("idle doctrine scan")
-    await keyless.duty("idle doctrine scan")
-    site.sql("UPDATE doctrine_jobs SET started_at = now() - interval '23 hours'")
-    await keyless.duty("idle doctrine scan")
+async def test_the_daily_round_records_a_job_in_an_idle_store(keyless, site):
+    await keyless.duty("doctrine round")
 
-    assert site.value("SELECT count(*) FROM doctrine_jobs WHERE status = 'done' AND completed_at IS NOT NULL") == 2
+    assert site.value("SELECT count(*) FROM doctrine_jobs WHERE status = 'done' AND completed_at IS NOT NULL") == 1
 
 
 async def test_the_parts_of_a_split_are_drafted_and_stay_apart(bench, site, model):
@@ -183,10 +180,12 @@ async def test_a_scan_stops_partway_along_a_chain_of_links_and_spares_the_cluste
     await keyless.duty("mirror links")
     keyless.linked.clear()
 
-    monkeypatch.setattr(scan, "_MOST_BEYOND_WINDOW", 3)
-    await scan.scan(keyless.ctx, chain[:1])
-    assert last_job(site)["pool_size"] == len(chain)
-    assert registry(site) == [before]
+    monkeypatch.setattr(scan, "_MORE_PER_MEMORY", 0)
+    for start, most in ((chain[:1], len(chain)), (cluster[:1], 1)):
+        monkeypatch.setattr(scan, "_MOST_REACHED", most)
+        await scan.scan(keyless.ctx, start)
+        assert last_job(site)["pool_size"] == most
+        assert registry(site) == [before]
 
     monkeypatch.undo()
     await scan.scan(keyless.ctx, chain[:1])
@@ -206,7 +205,7 @@ async def test_a_scan_neither_waits_nor_asks_for_another_space_and_the_daily_one
             await scanned_cluster(bench)
         assert drafted() == ["ana", "default"]
 
-        await bench.duty("idle doctrine scan")
+        await bench.duty("doctrine round")
         await bench.settle()
     assert drafted() == ["ana", "ana", "default"]
 

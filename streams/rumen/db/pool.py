@@ -138,11 +138,10 @@ class Store:
     @asynccontextmanager
     async def transaction_in_turn(self, *, live: bool) -> AsyncIterator[Connection]:
         """For many tasks that each take `lock_derived`. Waiting for it together, they would hold every connection."""
-        async with self._turns[live]:
-            if not live:
-                await self.give_way()
-            async with self.transaction(live=live) as conn:
-                yield conn
+        if not live:
+            await self.give_way()
+        async with self._turns[live], self.transaction(live=live) as conn:
+            yield conn
 
     @asynccontextmanager
     async def _begun(self, durable: bool, live: bool) -> AsyncIterator[Connection]:

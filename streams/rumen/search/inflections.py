@@ -21,6 +21,12 @@ class Inflections:
     def widened(self, weights: Weights) -> Weights:
         return {stem: weights[term] for stem, term in self.terms.items() if term in weights} | dict(weights)
 
+    def in_commonest_forms(self, weights: Weights) -> Weights:
+        """One number for each word: its own, or its stem's if that leads to as many texts."""
+        counts = self.statistics.counts
+        stems = {term: stem for stem, term in self.terms.items() if counts[stem] >= counts.get(term, 0)}
+        return {stems.get(term, term): weight for term, weight in weights.items()}
+
     def as_asked(self, candidate: Retrieved, widened: Weights) -> Retrieved:
         """As if it held the query's own terms. A word that matches in several ways counts once."""
         if self.terms.keys().isdisjoint(candidate.held):

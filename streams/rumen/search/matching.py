@@ -98,7 +98,7 @@ async def prepare(conn: Connection, request: SearchRequest, scope: Scope, *, is_
     # Only the postings in scope cost anything. Derived documents are not counted, so any term may lead to one.
     postings = _POSTINGS * total // max(reach, 1) if is_exact else _POSTINGS
     entries = entry_terms(widened, frequencies, postings) + [term for term in weights if not frequencies.get(term)]
-    pairs = entry_pairs(weights, forms.statistics, entries, _PAIRED_POSTINGS)
+    pairs = entry_pairs(forms.in_commonest_forms(weights), forms.statistics, entries, _PAIRED_POSTINGS)
     per_arm = max(_PER_ARM, request.limit * 2)
     things, named = await exact.holders(conn, request.text, scope, per_arm)
     plan = QueryPlan(widened, is_exact, per_arm, most, request.period)

@@ -16,17 +16,14 @@ from rumen.search import documents
 from rumen.text.terms import terms
 
 # Outside readers warn when no scan has started for two days.
-_IDLE_HOURS = 20
+_SECONDS_BETWEEN_ROUNDS = 20 * 3_600
 
 
-async def _scan_if_idle(ctx: Context) -> None:
+async def _go_round(ctx: Context) -> None:
     """This reads no cluster. It records a job, and asks for the drafts that earlier scans had no room for."""
     from rumen.features.doctrine.scan import scan
 
-    async with ctx.store.transaction() as conn:
-        idle = not await queries.all_scanned_within(conn, _IDLE_HOURS)
-    if idle:
-        await scan(ctx, ())
+    await scan(ctx, ())
 
 
 async def _resend_marks(ctx: Context, conn: Connection) -> None:
@@ -73,7 +70,7 @@ PASS = Pass(
     version=VERSION,
     paid=[PAID_WORK],
     deferred=linking.DEFERRED,
-    duties=[linking.MIRROR, Duty("idle doctrine scan", 3_600, _scan_if_idle)],
+    duties=[linking.MIRROR, Duty("doctrine round", _SECONDS_BETWEEN_ROUNDS, _go_round)],
     on_related=linking.link,
     on_expired=links.forget_removed,
     on_sweep=_resend_marks,

@@ -184,10 +184,6 @@ async def count_call(conn: Connection, row_id: UUID) -> None:
     await conn.execute(_SQL["count_call"], {"id": row_id})
 
 
-async def all_scanned_within(conn: Connection, hours: int) -> bool:
-    return bool((await fetch_column(conn, _SQL["all_scanned_within"], {"hours": hours}))[0])
-
-
 async def read(
     conn: Connection,
     *,

@@ -112,13 +112,6 @@ VALUES ('schedule', CASE WHEN %(error_message)s::text IS NULL THEN 'done' ELSE '
         %(candidates_reinforced)s, %(component_histogram)s, %(note)s, %(error_message)s, now(), now())
 RETURNING id
 
--- name: all_scanned_within
--- With one space, any scan will do. With several, only one that had no memories has been round them all.
-SELECT EXISTS (
-    SELECT FROM public.doctrine_jobs
-    WHERE started_at > now() - make_interval(hours => %(hours)s)
-      AND (pool_size = 0 OR (SELECT min(space) IS NOT DISTINCT FROM max(space) FROM public.doctrine_registry)))
-
 -- name: read
 SELECT * FROM @doctrine r
 WHERE space = @space AND (%(id)s::uuid IS NULL OR id = %(id)s) AND (%(statuses)s::text[] IS NULL OR status = ANY (%(statuses)s))

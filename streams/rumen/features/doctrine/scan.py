@@ -31,7 +31,7 @@ _COHESION, _COHESION_OF_TERMS = 0.5, 0.3
 # From this cosine on, two OpenAI centroids stand for one doctrine.
 _SAME = 0.9
 # Links can chain through most of a large store. A cohesive group lies within a few of them.
-_MOST_BEYOND_WINDOW = 2_000
+_MOST_REACHED, _MORE_PER_MEMORY = 2_000, 10
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,9 @@ class _Region:
 
     embedder: EmbedderName
     scale: Scale
-    settled: Collection[UUID]
-    """Those whose groups it can tell: all, unless it had to stop short of where the links end."""
+    reached: set[UUID]
+    is_whole: bool
+    """False if it stops short of where the links end."""
     members: Sequence[Member]
     links: Collection[Link]
     marks: Collection[int]
@@ -63,8 +64,7 @@ async def scan(ctx: Context, memories: Collection[UUID]) -> None:
     """One job for the clusters of these memories. With none, it asks for the drafts that any space is due."""
     async with ctx.store.transaction() as conn:
         region = await _explore(ctx, conn, memories)
-        touched = {*region.settled, *(each.id for each in region.members)}
-        spaces = await queries.spaces_around(conn, touched) if memories else None
+        spaces = await queries.spaces_around(conn, region.reached) if memories else None
     points, found = await asyncio.to_thread(_cluster, region)
 
     async with ctx.store.transaction() as conn:
@@ -92,7 +92,7 @@ async def _explore(ctx: Context, conn: Connection, start: Collection[UUID]) -> _
     found: set[Link] = set()
     marks: list[int] = []
     frontier, changed = set(start), list[UUID]()
-    while frontier and len(reached) < len(start) + _MOST_BEYOND_WINDOW:
+    while frontier and len(reached) < _MOST_REACHED + _MORE_PER_MEMORY * len(start):
         reached |= frontier
         changed = await links.mirror_owners(conn, frontier)
         # Read before the links, so that a link made meanwhile keeps its mark.
@@ -104,7 +104,7 @@ async def _explore(ctx: Context, conn: Connection, start: Collection[UUID]) -> _
     ctx.announce_links(conn, frontier.intersection(changed))
     embedder = await vectors.embedder_in_use(conn) or "none"
     members = await queries.members(conn, embedder, reached)
-    return _Region(embedder, await scale_of(conn, embedder), start if frontier else reached, members, found, marks)
+    return _Region(embedder, await scale_of(conn, embedder), reached, not frontier, members, found, marks)
 
 
 def _cluster(region: _Region) -> tuple[dict[UUID, Vector], rules.Clustering]:
@@ -119,7 +119,7 @@ async def _register(
     # A member may have been edited or withdrawn since it was read.
     now = await documents.hashes(conn, [member for group in groups for member in group])
     current = {member.id: member for member in region.members if now.get(member.id) == member.hash}
-    await _prune(conn, region, set(region.settled) - current.keys())
+    await _prune(conn, region, region.reached - current.keys())
     for group in groups:
         members = sorted((current[key] for key in group if key in current), key=lambda each: (each.created_at, each.id))
         if qualifies(members):
@@ -130,7 +130,7 @@ async def _register(
 async def _prune(conn: Connection, region: _Region, ungrouped: set[UUID]) -> None:
     """A candidate lasts only as long as its cluster."""
     for row in await queries.lock(conn, members=ungrouped.union(region.opponents)):
-        if not row.disposable:
+        if not row.disposable or not (region.is_whole or region.reached.issuperset(row.members)):
             continue
         kept = [member for member in row.members if member not in ungrouped]
         if len(kept) < LEAST_MEMBERS or any(region.opposes(member, kept) for member in kept):

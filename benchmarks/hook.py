@@ -5,12 +5,15 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
+from benchmarks import corpus
 from benchmarks.lab import Figure, Lab, Running, milliseconds
 from benchmarks.lessons import read_lines
 
 _PROMPTS = read_lines(Path(__file__).with_name("hook_prompts.jsonl"))
+_PROJECTS = 300
 
 
 def measure(lab: Lab) -> Iterator[Figure]:
@@ -18,8 +21,12 @@ def measure(lab: Lab) -> Iterator[Figure]:
     with lab.stack() as stack:
         stack.load(memories[: lab.size(len(memories), 150)])
         stack.rumen("wait")
-        yield from relevance(stack, labels)
+        yield from _relevance(stack, labels, "small store")
         yield from timing(stack)
+        others = corpus.records(corpus.texts(lab, seed=1), _PROJECTS)
+        stack.load(list(islice(others, lab.size(11_000, 100))))
+        stack.rumen("wait")
+        yield from _relevance(stack, labels, "large store")
 
 
 def added(stack: Running, prompt: str, space: str = "default") -> str:
@@ -36,9 +43,9 @@ def _warm(stack: Running, space: str) -> None:
     stack.rumen("search", "anything at all", "--space", space)
 
 
-def relevance(stack: Running, labels: list[dict]) -> Iterator[Figure]:
+def _relevance(stack: Running, labels: list[dict], store: str) -> Iterator[Figure]:
     _warm(stack, "default")
-    for half, held_back in (("tuned on", False), ("held back", True)):
+    for half, held_back in ((f"tuned on, {store}", False), (f"held back, {store}", True)):
         answers = [
             (each["lesson"], added(stack, each["prompt"])) for each in _PROMPTS if each["held_back"] == held_back
         ]

@@ -20,7 +20,7 @@ _PROBES_BETWEEN_LOOKS = 20
 def measure(lab: Lab) -> Iterator[Figure]:
     size = lab.size(lab.largest, 2_000)
     with (
-        unread_stack(lab, islice(corpus.records(corpus.texts(lab, seed=1), 300), size)) as stack,
+        unread_stack(lab, islice(corpus.records(corpus.texts(lab, seed=1), corpus.PROJECTS), size)) as stack,
         stack.connect() as conn,
     ):
         stack.rumen("up", "--detach", "--workers", 1)

@@ -12,6 +12,9 @@ from pathlib import Path
 from benchmarks.lab import Lab
 from rumen.text.sentences import sentences
 
+PROJECTS = 300
+"""In a large store."""
+
 _FOREIGN = Path(__file__).parents[1] / "tests" / "models" / "unrelated_texts.json"
 _START = datetime(2020, 1, 1, tzinfo=UTC)
 

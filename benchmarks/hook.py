@@ -13,7 +13,6 @@ from benchmarks.lab import Figure, Lab, Running, milliseconds
 from benchmarks.lessons import read_lines
 
 _PROMPTS = read_lines(Path(__file__).with_name("hook_prompts.jsonl"))
-_PROJECTS = 300
 
 
 def measure(lab: Lab) -> Iterator[Figure]:
@@ -23,7 +22,7 @@ def measure(lab: Lab) -> Iterator[Figure]:
         stack.rumen("wait")
         yield from _relevance(stack, labels, "small store")
         yield from timing(stack)
-        others = corpus.records(corpus.texts(lab, seed=1), _PROJECTS)
+        others = corpus.records(corpus.texts(lab, seed=1), corpus.PROJECTS)
         stack.load(list(islice(others, lab.size(11_000, 100))))
         stack.rumen("wait")
         yield from _relevance(stack, labels, "large store")

@@ -24,7 +24,6 @@ from rumen.ops.search import open_recall
 from rumen.search import matching
 
 _SIZES = (10_000, 100_000, 1_000_000)
-_PROJECTS = 300
 _LONE_TARGETS = {10_000: (80, 150), 100_000: (None, 250)}
 # Exact search reads the whole store for each.
 _CHECKED_QUERIES = 25
@@ -50,7 +49,7 @@ def measure(lab: Lab) -> Iterator[Figure]:
 
 def at_size(lab: Lab, size: int, *, is_largest: bool) -> Iterator[Figure]:
     label = f"{size:,} stored"
-    with seeded_stack(lab, f"scale-{size}", repeat("default", size), _PROJECTS) as stack:
+    with seeded_stack(lab, f"scale-{size}", repeat("default", size), corpus.PROJECTS) as stack:
         stack.rumen("up", "--detach", "--workers", 1)
         yield Figure(f"the scan at a worker's start, {label}", milliseconds(partial(until_swept, stack)) / 1000, "s")
         with stack.connect() as conn:
@@ -68,7 +67,7 @@ def at_size(lab: Lab, size: int, *, is_largest: bool) -> Iterator[Figure]:
             yield from _agent_calls(stack, queries, label)
             yield from _page(stack, label)
             yield from hook.timing(stack) if is_largest else ()
-            records = corpus.records(corpus.texts(lab, seed=stored), _PROJECTS, first=stored)
+            records = corpus.records(corpus.texts(lab, seed=stored), corpus.PROJECTS, first=stored)
             yield from _backfills(stack, records, lab.size(1_000, 100), label, seed=stored + 1)
         yield Figure(f"memory of the whole stack under load, {label}", max(memory), "MiB", at_most=1229)
 
